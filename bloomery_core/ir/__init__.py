@@ -1,0 +1,1 @@
+"""The frozen intermediate representation: what the specs mean, with every name resolved."""

@@ -1,0 +1,149 @@
+"""Entities, the mappings that fill them, and the rules that judge their rows."""
+
+from dataclasses import dataclass
+from datetime import timedelta
+from functools import cached_property
+from typing import Literal
+
+from bloomery_core.ir.node import Disposition, Materialization, Metadata, Node, Partition
+from bloomery_core.ir.terms import SourcePath, Term
+from bloomery_core.types import STRING, TIMESTAMP, LogicalType
+
+INGESTED_AT, LOAD_ID, SOURCE_ROW_ID = "_ingested_at", "_load_id", "_source_row_id"
+INGESTION_TYPES = {LOAD_ID: STRING, INGESTED_AT: TIMESTAMP, SOURCE_ROW_ID: STRING}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Field(Node):
+    name: str
+    type: LogicalType
+    required: bool = False
+    canonical: str | None = None
+    determines: tuple[str, ...] = ()
+    classification: Literal["public", "internal", "pii", "secret"] | None = None
+    renamed_from: str | None = None
+    description: str | None = None
+
+    @property
+    def is_sensitive(self) -> bool:
+        return self.classification in ("pii", "secret")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Source(Node):
+    """What a mapping reads. With no schema and no `is_ref`, it is in the bronze layer."""
+
+    name: str
+    schema: str | None = None
+    catalog: str | None = None
+    is_ref: bool = False
+
+    def __str__(self) -> str:
+        return ".".join(filter(None, (self.catalog, self.schema, self.name)))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Freshness(Node):
+    warn_after: timedelta
+    error_after: timedelta
+
+
+@dataclass(frozen=True, kw_only=True)
+class FieldMapping(Node):
+    field: str
+    value: Term
+    """Of the field's type. It reads source paths, and other fields of the entity by `Ref`."""
+    recipe: str | None = None
+    direct: Term | None = None
+    """The value of `<field>__direct`."""
+    zone_in: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rule(Node):
+    """A judgement of one row, written or implicit."""
+
+    name: str
+    kind: str
+    """The `rule:` as written; or `assert`, `direct` or `ingestion`, which always block."""
+    disposition: Disposition
+    field: str | None = None
+    violation: Term | None = None
+    """True on a row that breaks the rule. `coercible`, `unique` and `referential` have none."""
+    relationship: str | None = None
+    """The `via` of a `referential` rule."""
+    is_implicit: bool = False
+
+    @property
+    def spans_rows(self) -> bool:
+        return self.kind in ("unique", "referential")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Mapping(Node):
+    source: Source
+    fields: tuple[FieldMapping, ...]
+    """Key and other fields, each after those that it reads. Unfilled fields are absent."""
+    rules: tuple[Rule, ...] = ()
+    """All that judges this mapping's rows, the entity's own rules included, sorted by name."""
+    ingestion: tuple[tuple[str, SourcePath], ...] = ()
+    """Where the source has each column of `INGESTION_TYPES` that it supplies."""
+    exclude: tuple[Term, ...] = ()
+    each: SourcePath | None = None
+    unmapped: tuple[SourcePath, ...] = ()
+    freshness: Freshness | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Dedupe(Node):
+    order: tuple[str, ...]
+    """`field`, then the tie-breaks: fields or ingestion columns."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Quarantine(Node):
+    retention: timedelta
+    redact: tuple[SourcePath, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class History(Node):
+    changed_at: str | None = None
+    """The field that dates a version; None where versions are observed."""
+    closes_deletes: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class Entity(Node):
+    name: str
+    grain: str
+    key: tuple[str, ...]
+    fields: tuple[Field, ...]
+    mappings: tuple[Mapping, ...]
+    """Sorted by source. An entity that nothing maps is not built."""
+    materialization: Materialization = Materialization.FULL
+    partition_by: tuple[Partition, ...] = ()
+    arrival_lag: timedelta = timedelta(days=3)
+    dedupe: Dedupe | None = None
+    quarantine: Quarantine | None = None
+    history: History | None = None
+    """Set for `scd: type2`."""
+    metadata: Metadata = Metadata()
+
+    @cached_property
+    def field_named(self) -> dict[str, Field]:
+        return {field.name: field for field in self.fields}
+
+    @property
+    def declares_rules(self) -> bool:
+        return any(not rule.is_implicit for mapping in self.mappings for rule in mapping.rules)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Relationship(Node):
+    name: str
+    from_entity: str
+    to_entity: str
+    via: tuple[tuple[str, str], ...]
+    """Pairs of a field of `from_entity` and a field of `to_entity`."""
+    cardinality: Literal["many_to_one", "one_to_one", "one_to_many"]

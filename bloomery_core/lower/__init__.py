@@ -1,0 +1,1 @@
+"""IR in, blueprint out: relations and checks as engine-neutral SQL trees."""

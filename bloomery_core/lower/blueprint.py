@@ -1,0 +1,192 @@
+"""What a host is asked to build. Every decision about meaning is already taken here."""
+
+from dataclasses import dataclass, field
+from datetime import timedelta
+from functools import cached_property
+
+from sqlglot import exp
+
+from bloomery_core.ir.node import Metadata, Partition
+from bloomery_core.ir.project import Exposure
+from bloomery_core.location import NOWHERE, Location
+from bloomery_core.types import LogicalType
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    type: LogicalType
+    required: bool = False
+    description: str | None = None
+    classification: str | None = None
+
+
+@dataclass(frozen=True)
+class Own:
+    """A relation of the blueprint. Its `name` is unique across schemas."""
+
+    schema: str
+    name: str
+
+    def __str__(self) -> str:
+        return f"{self.schema}.{self.name}"
+
+
+@dataclass(frozen=True)
+class Stored:
+    """The rows that a relation holds as the statement starts, under today's `columns`.
+
+    A column that the table does not have yet reads as NULL. There are no rows before the
+    relation's first build, nor while it is being rebuilt from scratch.
+    """
+
+    relation: Own
+    columns: tuple[Column, ...]
+
+
+@dataclass(frozen=True)
+class External:
+    """A table that something else loads."""
+
+    catalog: str | None
+    schema: str
+    name: str
+    may_be_model: bool = False
+    """Users may supply it as a model or seed of this name, which must then be built first."""
+
+
+@dataclass(frozen=True)
+class HostModel:
+    """A hand-written model or seed, by its unqualified name."""
+
+    name: str
+    at: Location = field(default=NOWHERE, compare=False)
+
+
+Input = Own | Stored | External | HostModel
+
+
+@dataclass(frozen=True)
+class Rebuilt:
+    """A table that each build replaces, in one step, with the rows of its query."""
+
+
+@dataclass(frozen=True)
+class Upserted:
+    """A table whose rows outlive builds and spec edits: the query's rows replace those with
+    the same `key`, in one step. Key columns are never NULL and never repeat in the query.
+    """
+
+    key: tuple[str, ...]
+    is_permanent: bool = False
+    """Not even a full refresh or a restatement empties it."""
+    is_derived: bool = False
+    """Its inputs hold all of its rows, so the host builds it afresh when its columns change.
+    Otherwise the table is altered in place, and loses nothing."""
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """The host's own record of versions. The query gives each `key` once, never NULL.
+
+    The host adds `valid_from` and `valid_to`, in UTC, and opens a version whenever `watched`
+    changes. It is never emptied, and takes new columns in place.
+    """
+
+    key: tuple[str, ...]
+    watched: str
+    closes_deletes: bool
+
+
+Storage = Rebuilt | Upserted | Snapshot
+
+
+@dataclass(frozen=True, kw_only=True)
+class Check:
+    """A dbt test or a SQLMesh audit, run after its relation is built."""
+
+    name: str
+    """Unique in the blueprint."""
+    description: str
+    offenders: exp.Query
+    """No rows means a pass. It reads the relation, and relations that the relation reads."""
+    is_blocking: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class Relation:
+    name: Own
+    subject: str
+    """The name of the published relation that this one serves; its own, if it is no helper."""
+    spec_file: str
+    columns: tuple[Column, ...]
+    """What the query returns, with exactly these types."""
+    query: exp.Query
+    storage: Storage = Rebuilt()
+    key: tuple[str, ...] = ()
+    partition_by: tuple[Partition, ...] = ()
+    metadata: Metadata = field(default_factory=Metadata)
+    gate: exp.Query | None = None
+    """Runs before the write, and raises in the engine if the inputs fail a blocking check."""
+    verdict: exp.Query | None = None
+    """Raises if the rows just written would not pass the next gate. A host that builds once per
+    interval runs it after the write, so that the next attempt reads the corrected source."""
+    after: tuple[exp.Expr, ...] = ()
+    """Statements that change only this relation, run after each write. They are idempotent."""
+    stale_rows: exp.Query | None = None
+    """After the write, one count: stored rows that an earlier version of the specs judged."""
+    checks: tuple[Check, ...] = ()
+
+    @cached_property
+    def inputs(self) -> tuple[Input, ...]:
+        """All that must be built first: what the query, the gate and the statements read."""
+        trees = filter(None, (self.query, self.gate, *self.after))
+        found = (input_of(table) for tree in trees for table in tree.find_all(exp.Table))
+        read = (each.relation if isinstance(each, Stored) else each for each in found)
+        return tuple(dict.fromkeys(each for each in read if each and each != self.name))
+
+
+@dataclass(frozen=True, kw_only=True)
+class SourceFreshness:
+    loaded_at: exp.Expr
+    """A UTC timestamp, over the source's unqualified columns."""
+    warn_after: timedelta
+    error_after: timedelta
+
+
+@dataclass(frozen=True, kw_only=True)
+class SourceTable:
+    name: External
+    columns: tuple[str, ...]
+    """Those that the specs read. Their types are not known."""
+    freshness: SourceFreshness | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Consumer:
+    exposure: Exposure
+    reads: tuple[Own, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Replay:
+    """Statements that judge an entity's rejects again and merge what passes, in order."""
+
+    entity: str
+    statements: tuple[exp.Expr, ...]
+    unresolved: exp.Query
+    """One count: the entity's rejects that are still open."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Blueprint:
+    relations: tuple[Relation, ...]
+    sources: tuple[SourceTable, ...] = ()
+    consumers: tuple[Consumer, ...] = ()
+    replays: tuple[Replay, ...] = ()
+
+
+def input_of(table: exp.Table) -> Input | None:
+    """What a table node stands for; None for a CTE."""
+    found: Input | None = table.meta.get("input")
+    return found

@@ -1,0 +1,251 @@
+"""Small constructors for engine-neutral SQL trees. None of them copies or parses."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import date, datetime
+from decimal import Decimal
+from typing import ClassVar
+
+from sqlglot import exp
+
+from bloomery_core import types
+from bloomery_core.lower.blueprint import Input
+from bloomery_core.types import LogicalType
+from bloomery_core.values import Value
+
+
+class Op(exp.Expression):
+    """An operation that each dialect spells from its table."""
+
+    arg_types: ClassVar[dict[str, bool]] = {
+        "this": True,
+        "expressions": False,
+        "result": False,
+        "operands": False,
+    }
+
+
+Operand = exp.Expr | str | int
+"""A tree; or a string or a number, which stands for that literal."""
+
+
+def op(
+    name: str,
+    *args: Operand,
+    result: LogicalType = types.UNKNOWN,
+    operands: Sequence[LogicalType] = (),
+) -> exp.Expr:
+    """The operation `name`. Types are given where a spelling depends on them."""
+    return Op(this=name, expressions=[*map(_tree, args)], result=result, operands=tuple(operands))
+
+
+def _tree(operand: Operand) -> exp.Expr:
+    if isinstance(operand, str):
+        return exp.Literal.string(operand)
+    return exp.Literal.number(operand) if isinstance(operand, int) else operand
+
+
+def cast(value: Operand, to: LogicalType) -> exp.Expr:
+    return op("cast", value, result=to)
+
+
+def null(of: LogicalType) -> exp.Expr:
+    return exp.Null() if of == types.UNKNOWN else cast(exp.Null(), of)
+
+
+def literal(value: Value, of: LogicalType) -> exp.Expr:
+    match value:
+        case None:
+            return null(of)
+        case bool():
+            return exp.Boolean(this=value)
+        case datetime() | date():
+            return cast(str(value), of)
+        case float():
+            return cast(repr(value), of)
+        case Decimal() if len(value.as_tuple().digits) > 18:
+            return cast(f"{value:f}", of)  # engines read a long bare number as a float
+        case Decimal():
+            return exp.Literal(this=f"{value:f}", is_string=False)
+        case int():
+            return exp.Literal(this=str(value), is_string=False)
+    return op("text_to_variant", value) if of == types.VARIANT else _tree(value)
+
+
+def identifier(name: str) -> exp.Identifier:
+    """The dialect quotes it if it has to."""
+    return exp.Identifier(this=name)
+
+
+def column(name: str, of: str | None = None) -> exp.Expr:
+    return exp.Column(this=identifier(name), table=identifier(of) if of else None)
+
+
+def columns(names: Iterable[str], of: str | None = None) -> dict[str, exp.Expr]:
+    return {name: column(name, of) for name in names}
+
+
+def table(source: Input | str, alias: str | None = None) -> exp.Table:
+    """A relation, or a CTE by its name."""
+    named = exp.TableAlias(this=identifier(alias)) if alias else None
+    if isinstance(source, str):
+        return exp.Table(this=identifier(source), alias=named)
+    node = exp.Table(this=identifier("input"), alias=named)
+    node.meta["input"] = source
+    return node
+
+
+def select(
+    values: Mapping[str, exp.Expr],
+    source: exp.Expr | Input | str | None = None,
+    *,
+    star: bool | str = False,
+    joins: Iterable[exp.Join] = (),
+    where: exp.Expr | None = None,
+    group_by: Iterable[exp.Expr] = (),
+    having: exp.Expr | None = None,
+) -> exp.Select:
+    """`values` by name, after every column of `source` (or of one alias) if `star` is set."""
+    outputs = [_named(name, value) for name, value in values.items()]
+    if star:
+        alias = identifier(star) if isinstance(star, str) else None
+        outputs.insert(0, exp.Column(this=exp.Star(), table=alias))
+    if source is not None and not isinstance(source, exp.Expr):
+        source = table(source)
+    groups = list(group_by)
+    return exp.Select(
+        expressions=outputs,
+        from_=source and exp.From(this=source),
+        joins=list(joins),
+        where=where and exp.Where(this=where),
+        group=exp.Group(expressions=groups) if groups else None,
+        having=having and exp.Having(this=having),
+    )
+
+
+def _named(name: str, value: exp.Expr) -> exp.Expr:
+    if isinstance(value, exp.Column) and value.name == name:
+        return value
+    return exp.Alias(this=value, alias=identifier(name))
+
+
+def join(source: exp.Expr, on: exp.Expr, side: str | None = "LEFT") -> exp.Join:
+    return exp.Join(this=source, on=on, side=side)
+
+
+def union_all(queries: Sequence[exp.Query]) -> exp.Query:
+    """A balanced tree prints like a chain, and stays shallow for any number of branches."""
+    if len(queries) == 1:
+        return queries[0]
+    half = len(queries) // 2
+    return exp.Union(
+        this=union_all(queries[:half]), expression=union_all(queries[half:]), distinct=False
+    )
+
+
+def with_ctes(ctes: Mapping[str, exp.Query], query: exp.Query) -> exp.Query:
+    named = [
+        exp.CTE(this=body, alias=exp.TableAlias(this=identifier(name)))
+        for name, body in ctes.items()
+    ]
+    if named:
+        query.set("with_", exp.With(expressions=named))
+    return query
+
+
+def scalar(query: exp.Query) -> exp.Expr:
+    return exp.Subquery(this=query)
+
+
+def exists(source: exp.Expr, where: exp.Expr) -> exp.Expr:
+    return exp.Exists(this=select({"found": _tree(1)}, source, where=where))
+
+
+def is_compound(value: exp.Expr) -> bool:
+    """Whether `value` needs parentheses to be an operand."""
+    if isinstance(value, exp.Literal):
+        return not value.is_string and value.name.startswith("-")
+    return isinstance(value, exp.Binary | exp.Not | exp.Neg | exp.In | exp.Between)
+
+
+def grouped(value: exp.Expr) -> exp.Expr:
+    return exp.Paren(this=value) if is_compound(value) else value
+
+
+def binary(kind: type[exp.Binary], left: Operand, right: Operand) -> exp.Expr:
+    return kind(this=grouped(_tree(left)), expression=grouped(_tree(right)))
+
+
+def eq(left: Operand, right: Operand) -> exp.Expr:
+    return binary(exp.EQ, left, right)
+
+
+def is_in(value: exp.Expr, choices: Iterable[Operand]) -> exp.Expr:
+    return exp.In(this=grouped(value), expressions=[*map(_tree, choices)])
+
+
+def is_null(value: exp.Expr) -> exp.Expr:
+    return exp.Is(this=grouped(value), expression=exp.Null())
+
+
+def not_null(value: exp.Expr) -> exp.Expr:
+    return exp.Not(this=is_null(value))
+
+
+def negate(condition: exp.Expr) -> exp.Expr:
+    return exp.Not(this=grouped(condition))
+
+
+def all_of(conditions: Iterable[exp.Expr]) -> exp.Expr:
+    return _connected(exp.And, list(conditions)) or exp.true()
+
+
+def any_of(conditions: Iterable[exp.Expr]) -> exp.Expr:
+    return _connected(exp.Or, list(conditions)) or exp.false()
+
+
+def _connected(kind: type[exp.Connector], conditions: list[exp.Expr]) -> exp.Expr | None:
+    result = None
+    for condition in conditions:
+        if len(conditions) > 1 and isinstance(condition, exp.Connector) and type(condition) is not kind:
+            condition = exp.Paren(this=condition)
+        result = condition if result is None else kind(this=result, expression=condition)
+    return result
+
+
+def case(*branches: tuple[exp.Expr, Operand], otherwise: Operand | None = None) -> exp.Expr:
+    ifs = [exp.If(this=condition, true=_tree(value)) for condition, value in branches]
+    return exp.Case(ifs=ifs, default=None if otherwise is None else _tree(otherwise))
+
+
+def when(condition: exp.Expr, value: Operand) -> exp.Expr:
+    """`value` where `condition` is true, else NULL."""
+    return op("when", condition, value)
+
+
+def coalesce(first: exp.Expr, *rest: Operand) -> exp.Expr:
+    return exp.Coalesce(this=first, expressions=[*map(_tree, rest)]) if rest else first
+
+
+def count(where: exp.Expr | None = None) -> exp.Expr:
+    return exp.Count(this=exp.Star() if where is None else when(where, 1))
+
+
+def over(
+    function: exp.Expr, partition: Iterable[exp.Expr], order: Iterable[exp.Expr] = ()
+) -> exp.Expr:
+    ordering = list(order)
+    return exp.Window(
+        this=function,
+        partition_by=list(partition),
+        order=exp.Order(expressions=ordering) if ordering else None,
+        over="OVER",
+    )
+
+
+def descending(value: exp.Expr) -> exp.Expr:
+    return op("descending", value)
+
+
+def matching(pairs: Iterable[tuple[str, str]], left: str, right: str) -> exp.Expr:
+    """The join condition for pairs of a column of `left` and a column of `right`."""
+    return all_of(eq(column(ours, left), column(theirs, right)) for ours, theirs in pairs)

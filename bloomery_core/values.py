@@ -1,0 +1,88 @@
+"""Literals written in specs. They convert by the same table as source text."""
+
+import json
+import math
+import re
+from dataclasses import dataclass
+from datetime import UTC, date, datetime
+from decimal import ROUND_HALF_UP, Context, Decimal, DecimalException
+
+from bloomery_core import types
+from bloomery_core.types import DecimalType, LogicalType
+
+Value = str | int | Decimal | float | bool | date | datetime | None
+
+# The grammar of convertible text, in the regex subset that Python and every engine share.
+INT_TEXT = r"[+-]?[0-9]+([.]0*)?"
+NUMBER_TEXT = r"[+-]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][+-]?[0-9]{1,4})?"
+DATE_TEXT = r"[0-9]{4}-[0-9]{2}-[0-9]{2}"
+CLOCK_TEXT = r"([01][0-9]|2[0-3]):[0-5][0-9](:[0-5][0-9]([.][0-9]+)?)?"
+OFFSET_TEXT = r"([Zz]|[+-](0[0-9]|1[0-4])(:?[0-5][0-9])?)"
+TIMESTAMP_TEXT = f"{DATE_TEXT}([Tt ]{CLOCK_TEXT} ?{OFFSET_TEXT}?)?"
+TRUE_WORDS = ("true", "t", "yes", "y", "1")
+FALSE_WORDS = ("false", "f", "no", "n", "0")
+WHITESPACE = " \t\n\r\f\v\N{NO-BREAK SPACE}"
+
+_INT_RANGE = range(-(2**63), 2**63)
+
+
+@dataclass(frozen=True, slots=True)
+class Scalar:
+    """A YAML scalar in a place where any type may stand. Its use decides how it is read."""
+
+    text: str
+    quoted: bool = False
+
+    @property
+    def natural_type(self) -> LogicalType:
+        """The type that it has where nothing else gives one. `010` and `NO` are text."""
+        if self.quoted:
+            return types.STRING
+        if self.text.lower() in ("true", "false"):
+            return types.BOOL
+        if re.fullmatch(r"[+-]?(0|[1-9][0-9]*)([.][0-9]+)?", self.text):
+            return number_type(Decimal(self.text))
+        dated = types.DATE if re.fullmatch(DATE_TEXT, self.text) else types.TIMESTAMP
+        return types.STRING if parse_value(self.text, dated) is None else dated
+
+
+def number_type(number: Decimal) -> LogicalType:
+    """The narrowest type that holds `number` as it is written."""
+    _, digits, exponent = number.as_tuple()
+    scale = max(-int(exponent), 0)
+    precision = max(len(digits) + max(int(exponent), 0), scale)
+    if precision > types.MAX_PRECISION:
+        return types.FLOAT
+    if scale == 0 and int(number) in _INT_RANGE:
+        return types.INT
+    return DecimalType(precision, scale)
+
+
+def parse_value(text: str, target: LogicalType) -> Value:
+    """`text` as a value of `target`, or None where it does not convert."""
+    if target == types.STRING:
+        return text
+    text = text.strip(WHITESPACE)
+    try:
+        match target:
+            case types.IntType() if re.fullmatch(INT_TEXT, text):
+                whole = int(text.partition(".")[0])
+                return whole if whole in _INT_RANGE else None
+            case DecimalType(precision, scale) if re.fullmatch(NUMBER_TEXT, text):
+                rounding = Context(prec=precision, rounding=ROUND_HALF_UP)
+                return Decimal(text).quantize(Decimal(1).scaleb(-scale), context=rounding)
+            case types.FloatType() if re.fullmatch(NUMBER_TEXT, text):
+                return float(text) if math.isfinite(float(text)) else None
+            case types.BoolType() if text.lower() in TRUE_WORDS + FALSE_WORDS:
+                return text.lower() in TRUE_WORDS
+            case types.DateType() if re.fullmatch(TIMESTAMP_TEXT, text):
+                return date.fromisoformat(text[:10])
+            case types.TimestampType() if re.fullmatch(TIMESTAMP_TEXT, text):
+                moment = datetime.fromisoformat(text[:11] + text[11:].upper().replace(" ", ""))
+                return moment.astimezone(UTC).replace(tzinfo=None) if moment.tzinfo else moment
+            case types.VariantType():
+                json.loads(text, parse_constant=int)  # `int` refuses NaN and Infinity
+                return text
+    except (ValueError, OverflowError, DecimalException):
+        pass
+    return None
