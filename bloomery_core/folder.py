@@ -1,0 +1,169 @@
+"""Reads a project folder. The hosts import this on every command, so the compiler loads late."""
+
+import codecs
+import hashlib
+import json
+import os
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from bloomery_core import __version__
+from bloomery_core.errors import Failures, SpecParseError
+from bloomery_core.location import Location
+from bloomery_core.naming import DefaultNaming, NamingPolicy, SchemaPrefixNaming
+
+if TYPE_CHECKING:
+    from bloomery_core.ir.project import ProjectIR
+    from bloomery_core.spec import Settings
+
+SETTINGS_FILE = "bloomery.yaml"
+LEDGER_FILE = ".bloomery-files.json"
+"""Marks a folder of generated files, and lists them."""
+
+_SPEC_SUFFIXES = (".yaml", ".yml")
+_HIDDEN_PREFIXES = (".", "~$")  # the second is an editor's lock file
+# UTF-32 comes first, because its little-endian mark starts with that of UTF-16.
+_WIDE_ENCODINGS = ("utf-32-le", "utf-32-be", "utf-16-le", "utf-16-be")
+
+
+@dataclass(frozen=True)
+class ProjectFolder:
+    root: Path
+    settings: "Settings"
+    sources: Mapping[str, str]
+    """The text of each spec file, by its path from the root."""
+    watched: tuple[Path, ...]
+    """The files and folders in which a change may change the project."""
+
+    def build_ir(self) -> "ProjectIR":
+        from bloomery_core.compiler import build_project_ir
+        from bloomery_core.spec import load_project
+
+        return build_project_ir(load_project(self.sources))
+
+    def naming(self, target: str | None = None) -> NamingPolicy:
+        """Where relations live under this dbt target."""
+        prefix = self.settings.schema_prefix
+        if isinstance(prefix, Mapping):
+            prefix = prefix.get(target) if target else None
+        return SchemaPrefixNaming(prefix) if prefix else DefaultNaming()
+
+    @cached_property
+    def digest(self) -> str:
+        """Changes whenever the specs, the settings or the product's version do."""
+        everything = json.dumps([__version__, repr(self.settings), dict(self.sources)])
+        return hashlib.sha256(everything.encode()).hexdigest()
+
+
+def find_project(start: Path) -> Path | None:
+    """The nearest folder, at or above `start`, that has a `bloomery.yaml`."""
+    start = start.resolve()
+    return next((each for each in (start, *start.parents) if is_project(each)), None)
+
+
+def is_project(folder: Path) -> bool:
+    return os.path.lexists(folder / SETTINGS_FILE)
+
+
+def read_folder(path: Path, catalog: Path | None = None) -> ProjectFolder:
+    """Read a project, or a bare folder of specs. `catalog` replaces the setting of that name."""
+    from bloomery_core.spec import load_settings
+
+    root = path.resolve()
+    marker = [root / SETTINGS_FILE] if is_project(root) else []
+    settings = load_settings(read_text(root, SETTINGS_FILE) if marker else "", SETTINGS_FILE)
+    specs = root / settings.specs if marker else root
+    if not specs.is_dir():
+        raise SpecParseError(
+            f"the folder of specs, '{settings.specs}', does not exist",
+            at=Location(SETTINGS_FILE),
+            hint="create it, or name another with `specs: PATH`",
+        )
+
+    found = dict(_walk(specs, root, seen={(root / settings.steps).resolve()} - {specs.resolve()}))
+    files = [file for inside in found.values() for file in inside if file not in marker]
+    if catalog := (catalog.resolve() if catalog else settings.catalog and root / settings.catalog):
+        files = [*(file for file in files if file.resolve() != catalog.resolve()), catalog]
+    if not files and not marker:
+        raise SpecParseError(
+            f"'{path}' has no {SETTINGS_FILE} and no spec files",
+            hint="name a folder of *.yaml specs, or start a project with `bloomery init`",
+        )
+    return ProjectFolder(root, settings, _read_all(root, files), (*marker, *found, *files))
+
+
+def read_text(root: Path, name: str) -> str:
+    """The text of a file, however an editor saved it, with `\\n` ending each line."""
+    path = root / name
+    try:
+        if path.exists() and not path.is_file():
+            raise SpecParseError("this is not a file", at=Location(name), hint="name a YAML file")
+        data = path.read_bytes()
+    except OSError as error:
+        raise _unreadable(name, error) from error
+    encoding = _encoding_of(data)
+    try:
+        return _plain(data.decode(encoding))
+    except UnicodeDecodeError as error:
+        before = _plain(data[: error.start].decode(encoding)).split("\n")
+        raise SpecParseError(
+            f"the byte 0x{data[error.start]:02X} is not {encoding.upper()} text",
+            at=Location(name, len(before), len(before[-1]) + 1),
+            hint="save the file as UTF-8",
+        ) from error
+
+
+def _walk(folder: Path, root: Path, seen: set[Path]) -> Iterator[tuple[Path, list[Path]]]:
+    """Each folder with its spec files. Links are followed, to each folder once."""
+    seen.add(folder.resolve())
+    try:
+        visible = sorted(
+            entry for entry in folder.iterdir() if not entry.name.startswith(_HIDDEN_PREFIXES)
+        )
+        subfolders = [entry for entry in visible if entry.is_dir()]
+    except OSError as error:
+        raise _unreadable(_name_of(folder, root), error) from error
+    named_as_specs = (entry for entry in visible if entry.suffix.lower() in _SPEC_SUFFIXES)
+    yield folder, [entry for entry in named_as_specs if not entry.is_dir()]
+    for subfolder in subfolders:
+        if subfolder.resolve() not in seen and not os.path.lexists(subfolder / LEDGER_FILE):
+            yield from _walk(subfolder, root, seen)
+
+
+def _read_all(root: Path, files: list[Path]) -> dict[str, str]:
+    failures, sources = Failures(), {}
+    for name in sorted(_name_of(file, root) for file in files):
+        with failures.gathering():
+            sources[name] = read_text(root, name)
+    failures.raise_any()
+    return sources
+
+
+def _name_of(path: Path, root: Path) -> str:
+    return Path(os.path.relpath(path, root)).as_posix()
+
+
+def _encoding_of(data: bytes) -> str:
+    """By the byte order mark or, as YAML allows, by the zero bytes of an ASCII first letter."""
+    for encoding in _WIDE_ENCODINGS:
+        unit = data[: len("a".encode(encoding))]
+        first = codecs.decode(unit, encoding, "replace")
+        if first == "\ufeff" or "\x00" < first < "\x7f":
+            return encoding
+    return "utf-8"
+
+
+def _plain(text: str) -> str:
+    return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _unreadable(name: str, error: OSError) -> SpecParseError:
+    missing = isinstance(error, FileNotFoundError)
+    return SpecParseError(
+        f"cannot read '{name}': {error.strerror}",
+        at=Location(name),
+        hint="correct the path, or the link's target" if missing else "check its permissions",
+    )

@@ -1,0 +1,55 @@
+"""What every part of the lowering needs: the project, and where its relations live."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from bloomery_core.ir.entities import Entity, Source
+from bloomery_core.ir.project import ProjectIR
+from bloomery_core.lower.blueprint import External, HostModel, Input, Own
+from bloomery_core.naming import DefaultNaming, Layer, NamingPolicy
+
+
+@dataclass(frozen=True)
+class Context:
+    ir: ProjectIR
+    naming: NamingPolicy
+
+    def silver(self, name: str, helper: str | None = None) -> Own:
+        return self._own(name, Layer.SILVER, helper)
+
+    def mart(self, name: str, helper: str | None = None) -> Own:
+        return self._own(name, Layer.GOLD, helper)
+
+    def gold(self, name: str) -> Own:
+        """A gold relation that is no mart, and so keeps its name."""
+        return Own(self.mart(name).schema, name)
+
+    def source(self, source: Source) -> Input:
+        if source.is_ref:
+            return HostModel(source.name, source.at)
+        if source.schema is None:
+            return External(None, *self.naming.relation(source.name, Layer.BRONZE), True)
+        own = None if source.catalog else self._written_as.get((source.schema, source.name))
+        return own or External(source.catalog, source.schema, source.name)
+
+    def supplied(self, name: str) -> Input:
+        """A silver table that the specs may build, and that the user supplies otherwise."""
+        own = self._written_as.get(DefaultNaming().relation(name, Layer.SILVER))
+        return own or External(None, *self.naming.relation(name, Layer.SILVER), True)
+
+    @cached_property
+    def entities(self) -> tuple[Entity, ...]:
+        """Those that are built."""
+        return tuple(entity for entity in self.ir.entities if entity.mappings)
+
+    def _own(self, name: str, layer: Layer, helper: str | None) -> Own:
+        schema, table = self.naming.relation(name, layer)
+        return Own(schema, f"{table}__{helper}" if helper else table)
+
+    @cached_property
+    def _written_as(self) -> dict[tuple[str, str], Own]:
+        """Specs name the project's own relations in the default way, whatever the policy."""
+        names = [(entity.name, Layer.SILVER) for entity in self.entities]
+        names += [(f"{e.name}__reject", Layer.SILVER) for e in self.entities if e.quarantine]
+        names += [(mart.name, Layer.GOLD) for mart in self.ir.marts]
+        return {DefaultNaming().relation(*name): self._own(*name, None) for name in names}

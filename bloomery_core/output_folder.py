@@ -1,0 +1,147 @@
+"""Keeps a folder equal to a set of artifacts, and leaves all else in it alone.
+
+A ledger in the folder lists the generated files with their checksums. That tells a stale file of
+ours from a file of the user's.
+"""
+
+import hashlib
+import json
+import os
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from pathlib import Path, PurePosixPath
+from typing import TYPE_CHECKING, Literal
+
+from filelock import FileLock
+
+from bloomery_core.errors import EmitError, batch
+from bloomery_core.folder import LEDGER_FILE
+
+if TYPE_CHECKING:
+    from bloomery_core.emit import EmittedArtifact
+
+Difference = Literal["missing", "changed", "stale"]
+
+_LOCK_FILE = ".bloomery.lock"
+
+
+def differences(folder: Path, artifacts: Iterable["EmittedArtifact"]) -> dict[str, Difference]:
+    """The paths that `write_artifacts` would touch, sorted, each with the reason."""
+    return _compare(folder, _contents(artifacts), _read_ledger(folder))
+
+
+def write_artifacts(folder: Path, artifacts: Iterable["EmittedArtifact"]) -> dict[str, Difference]:
+    """Bring the folder up to date, and return the differences that there were."""
+    wanted = _contents(artifacts)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        with FileLock(folder / _LOCK_FILE):
+            return _update(folder, wanted)
+    except OSError as error:
+        raise EmitError(
+            f"cannot write '{error.filename or folder}': {error.strerror}",
+            hint="check the path, its permissions and the free space, then run the command again",
+        ) from error
+
+
+def _update(folder: Path, wanted: Mapping[str, bytes]) -> dict[str, Difference]:
+    owned = _read_ledger(folder)
+    found = _compare(folder, wanted, owned)
+    if foreign := [name for name, how in found.items() if how == "changed" and name not in owned]:
+        raise batch([_in_the_way(folder / name) for name in foreign])
+
+    checksums = {name: _checksum(content) for name, content in wanted.items()}
+    drafts = {name: _draft_of(folder / name) for name in found if name in wanted}
+    try:
+        # Write everything before replacing anything: a full disk leaves the old files whole.
+        for name, draft in drafts.items():
+            draft.parent.mkdir(parents=True, exist_ok=True)
+            draft.write_bytes(wanted[name])
+        # Claim the new files first, so that the run after a killed one still knows them as ours.
+        _write_ledger(folder, checksums | owned)
+        for name in found.keys() - wanted.keys():
+            _remove(folder, name)
+        for name, draft in drafts.items():
+            draft.replace(folder / name)
+    finally:
+        for draft in drafts.values():
+            with suppress(OSError):
+                draft.unlink()
+    _write_ledger(folder, checksums)
+    return found
+
+
+def _compare(
+    folder: Path, wanted: Mapping[str, bytes], owned: Mapping[str, str]
+) -> dict[str, Difference]:
+    found: dict[str, Difference] = {}
+    for name in sorted({*wanted, *owned}):
+        present = _read(folder / name)
+        if name not in wanted:
+            # A file that the user has edited since is theirs now.
+            if present is not None and _checksum(present) == owned[name]:
+                found[name] = "stale"
+        elif present != wanted[name]:
+            found[name] = "changed" if os.path.lexists(folder / name) else "missing"
+    return found
+
+
+def _contents(artifacts: Iterable["EmittedArtifact"]) -> dict[str, bytes]:
+    contents: dict[str, bytes] = {}
+    for artifact in artifacts:
+        if not _is_inside(artifact.path) or artifact.path in contents:
+            raise EmitError(
+                f"the emitter gave the path '{artifact.path}' twice, or it leads out of the folder",
+                hint="give each artifact a relative path of its own",
+            )
+        contents[artifact.path] = artifact.content.encode()
+    return contents
+
+
+def _read_ledger(folder: Path) -> dict[str, str]:
+    """A missing or damaged ledger owns nothing, so nothing is lost through it."""
+    try:
+        entries = dict(json.loads(_read(folder / LEDGER_FILE) or b"{}"))
+        return {name: checksum for name, checksum in entries.items() if _is_inside(name)}
+    except (TypeError, ValueError):
+        return {}
+
+
+def _write_ledger(folder: Path, checksums: Mapping[str, str]) -> None:
+    ledger = folder / LEDGER_FILE
+    content = (json.dumps(checksums, indent=2, sort_keys=True) + "\n").encode()
+    if _read(ledger) != content:
+        _draft_of(ledger).write_bytes(content)
+        _draft_of(ledger).replace(ledger)
+
+
+def _remove(folder: Path, name: str) -> None:
+    """Delete a file, and the folders that this leaves empty."""
+    (folder / name).unlink()
+    with suppress(OSError):
+        for parent in PurePosixPath(name).parents[:-1]:
+            (folder / parent).rmdir()
+
+
+def _in_the_way(path: Path) -> EmitError:
+    return EmitError(
+        f"'{path}' is in the way, and bloomery has no record of writing it",
+        hint="move or delete it, or write to another folder",
+    )
+
+
+def _is_inside(name: str) -> bool:
+    path = Path(name)
+    return bool(path.parts) and not path.anchor and ".." not in path.parts
+
+
+def _read(path: Path) -> bytes | None:
+    return path.read_bytes() if path.is_file() else None
+
+
+def _draft_of(path: Path) -> Path:
+    return path.with_name(f".{path.name}.bloomery-draft")
+
+
+def _checksum(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
