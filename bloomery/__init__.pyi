@@ -25,7 +25,10 @@ from bloomery_core.spec import (
     load_catalog as load_catalog,
     load_project as load_project,
 )
-from bloomery_core.steps.registry import EMPTY_REGISTRY as EMPTY_REGISTRY, StepRegistry as StepRegistry
+from bloomery_core.steps.registry import (
+    EMPTY_REGISTRY as EMPTY_REGISTRY,
+    StepRegistry as StepRegistry,
+)
 from bloomery_core.typecheck.transforms import (
     ArgKind as ArgKind,
     TransformSpec as TransformSpec,
