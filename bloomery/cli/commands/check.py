@@ -1,0 +1,80 @@
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from bloomery.cli.common import (
+    Exit,
+    catalog_option,
+    counted,
+    format_option,
+    open_folder,
+    path_argument,
+    print_json,
+    say,
+)
+from bloomery_core.errors import BloomeryError, InvariantViolated, SpecWarning
+
+if TYPE_CHECKING:
+    from bloomery_core.folder import ProjectFolder
+    from bloomery_core.ir.project import ProjectIR
+
+
+@click.command()
+@path_argument
+@catalog_option
+@format_option("table", "json")
+def command(path: Path | None, catalog: Path | None, output_format: str) -> None:
+    """Report every error and warning in the specs."""
+    from bloomery_core.report import render_warning
+
+    try:
+        folder = open_folder(path, catalog)
+        ir = _compile(folder)
+    except BloomeryError as error:
+        if output_format != "json" or isinstance(error, InvariantViolated):
+            raise
+        print_json({"errors": [_entry(failure) for failure in error.failures], "warnings": []})
+        raise click.exceptions.Exit(Exit.REFUSED) from error
+
+    if output_format == "json":
+        print_json({"errors": [], "warnings": [_entry(warning) for warning in ir.warnings]})
+        return
+    for warning in ir.warnings:
+        say(render_warning(warning, folder.root) + "\n")
+    click.echo(_summary(ir))
+
+
+def _compile(folder: "ProjectFolder") -> "ProjectIR":
+    from bloomery_core.lower.project import lower_project
+
+    ir = folder.build_ir()
+    lower_project(ir, folder.naming())
+    return ir
+
+
+def _summary(ir: "ProjectIR") -> str:
+    contents = [
+        counted(len(ir.entities), "entity", "entities"),
+        counted(len(ir.marts), "mart"),
+        counted(len(ir.metrics), "metric"),
+    ]
+    warnings = f", with {counted(len(ir.warnings), 'warning')}" if ir.warnings else ""
+    return f"ok: {', '.join(contents)}{warnings}"
+
+
+def _entry(found: BloomeryError | SpecWarning) -> dict[str, object]:
+    at = found.at
+    if isinstance(found, BloomeryError):
+        source_path = found.source_path
+    else:
+        source_path = BloomeryError(found.message, at=at).source_path
+    return {
+        "code": found.code,
+        "message": found.message,
+        "file": at.file if at and at.file else None,
+        "line": at.line if at and at.line else None,
+        "column": at.column if at and at.line else None,
+        "source_path": source_path,
+        "hint": found.hint,
+    }

@@ -1,0 +1,71 @@
+from pathlib import Path
+
+import click
+
+from bloomery.cli.common import (
+    ENGINES,
+    Exit,
+    catalog_option,
+    counted,
+    open_folder,
+    path_argument,
+    print_json,
+    say,
+)
+from bloomery.hosts import host_of
+
+
+@click.command()
+@path_argument
+@click.option(
+    "--target",
+    type=click.Choice(("sqlmesh", "dbt", "cube", "metricflow")),
+    help="What to generate.  [default: the project's host, or sqlmesh]",
+)
+@click.option("--dialect", type=click.Choice(ENGINES), default="duckdb", show_default=True)
+@click.option(
+    "--out",
+    type=click.Path(file_okay=False, path_type=Path),
+    help="Write the files into this folder, instead of printing them as JSON.",
+)
+@click.option("--check", is_flag=True, help="Write nothing; fail if --out is not up to date.")
+@catalog_option
+def command(
+    path: Path | None,
+    target: str | None,
+    dialect: str,
+    out: Path | None,
+    check: bool,
+    catalog: Path | None,
+) -> None:
+    """Generate a host project or a semantic layer as files.
+
+    dbt and SQLMesh read the specs themselves, so this is for those who commit generated code.
+    In --out, only files that an earlier run wrote are replaced or removed.
+    """
+    from bloomery.compile import artifacts_of
+    from bloomery_core.output_folder import differences, write_artifacts
+
+    if check and out is None:
+        raise click.UsageError("--check needs --out, the folder to compare with.")
+    folder = open_folder(path, catalog)
+    target = target or host_of(folder.root) or "sqlmesh"
+    artifacts = artifacts_of(folder.build_ir(), target, dialect, folder.naming())
+    if out is None:
+        print_json(artifacts)
+    elif check:
+        found = differences(out, artifacts)
+        for name, how in found.items():
+            click.echo(f"{how}: {out / name}")
+        if found:
+            say(f"{out} is out of date. Run this command without --check, and commit the result.")
+            raise click.exceptions.Exit(Exit.REFUSED)
+        say(f"{out} is up to date.")
+    else:
+        found = write_artifacts(out, artifacts)
+        removed = list(found.values()).count("stale")
+        for artifact in artifacts:
+            click.echo(out / artifact.path)
+        say(
+            f"{counted(len(artifacts), 'file')}: {len(found) - removed} written, {removed} removed."
+        )
