@@ -1,0 +1,46 @@
+# Every target needs only Python 3.11 or later, and makes the environment that it runs in.
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+INSTALLED := $(VENV)/.installed
+
+export DO_NOT_TRACK := 1
+export DBT_SEND_ANONYMOUS_USAGE_STATS := false
+export SQLMESH__DISABLE_ANONYMIZED_ANALYTICS := true
+
+.PHONY: demo test test-engines test-dbt-1.12 lint bench constraints
+
+demo: $(INSTALLED)
+	$(BIN)/python examples/demo.py
+
+test: $(INSTALLED)
+	$(BIN)/pytest -n auto --dist loadfile -m "not engines"
+
+test-engines: $(INSTALLED)
+	$(BIN)/pytest -m engines
+
+lint: $(INSTALLED)
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: $(INSTALLED)
+	$(BIN)/python benchmarks/run.py
+
+# The source release of dbt's parser downloads a binary, so ask for a version that has a wheel.
+test-dbt-1.12:
+	$(PYTHON) -m venv .venv-dbt-1.12
+	.venv-dbt-1.12/bin/pip install --quiet --only-binary dbt-core-experimental-parser \
+		--editable ".[metrics,test]" "dbt-core>=1.12,<1.13" dbt-duckdb
+	.venv-dbt-1.12/bin/pytest -n auto --dist loadfile -m "not engines" -k "not sqlmesh" \
+		integration_tests/dbt integration_tests/shell/test_shop.py
+
+constraints: $(INSTALLED)
+	$(BIN)/pip list --format freeze --exclude-editable --exclude pip --exclude setuptools \
+		> constraints.txt
+
+$(INSTALLED): pyproject.toml constraints.txt
+	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[dev]"
+	touch $@
