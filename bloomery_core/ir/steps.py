@@ -6,7 +6,7 @@ from typing import Literal
 from bloomery_core.ir.entities import Source
 from bloomery_core.ir.node import Node
 from bloomery_core.ir.terms import Const
-from bloomery_core.types import LogicalType
+from bloomery_core.types import INT, LogicalType
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,6 +31,8 @@ class StepInput(Node):
     requires: tuple[str, ...] = ()
     columns: tuple[StepColumn, ...] | None = None
     """What the step is handed; None is whatever the relation has."""
+    order: tuple[str, ...] = ()
+    """The entity's key. Engines return rows in any order, and a function must see just one."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -82,3 +84,9 @@ class Step(Node):
     @property
     def use(self) -> str:
         return f"{self.ref}@{self.version}"
+
+    @property
+    def arguments(self) -> dict[str, Const]:
+        """The parameters, and `seed` if there is one."""
+        seed = {} if self.seed is None else {"seed": Const(self.seed, INT)}
+        return dict(self.parameters) | seed
