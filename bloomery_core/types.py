@@ -60,6 +60,12 @@ class VariantType(LogicalType):
     kind = "variant"
 
 
+class BinaryType(LogicalType):
+    """Bytes that steps store and pass on. Specs cannot use them."""
+
+    kind = "binary"
+
+
 class NameListType(LogicalType):
     """An array of rule names. Only generated columns have it."""
 
@@ -74,7 +80,7 @@ class UnknownType(LogicalType):
 
 STRING, INT, FLOAT, BOOL = StringType(), IntType(), FloatType(), BoolType()
 DATE, TIMESTAMP, VARIANT = DateType(), TimestampType(), VariantType()
-NAME_LIST, UNKNOWN = NameListType(), UnknownType()
+BINARY, NAME_LIST, UNKNOWN = BinaryType(), NameListType(), UnknownType()
 
 EXACT = (IntType, DecimalType)
 NUMERIC = (IntType, DecimalType, FloatType)

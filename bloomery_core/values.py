@@ -21,7 +21,8 @@ OFFSET_TEXT = r"([Zz]|[+-](0[0-9]|1[0-4])(:?[0-5][0-9])?)"
 TIMESTAMP_TEXT = f"{DATE_TEXT}([Tt ]{CLOCK_TEXT} ?{OFFSET_TEXT}?)?"
 TRUE_WORDS = ("true", "t", "yes", "y", "1")
 FALSE_WORDS = ("false", "f", "no", "n", "0")
-WHITESPACE = " \t\n\r\f\v\N{NO-BREAK SPACE}"
+WHITESPACE = " \t\n\v\f\r"
+SPACE = r"[\t-\r ]"
 
 _INT_RANGE = range(-(2**63), 2**63)
 
@@ -56,6 +57,11 @@ def number_type(number: Decimal) -> LogicalType:
     if scale == 0 and int(number) in _INT_RANGE:
         return types.INT
     return DecimalType(precision, scale)
+
+
+def parse_number(text: str) -> Decimal | None:
+    text = text.strip(WHITESPACE)
+    return Decimal(text) if re.fullmatch(NUMBER_TEXT, text) else None
 
 
 def parse_value(text: str, target: LogicalType) -> Value:

@@ -77,11 +77,12 @@ Term = Read | Ref | Const | Call
 
 
 def walk(term: Term) -> Iterator[Term]:
-    """`term` and every term inside it, outermost first."""
-    pending = [term]
+    """`term` and every term inside it, outermost first. A shared part is entered once."""
+    pending, entered = [term], set()
     while pending:
         yield (current := pending.pop())
-        if isinstance(current, Call):
+        if isinstance(current, Call) and id(current) not in entered:
+            entered.add(id(current))
             pending.extend(reversed(current.args))
 
 

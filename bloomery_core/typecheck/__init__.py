@@ -1,0 +1,1 @@
+"""Paths, expressions, transform chains and rule predicates become typed terms."""

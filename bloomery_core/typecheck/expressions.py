@@ -1,0 +1,247 @@
+"""Checks an `expr` against the names in scope, and gives its term."""
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+
+from sqlglot import ErrorLevel, exp
+
+from bloomery_core import types
+from bloomery_core.errors import Failures, MissingReference, TypeCheckError, suggest
+from bloomery_core.ir.terms import Call, Const, Ref, Term
+from bloomery_core.location import Location
+from bloomery_core.typecheck import syntax
+from bloomery_core.typecheck.conversions import constant, convert
+from bloomery_core.typecheck.functions import FUNCTIONS, SYNONYMS
+from bloomery_core.typecheck.operations import call, comparable
+from bloomery_core.values import Scalar
+
+_BINARY: dict[type[exp.Expr], str] = {
+    exp.Add: "add",
+    exp.Sub: "subtract",
+    exp.Mul: "multiply",
+    exp.Div: "divide",
+    exp.Mod: "modulo",
+    exp.EQ: "eq",
+    exp.NEQ: "ne",
+    exp.LT: "lt",
+    exp.LTE: "lte",
+    exp.GT: "gt",
+    exp.GTE: "gte",
+    exp.NullSafeNEQ: "is_distinct",
+}
+_LISTS: dict[type[exp.Expr], str] = {exp.And: "and", exp.Or: "or", exp.DPipe: "||"}
+_CLOCKS = {"current_date", "current_time", "current_timestamp", "localtime", "localtimestamp"}
+_UNREPEATABLE = {*_CLOCKS, "now", "today", "getdate", "random", "rand", "uuid", "gen_random_uuid"}
+_AGGREGATES = {"sum", "count", "min", "max", "avg", "median", "any_value", "string_agg", "stddev"}
+_NULL = Const(None, types.UNKNOWN)
+
+
+def check_expression(text: str, scope: Mapping[str, Term], at: Location) -> Term:
+    """`scope` gives the term that each name stands for."""
+    tree = syntax.parse(text, at)
+    checker = _Checker(scope, at)
+    failures = Failures()
+    for node in _names(tree):
+        with failures.gathering():
+            checker.name(node)
+    failures.raise_any()
+    return checker.term(tree)
+
+
+def names_read(text: str, at: Location) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(map(_written, _names(syntax.parse(text, at)))))
+
+
+def _names(tree: exp.Expr) -> Iterator[exp.Expr]:
+    for node in tree.find_all(exp.Column, exp.Placeholder, bfs=False):
+        if not _is_clock(node):
+            yield node
+
+
+def _written(name: exp.Expr) -> str:
+    return ".".join(part.name for part in name.parts) if isinstance(name, exp.Column) else name.name
+
+
+def _is_clock(node: exp.Expr) -> bool:
+    is_bare = isinstance(node, exp.Column) and not node.this.args.get("quoted")
+    return is_bare and _written(node).lower() in _CLOCKS
+
+
+class _Checker:
+    def __init__(self, scope: Mapping[str, Term], at: Location) -> None:
+        self.scope, self.at = scope, at
+
+    def name(self, node: exp.Expr) -> Term:
+        name, at = _written(node), self._place(node)
+        is_quoted = isinstance(node.this, exp.Identifier) and node.this.quoted
+        found = self.scope.get(name) or (None if is_quoted else self.scope.get(name.lower()))
+        if found is None:
+            hint = suggest(name, self.scope)
+            if is_quoted and not hint.startswith("did you"):
+                hint = f"for text, use single quotes; for a name, {hint}"
+            raise MissingReference(f"nothing here is named '{name}'", at=at, hint=hint)
+        return replace(found, at=at) if isinstance(found, Ref) else found
+
+    def term(self, node: exp.Expr) -> Term:
+        if node.args.get("negate"):
+            return call("not", self._affirmed(node), at=self.at)
+        return self._affirmed(node)
+
+    def _affirmed(self, node: exp.Expr) -> Term:
+        match node:
+            case exp.Column() | exp.Placeholder():
+                return self._function(node) if _is_clock(node) else self.name(node)
+            case exp.Paren():
+                return self.term(node.this)
+            case exp.Null():
+                return _NULL
+            case exp.Boolean():
+                return Const(node.this, types.BOOL, at=self.at)
+            case exp.Literal():
+                return self._literal(node)
+            case exp.Neg(this=exp.Literal(is_string=False)):
+                return self._literal(node.this, sign="-")
+            case exp.Neg():
+                return self._call("negate", node.this)
+            case exp.Add() | exp.Sub() if any(map(_is_interval, node.iter_expressions())):
+                return self._shifted(node)
+            case exp.Binary() if type(node) in _BINARY:
+                return self._call(_BINARY[type(node)], node.this, node.expression)
+            case exp.Binary() if type(node) in _LISTS:
+                return self._call(_LISTS[type(node)], *node.flatten(unnest=False))
+            case exp.Case():
+                return self._case(node)
+            case exp.Cast():
+                return self._cast(node)
+            case exp.Anonymous():
+                return self._function(node)
+        return self._predicate(node) or self._keyword_function(node)
+
+    def _predicate(self, node: exp.Expr) -> Term | None:
+        match node:
+            case exp.Not():
+                return self._call("not", node.this)
+            case exp.NullSafeEQ():
+                return call(
+                    "not", self._call("is_distinct", node.this, node.expression), at=self.at
+                )
+            case exp.Is(expression=exp.Null()):
+                return self._call("is_null", node.this)
+            case exp.Is(expression=exp.Boolean()):
+                return call(
+                    "not", self._call("is_distinct", node.this, node.expression), at=self.at
+                )
+            case exp.In() if node.expressions:
+                return self._call("in", node.this, *node.expressions)
+            case exp.Between() if not node.args.get("symmetric"):
+                return self._call("between", node.this, node.args["low"], node.args["high"])
+            case exp.Like() | exp.ILike():
+                return self._call(node.key, node.this, node.expression)
+            case exp.Escape(this=exp.Like() | exp.ILike() as like):
+                matched = self._call(like.key, like.this, like.expression, node.expression)
+                return call("not", matched, at=self.at) if like.args.get("negate") else matched
+        return None
+
+    def _keyword_function(self, node: exp.Expr) -> Term:
+        """The functions whose arguments SQL separates with keywords."""
+        parts = {key: part for key, part in node.args.items() if part}
+        match node:
+            case exp.Extract():
+                return self._call("date_part", exp.Literal.string(node.name), node.expression)
+            case exp.StrPosition() if parts.keys() == {"this", "substr"}:
+                return self._call("strpos", node.this, parts["substr"])
+            case exp.Substring() if parts.keys() <= {"this", "start", "length"}:
+                return self._call("substring", *parts.values())
+            case exp.Trim() if "collation" not in parts:
+                name = {"LEADING": "ltrim", "TRAILING": "rtrim"}.get(parts.get("position", ""))
+                return self._call(name or "trim", *filter(None, (node.this, node.expression)))
+        raise TypeCheckError(
+            f"an expression cannot hold {_described(node)}",
+            at=self._place(node),
+            hint="use arithmetic, comparisons, CASE, CAST and the portable functions",
+        )
+
+    def _call(self, op: str, *nodes: exp.Expr) -> Term:
+        return call(op, *map(self.term, nodes), at=self.at)
+
+    def _literal(self, node: exp.Expr, sign: str = "") -> Term:
+        at = self._place(node)
+        if node.is_string:
+            return Const(node.name, types.STRING, at=at)
+        return comparable(Scalar(sign + node.name), types.INT, at)
+
+    def _case(self, node: exp.Case) -> Term:
+        subject = self.term(node.this) if node.this else None
+        parts = []
+        for branch in node.args["ifs"]:
+            test = self.term(branch.this)
+            parts.append(call("eq", subject, test, at=self.at) if subject else test)
+            parts.append(self.term(branch.args["true"]))
+        default = node.args.get("default")
+        return call("case", *parts, self.term(default) if default else _NULL, at=self.at)
+
+    def _cast(self, node: exp.Cast) -> Term:
+        if any(node.args.get(key) for key in ("format", "default", "action")):
+            return self._keyword_function(node)
+        value = self.term(node.this)
+        converted = convert(value, self._type(node.args["to"]), self.at)
+        if isinstance(node, exp.TryCast) and converted is not value and isinstance(converted, Call):
+            return replace(converted, fallible=False)
+        return converted
+
+    def _type(self, node: exp.Expr) -> types.LogicalType:
+        word, bracket, rest = node.sql().replace(" ", "").partition("(")
+        kind = next((kind for kind, words in syntax.TYPE_WORDS.items() if word in words), None)
+        if kind == "decimal" and re.fullmatch(r"[0-9]+\)", rest):
+            rest = rest.replace(")", ",0)")
+        return types.parse_type((kind or word.lower()) + bracket + rest, at=self.at)
+
+    def _shifted(self, node: exp.Expr) -> Term:
+        moment, interval = node.this, node.expression
+        if isinstance(node, exp.Add) and _is_interval(moment):
+            moment, interval = interval, moment
+        if not (_is_interval(interval) and interval.this and interval.args.get("unit")):
+            raise TypeCheckError(
+                "cannot read this interval", at=self.at, hint="write day + INTERVAL '3' DAY"
+            )
+        if isinstance(interval.this, exp.Literal):
+            count: Term = constant(Scalar(interval.name), types.INT, self.at)
+        else:
+            count = self.term(interval.this)
+        if isinstance(node, exp.Sub):
+            count = call("negate", count, at=self.at)
+        unit = Const(interval.args["unit"].name, types.STRING, at=self.at)
+        return call("date_add", unit, count, self.term(moment), at=self.at)
+
+    def _function(self, node: exp.Expr) -> Term:
+        name, at = node.name.lower(), self._place(node)
+        name = SYNONYMS.get(name, name)
+        if name in FUNCTIONS:
+            return FUNCTIONS[name].check(name, [*map(self.term, node.expressions)], at)
+        if name in ("if", "iff") and len(node.expressions) == 3:
+            return self._call("case", *node.expressions)
+        if name == "date" and len(node.expressions) == 1:
+            return convert(self.term(node.expressions[0]), types.DATE, at)
+        if name in _AGGREGATES:
+            reason, hint = "is an aggregate, and an expression sees one row", "use `agg:`"
+        elif name in _UNREPEATABLE:
+            reason, hint = "would give each build other rows", "read the value from the source"
+        else:
+            reason, hint = "is not a portable function", suggest(name, FUNCTIONS)
+        raise TypeCheckError(f"{name.upper()} {reason}", at=at, hint=hint)
+
+    def _place(self, node: exp.Expr) -> Location:
+        token = node.this if isinstance(node, exp.Column) else node
+        start, end = token.meta.get("start"), token.meta.get("end")
+        return self.at if start is None or end is None else self.at.within(start, end - start + 1)
+
+
+def _is_interval(node: exp.Expr) -> bool:
+    return isinstance(node, exp.Interval)
+
+
+def _described(node: exp.Expr) -> str:
+    if isinstance(node, exp.Interval):
+        return "an interval, unless it is added to a date or a timestamp"
+    return f"'{node.sql(unsupported_level=ErrorLevel.IGNORE)}'"

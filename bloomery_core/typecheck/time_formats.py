@@ -1,0 +1,89 @@
+"""The formats of `parse_ts` and `parse_date`. A strftime format is read as a pattern."""
+
+import re
+from dataclasses import dataclass
+
+from bloomery_core.errors import TypeCheckError
+from bloomery_core.location import Location
+from bloomery_core.typecheck import regex
+from bloomery_core.values import SPACE
+
+ISO = "ISO8601"
+EPOCH_SCALES = {"epoch_s": 6, "epoch_ms": 3}
+"""The decimal places that make a microsecond."""
+MONTHS = (
+    *("january", "february", "march", "april", "may", "june", "july"),
+    *("august", "september", "october", "november", "december"),
+)
+_DAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+_SHORTHANDS = {"F": "%Y-%m-%d", "T": "%H:%M:%S", "R": "%H:%M", "D": "%m/%d/%y", "h": "%b"}
+_NUMBER = "[0-9]{1,2}"
+_DIRECTIVES = {
+    "Y": ("year", "[0-9]{4}"),
+    "y": ("year", "[0-9]{2}"),
+    "m": ("month", _NUMBER),
+    "b": ("month", "|".join(month[:3] for month in MONTHS)),
+    "B": ("month", "|".join(MONTHS)),
+    "d": ("day", _NUMBER),
+    "e": ("day", _NUMBER),
+    "H": ("hour", _NUMBER),
+    "I": ("hour", "1[0-2]|0?[1-9]"),
+    "p": ("half of the day", "am|pm"),
+    "M": ("minute", _NUMBER),
+    "S": ("second", _NUMBER),
+    "f": ("fraction", "[0-9]{1,9}"),
+    "z": ("offset", "z|[+-][0-9]{2}(?::?[0-9]{2})?"),
+    "Z": ("offset", "utc|gmt"),
+    "a": ("weekday", "|".join(day[:3] for day in _DAYS)),
+    "A": ("weekday", "|".join(_DAYS)),
+}
+_UNREAD = "aAZ"
+
+
+@dataclass(frozen=True)
+class TimeFormat:
+    pattern: str
+    """Matches the whole of a value in lower case, with a group for each of `directives`."""
+    directives: tuple[str, ...]
+    is_instant: bool
+
+
+def read_format(text: str, at: Location) -> TimeFormat:
+    expanded = re.sub(r"%(.)", lambda found: _SHORTHANDS.get(found[1], found[0]), text.strip())
+    pieces = re.findall(r"%-?.?|\s+|.", expanded, re.DOTALL)
+    letters = [
+        piece.lstrip("%-") if piece[0] == "%" and piece != "%%" else None for piece in pieces
+    ]
+    directives = [letter for letter in letters if letter is not None]
+    _require_one_moment(text, directives, at)
+    pattern = ""
+    for index, (piece, letter) in enumerate(zip(pieces, letters, strict=True)):
+        if letter is None:
+            pattern += " +" if piece.isspace() else regex.escape(piece[0].lower())
+            continue
+        digits = _DIRECTIVES[letter][1]
+        neighbours = letters[max(index - 1, 0) : index] + letters[index + 1 : index + 2]
+        if digits == _NUMBER and any(other and other in "YymdeHIMSf" for other in neighbours):
+            digits = "[0-9]{2}"  # with no separator, 2024111 could be January or November
+        pattern += f"(?:{digits})" if letter in _UNREAD else f"({digits})"
+    return TimeFormat(
+        f"^{SPACE}*{pattern}{SPACE}*$",
+        tuple(letter for letter in directives if letter not in _UNREAD),
+        is_instant=bool({"z", "Z"} & set(directives)),
+    )
+
+
+def _require_one_moment(text: str, directives: list[str], at: Location) -> None:
+    def refusal(reason: str, hint: str) -> TypeCheckError:
+        return TypeCheckError(f"the format '{text}' {reason}", at=at, hint=hint)
+
+    for letter in directives:
+        if letter not in _DIRECTIVES:
+            raise refusal(f"has the unknown directive %{letter}", f"use %{' %'.join(_DIRECTIVES)}")
+    parts = [_DIRECTIVES[letter][0] for letter in directives]
+    if "year" not in parts:
+        raise refusal("has no year", f"use {ISO}, epoch_s, epoch_ms or a format such as %d/%m/%Y")
+    if repeated := [part for part in parts if parts.count(part) > 1]:
+        raise refusal(f"gives the {repeated[0]} twice", "%m is the month, and %M the minute")
+    if ("I" in directives) != ("p" in directives):
+        raise refusal("has only one of %I and %p", "use both, or %H")
