@@ -18,13 +18,15 @@ from bloomery_core.naming import DefaultNaming, NamingPolicy, SchemaPrefixNaming
 if TYPE_CHECKING:
     from bloomery_core.ir.project import ProjectIR
     from bloomery_core.spec import Settings
+    from bloomery_core.steps.registry import StepRegistry
 
 SETTINGS_FILE = "bloomery.yaml"
 LEDGER_FILE = ".bloomery-files.json"
 """Marks a folder of generated files, and lists them."""
 
 _SPEC_SUFFIXES = (".yaml", ".yml")
-_HIDDEN_PREFIXES = (".", "~$")  # the second is an editor's lock file
+_STEP_SUFFIXES = (*_SPEC_SUFFIXES, ".sql", ".py")
+_HIDDEN_PREFIXES = (".", "~$", "__pycache__")  # the second is an editor's lock file
 # UTF-32 comes first, because its little-endian mark starts with that of UTF-16.
 _WIDE_ENCODINGS = ("utf-32-le", "utf-32-be", "utf-16-le", "utf-16-be")
 
@@ -35,6 +37,8 @@ class ProjectFolder:
     settings: "Settings"
     sources: Mapping[str, str]
     """The text of each spec file, by its path from the root."""
+    step_sources: Mapping[str, str]
+    """Likewise, each manifest, SQL body and Python module in the folder of steps."""
     watched: tuple[Path, ...]
     """The files and folders in which a change may change the project."""
 
@@ -42,7 +46,17 @@ class ProjectFolder:
         from bloomery_core.compiler import build_project_ir
         from bloomery_core.spec import load_project
 
-        return build_project_ir(load_project(self.sources))
+        return build_project_ir(load_project(self.sources), steps=self.steps)
+
+    @cached_property
+    def steps(self) -> "StepRegistry":
+        from bloomery_core.steps.registry import EMPTY_REGISTRY
+
+        if not self.step_sources:
+            return EMPTY_REGISTRY
+        from bloomery_core.steps.assembly import assemble_registry
+
+        return assemble_registry(self.step_sources, self.settings.steps)
 
     def naming(self, target: str | None = None) -> NamingPolicy:
         """Where relations live under this dbt target."""
@@ -53,8 +67,9 @@ class ProjectFolder:
 
     @cached_property
     def digest(self) -> str:
-        """Changes whenever the specs, the settings or the product's version do."""
-        everything = json.dumps([__version__, repr(self.settings), dict(self.sources)])
+        """Changes whenever the specs, the steps, the settings or the product's version do."""
+        files = {**self.sources, **self.step_sources}
+        everything = json.dumps([__version__, repr(self.settings), files])
         return hashlib.sha256(everything.encode()).hexdigest()
 
 
@@ -83,7 +98,8 @@ def read_folder(path: Path, catalog: Path | None = None) -> ProjectFolder:
             hint="create it, or name another with `specs: PATH`",
         )
 
-    found = dict(_walk(specs, root, seen={(root / settings.steps).resolve()} - {specs.resolve()}))
+    steps = root / settings.steps
+    found = dict(_walk(specs, root, _SPEC_SUFFIXES, seen={steps.resolve()} - {specs.resolve()}))
     files = [file for inside in found.values() for file in inside if file not in marker]
     if catalog := (catalog.resolve() if catalog else settings.catalog and root / settings.catalog):
         files = [*(file for file in files if file.resolve() != catalog.resolve()), catalog]
@@ -92,7 +108,14 @@ def read_folder(path: Path, catalog: Path | None = None) -> ProjectFolder:
             f"'{path}' has no {SETTINGS_FILE} and no spec files",
             hint="name a folder of *.yaml specs, or start a project with `bloomery init`",
         )
-    return ProjectFolder(root, settings, _read_all(root, files), (*marker, *found, *files))
+    in_steps = (
+        dict(_walk(steps, root, _STEP_SUFFIXES, seen={specs.resolve()})) if steps.is_dir() else {}
+    )
+    step_files = [file for inside in in_steps.values() for file in inside]
+    watched = (*marker, *found, *files, *in_steps, *step_files)
+    return ProjectFolder(
+        root, settings, _read_all(root, files), _read_all(root, step_files), watched
+    )
 
 
 def read_text(root: Path, name: str) -> str:
@@ -104,7 +127,7 @@ def read_text(root: Path, name: str) -> str:
         data = path.read_bytes()
     except OSError as error:
         raise _unreadable(name, error) from error
-    encoding = _encoding_of(data)
+    encoding = encoding_of(data)
     try:
         return _plain(data.decode(encoding))
     except UnicodeDecodeError as error:
@@ -116,8 +139,10 @@ def read_text(root: Path, name: str) -> str:
         ) from error
 
 
-def _walk(folder: Path, root: Path, seen: set[Path]) -> Iterator[tuple[Path, list[Path]]]:
-    """Each folder with its spec files. Links are followed, to each folder once."""
+def _walk(
+    folder: Path, root: Path, suffixes: tuple[str, ...], seen: set[Path]
+) -> Iterator[tuple[Path, list[Path]]]:
+    """Each folder with its files of these kinds. Links are followed, to each folder once."""
     seen.add(folder.resolve())
     try:
         visible = sorted(
@@ -126,11 +151,11 @@ def _walk(folder: Path, root: Path, seen: set[Path]) -> Iterator[tuple[Path, lis
         subfolders = [entry for entry in visible if entry.is_dir()]
     except OSError as error:
         raise _unreadable(_name_of(folder, root), error) from error
-    named_as_specs = (entry for entry in visible if entry.suffix.lower() in _SPEC_SUFFIXES)
-    yield folder, [entry for entry in named_as_specs if not entry.is_dir()]
+    of_kind = (entry for entry in visible if entry.suffix.lower() in suffixes)
+    yield folder, [entry for entry in of_kind if not entry.is_dir()]
     for subfolder in subfolders:
         if subfolder.resolve() not in seen and not os.path.lexists(subfolder / LEDGER_FILE):
-            yield from _walk(subfolder, root, seen)
+            yield from _walk(subfolder, root, suffixes, seen)
 
 
 def _read_all(root: Path, files: list[Path]) -> dict[str, str]:
@@ -146,7 +171,7 @@ def _name_of(path: Path, root: Path) -> str:
     return Path(os.path.relpath(path, root)).as_posix()
 
 
-def _encoding_of(data: bytes) -> str:
+def encoding_of(data: bytes) -> str:
     """By the byte order mark or, as YAML allows, by the zero bytes of an ASCII first letter."""
     for encoding in _WIDE_ENCODINGS:
         unit = data[: len("a".encode(encoding))]
