@@ -283,6 +283,12 @@ class StepError(BloomeryError):
 class UnknownStep(StepError):
     """No manifest has this ref and version."""
 
+    def __init__(
+        self, message: str, *, available_versions: tuple[int, ...] = (), **details: Any
+    ) -> None:
+        super().__init__(message, **details)
+        self.available_versions = available_versions
+
 
 class StepDeterminismError(StepError):
     """A step would not give the same rows when run again."""

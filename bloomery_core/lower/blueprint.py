@@ -8,6 +8,7 @@ from sqlglot import exp
 
 from bloomery_core.ir.node import Metadata, Partition
 from bloomery_core.ir.project import Exposure
+from bloomery_core.ir.steps import Step
 from bloomery_core.location import NOWHERE, Location
 from bloomery_core.types import LogicalType
 
@@ -101,6 +102,13 @@ class Snapshot:
 Storage = Rebuilt | Upserted | Snapshot
 
 
+@dataclass(frozen=True)
+class PythonCall:
+    step: Step
+    inputs: tuple[tuple[str, Input], ...]
+    """By the function's parameter."""
+
+
 @dataclass(frozen=True, kw_only=True)
 class Check:
     """A dbt test or a SQLMesh audit, run after its relation is built."""
@@ -136,6 +144,12 @@ class Relation:
     stale_rows: exp.Query | None = None
     """After the write, one count: stored rows that an earlier version of the specs judged."""
     checks: tuple[Check, ...] = ()
+    python: PythonCall | None = None
+    """Set where a function gives the rows. `query` is then an empty SELECT of `columns`."""
+    declares_not_null: bool = False
+    """The warehouse's own table has NOT NULL on each required column."""
+    waits_for: tuple[Own, ...] = ()
+    """Relations that it does not read, and whose failure must hold it back all the same."""
 
     @cached_property
     def inputs(self) -> tuple[Input, ...]:
@@ -143,7 +157,9 @@ class Relation:
         trees = filter(None, (self.query, self.gate, *self.after))
         found = (input_of(table) for tree in trees for table in tree.find_all(exp.Table))
         read = (each.relation if isinstance(each, Stored) else each for each in found)
-        return tuple(dict.fromkeys(each for each in read if each and each != self.name))
+        passed = (each for _, each in self.python.inputs) if self.python else ()
+        needed = (each for each in (*read, *passed, *self.waits_for) if each and each != self.name)
+        return tuple(dict.fromkeys(needed))
 
 
 @dataclass(frozen=True, kw_only=True)

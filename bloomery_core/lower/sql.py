@@ -152,8 +152,48 @@ def with_ctes(ctes: Mapping[str, exp.Query], query: exp.Query) -> exp.Query:
     return query
 
 
+class Pipeline:
+    """Named CTEs, each of which reads the one before it."""
+
+    def __init__(self) -> None:
+        self.ctes: dict[str, exp.Query] = {}
+
+    @property
+    def last(self) -> str:
+        return next(reversed(self.ctes))
+
+    def extend(
+        self, name: str, values: Mapping[str, exp.Expr], where: exp.Expr | None = None
+    ) -> None:
+        """Add columns to those of the last CTE."""
+        if values or where:
+            self.ctes[name] = select(values, self.last, star=True, where=where)
+
+    def finish(self, values: Mapping[str, exp.Expr], where: exp.Expr | None = None) -> exp.Query:
+        return with_ctes(self.ctes, select(values, self.last, where=where))
+
+
+def rows_of(rows: Iterable[Sequence[Operand]], alias: str, names: Iterable[str]) -> exp.Expr:
+    """Constant rows, for a FROM clause."""
+    tuples = [exp.Tuple(expressions=[*map(_tree, row)]) for row in rows]
+    return exp.Values(expressions=tuples, alias=_table_alias(alias, names))
+
+
+def unnested(array: exp.Expr, alias: str, name: str) -> exp.Join:
+    elements = exp.Unnest(expressions=[array], alias=_table_alias(alias, [name]))
+    return exp.Join(this=elements, kind="CROSS")
+
+
+def _table_alias(alias: str, names: Iterable[str]) -> exp.TableAlias:
+    return exp.TableAlias(this=identifier(alias), columns=[*map(identifier, names)])
+
+
 def scalar(query: exp.Query) -> exp.Expr:
     return exp.Subquery(this=query)
+
+
+def derived(query: exp.Query, alias: str) -> exp.Expr:
+    return exp.Subquery(this=query, alias=_table_alias(alias, []))
 
 
 def exists(source: exp.Expr, where: exp.Expr) -> exp.Expr:
@@ -183,6 +223,11 @@ def is_in(value: exp.Expr, choices: Iterable[Operand]) -> exp.Expr:
     return exp.In(this=grouped(value), expressions=[*map(_tree, choices)])
 
 
+def is_among(values: Sequence[exp.Expr], query: exp.Query) -> exp.Expr:
+    row = grouped(values[0]) if len(values) == 1 else exp.Tuple(expressions=list(values))
+    return exp.In(this=row, query=scalar(query))
+
+
 def is_null(value: exp.Expr) -> exp.Expr:
     return exp.Is(this=grouped(value), expression=exp.Null())
 
@@ -206,7 +251,11 @@ def any_of(conditions: Iterable[exp.Expr]) -> exp.Expr:
 def _connected(kind: type[exp.Connector], conditions: list[exp.Expr]) -> exp.Expr | None:
     result = None
     for condition in conditions:
-        if len(conditions) > 1 and isinstance(condition, exp.Connector) and type(condition) is not kind:
+        if (
+            len(conditions) > 1
+            and isinstance(condition, exp.Connector)
+            and type(condition) is not kind
+        ):
             condition = exp.Paren(this=condition)
         result = condition if result is None else kind(this=result, expression=condition)
     return result
@@ -226,6 +275,14 @@ def coalesce(first: exp.Expr, *rest: Operand) -> exp.Expr:
     return exp.Coalesce(this=first, expressions=[*map(_tree, rest)]) if rest else first
 
 
+def highest(value: exp.Expr) -> exp.Expr:
+    return exp.Max(this=value)
+
+
+def lowest(value: exp.Expr) -> exp.Expr:
+    return exp.Min(this=value)
+
+
 def count(where: exp.Expr | None = None) -> exp.Expr:
     return exp.Count(this=exp.Star() if where is None else when(where, 1))
 
@@ -242,10 +299,18 @@ def over(
     )
 
 
-def descending(value: exp.Expr) -> exp.Expr:
-    return op("descending", value)
+def descending(name: str, of_type: LogicalType) -> exp.Expr:
+    return op("descending", column(name), operands=[of_type])
+
+
+def all_present(names: Iterable[str], of: str | None = None) -> exp.Expr:
+    return all_of(not_null(column(name, of)) for name in names)
 
 
 def matching(pairs: Iterable[tuple[str, str]], left: str, right: str) -> exp.Expr:
     """The join condition for pairs of a column of `left` and a column of `right`."""
     return all_of(eq(column(ours, left), column(theirs, right)) for ours, theirs in pairs)
+
+
+def same(names: Iterable[str], left: str, right: str) -> exp.Expr:
+    return matching(((name, name) for name in names), left, right)
