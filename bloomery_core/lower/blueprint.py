@@ -21,6 +21,10 @@ class Column:
     description: str | None = None
     classification: str | None = None
 
+    @property
+    def is_sensitive(self) -> bool:
+        return self.classification in ("pii", "secret")
+
 
 @dataclass(frozen=True)
 class Own:

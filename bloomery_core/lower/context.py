@@ -42,6 +42,19 @@ class Context:
         """Those that are built."""
         return tuple(entity for entity in self.ir.entities if entity.mappings)
 
+    @cached_property
+    def to_one_sides(self) -> dict[str, dict[str, tuple[str, ...]]]:
+        """By entity and by the name of its check: fields that a relationship claims are unique."""
+        sides: dict[str, dict[str, tuple[str, ...]]] = {}
+        for link in self.ir.relationships:
+            ours, theirs = zip(*link.via, strict=True)
+            if link.cardinality != "one_to_many":
+                sides.setdefault(link.to_entity, {})[link.name] = theirs
+            if link.cardinality != "many_to_one":
+                claims = sides.setdefault(link.from_entity, {})
+                claims[f"{link.name}_from" if link.name in claims else link.name] = ours
+        return sides
+
     def _own(self, name: str, layer: Layer, helper: str | None) -> Own:
         schema, table = self.naming.relation(name, layer)
         return Own(schema, f"{table}__{helper}" if helper else table)

@@ -1,5 +1,6 @@
 """Small constructors for engine-neutral SQL trees. None of them copies or parses."""
 
+import zlib
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import date, datetime
 from decimal import Decimal
@@ -11,6 +12,8 @@ from bloomery_core import types
 from bloomery_core.lower.blueprint import Input
 from bloomery_core.types import LogicalType
 from bloomery_core.values import Value
+
+_LONGEST_NAME = 63
 
 
 class Op(exp.Expression):
@@ -74,6 +77,14 @@ def literal(value: Value, of: LogicalType) -> exp.Expr:
 def identifier(name: str) -> exp.Identifier:
     """The dialect quotes it if it has to."""
     return exp.Identifier(this=name)
+
+
+def short_name(name: str) -> str:
+    """A name of our own making, short enough that PostgreSQL does not cut it into another."""
+    if len(name.encode()) <= _LONGEST_NAME:
+        return name
+    start = name.encode()[: _LONGEST_NAME - 9].decode(errors="ignore")
+    return f"{start}_{zlib.crc32(name.encode()):08x}"
 
 
 def column(name: str, of: str | None = None) -> exp.Expr:
@@ -155,8 +166,8 @@ def with_ctes(ctes: Mapping[str, exp.Query], query: exp.Query) -> exp.Query:
 class Pipeline:
     """Named CTEs, each of which reads the one before it."""
 
-    def __init__(self) -> None:
-        self.ctes: dict[str, exp.Query] = {}
+    def __init__(self, ctes: Mapping[str, exp.Query]) -> None:
+        self.ctes = dict(ctes)
 
     @property
     def last(self) -> str:
@@ -273,6 +284,16 @@ def when(condition: exp.Expr, value: Operand) -> exp.Expr:
 
 def coalesce(first: exp.Expr, *rest: Operand) -> exp.Expr:
     return exp.Coalesce(this=first, expressions=[*map(_tree, rest)]) if rest else first
+
+
+def is_true(condition: exp.Expr) -> exp.Expr:
+    """`condition`, with NULL as false."""
+    return condition if isinstance(condition, exp.Boolean) else coalesce(condition, exp.false())
+
+
+def greatest(*values: exp.Expr) -> exp.Expr:
+    """Of values that are not NULL: the engines disagree about those."""
+    return exp.Anonymous(this="GREATEST", expressions=list(values))
 
 
 def highest(value: exp.Expr) -> exp.Expr:

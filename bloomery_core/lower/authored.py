@@ -1,0 +1,31 @@
+"""Users' own SQL, fitted into the blueprint's trees."""
+
+from collections.abc import Mapping
+
+from sqlglot import exp
+
+from bloomery_core.lower import sql
+from bloomery_core.lower.blueprint import Input
+from bloomery_core.steps.bodies import Body, dotted_name, tables_in
+
+
+def expression(text: str, values: Mapping[str, exp.Expr]) -> exp.Expr:
+    return sql.op("authored", exp.Paren(this=_bound(text, values)))
+
+
+def query(text: str, values: Mapping[str, exp.Expr], inputs: Mapping[str, Input]) -> exp.Expr:
+    """`inputs` holds what each table stands for, by its name as written."""
+    tree = _bound(text, values)
+    for table in tables_in(tree):
+        table.meta["input"] = inputs[dotted_name(table)]
+        # The host gives the relation another name, and columns may be qualified by this one.
+        if not table.alias:
+            table.set("alias", exp.TableAlias(this=table.this.copy()))
+    for column in tree.find_all(exp.Column):
+        column.set("db", None)
+        column.set("catalog", None)
+    return sql.op("authored", tree)
+
+
+def _bound(text: str, values: Mapping[str, exp.Expr]) -> exp.Expr:
+    return Body(text).bound({name: sql.grouped(value) for name, value in values.items()})

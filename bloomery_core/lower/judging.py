@@ -1,0 +1,162 @@
+"""Judges each source row on its own, and brings the rows of all mappings into one shape."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+from sqlglot import exp
+
+from bloomery_core import types
+from bloomery_core.ir.entities import SOURCE_ROW_ID, Mapping, Rule
+from bloomery_core.ir.node import Disposition
+from bloomery_core.lower import sql
+from bloomery_core.lower.blueprint import Column
+from bloomery_core.lower.layout import (
+    EXCLUDED,
+    OWN_BLOCKING,
+    OWN_FAILED,
+    POSITION,
+    RAW,
+    REFUSED,
+    REPAIRS,
+    ROW,
+    SOURCE,
+    Layout,
+    supplies,
+)
+from bloomery_core.lower.reading import Reading
+
+Reader = Callable[[Mapping, str], Reading]
+"""Reads a mapping's rows into CTEs whose names have this prefix."""
+
+Known = Callable[[Mapping, Reading], dict[str, exp.Expr]]
+"""Gives columns that the caller adds to the judged rows, or knows better."""
+
+
+def judged_columns(layout: Layout) -> tuple[Column, ...]:
+    """What `judge_rows` gives."""
+    wanted = {
+        Column(ROW, types.STRING): layout.has_rejects or _breaks_ties_by_hash(layout),
+        Column(POSITION, types.INT): layout.has_elements,
+        Column(EXCLUDED, types.BOOL): layout.can_exclude,
+        Column(OWN_FAILED, types.NAME_LIST): layout.has_rule(*_RECORDED, spanning=False),
+        Column(OWN_BLOCKING, types.NAME_LIST): layout.has_rule(Disposition.FAIL, spanning=False),
+        Column(REFUSED, types.BOOL): layout.has_rejects,
+        Column(REPAIRS, types.NAME_LIST): layout.has_repairs,
+        Column(RAW, types.VARIANT): layout.has_rejects,
+    }
+    return (*layout.kept_values, *(each for each in wanted if wanted[each] or layout.has_ledger))
+
+
+def judge_rows(layout: Layout, read: Reader, known: Known | None = None) -> dict[str, exp.Query]:
+    """CTEs that end in `judged`."""
+    ctes: dict[str, exp.Query] = {}
+    branches = []
+    for number, mapping in enumerate(layout.entity.mappings, 1):
+        prefix = f"source_{number}_" if layout.is_merged else ""
+        reading = read(mapping, prefix)
+        pipeline = sql.Pipeline(reading.ctes)
+        rules = [rule for rule in mapping.rules if not rule.spans_rows]
+        pipeline.extend(f"{prefix}tested", {broke(r): reading.violated(r) for r in rules})
+        row = _Row(layout, mapping, reading, rules)
+        given = known(mapping, reading) if known else {}
+        values = {c.name: given.get(c.name) or row.value(c) for c in judged_columns(layout)} | given
+        ctes |= pipeline.ctes
+        branches.append(sql.select(values, pipeline.last))
+    return ctes | {"judged": sql.union_all(branches)}
+
+
+def broke(rule: Rule) -> str:
+    """The column that says whether a row breaks `rule`."""
+    return sql.short_name(f"_quality_broke_{rule.name}")
+
+
+def names_of(found: Iterable[tuple[str, Callable[[], exp.Expr]]]) -> exp.Expr:
+    """The names whose condition holds. A clean row gets NULL, and does not pay for a list."""
+    pairs = sorted(found, key=lambda pair: pair[0])
+    if not pairs:
+        return sql.null(types.NAME_LIST)
+    names = (sql.when(holds(), name) if pairs[1:] else name for name, holds in pairs)
+    return sql.when(sql.any_of(holds() for _, holds in pairs), sql.op("name_list", *names))
+
+
+def identity(mapping: Mapping, reading: Reading, *, numbered: bool) -> exp.Expr:
+    """A row's id and its element's position, or else a hash, with exact copies `numbered`."""
+    if supplies(mapping, SOURCE_ROW_ID):
+        return element_id(sql.column(SOURCE_ROW_ID), reading.position())
+    return copy_number(reading.content_hash()) if numbered else reading.content_hash()
+
+
+def element_id(row_id: exp.Expr, position: exp.Expr | None) -> exp.Expr:
+    if position is None:
+        return row_id
+    return sql.op("concat", row_id, "#", sql.cast(sql.coalesce(position, 0), types.STRING))
+
+
+def copy_number(content_hash: exp.Expr, *among: exp.Expr) -> exp.Expr:
+    number = sql.over(exp.RowNumber(), [*among, content_hash.copy()])
+    return sql.op("concat", content_hash, "-", sql.cast(number, types.STRING))
+
+
+_RECORDED = (Disposition.FLAG, Disposition.QUARANTINE)
+
+
+def _breaks_ties_by_hash(layout: Layout) -> bool:
+    return layout.entity.dedupe is not None and not layout.has_row_ids
+
+
+@dataclass(frozen=True)
+class _Row:
+    layout: Layout
+    mapping: Mapping
+    reading: Reading
+    rules: list[Rule]
+
+    def value(self, column: Column) -> exp.Expr:
+        makers: dict[str, Callable[[], exp.Expr | None]] = {
+            SOURCE: lambda: sql.cast(str(self.mapping.source), types.STRING),
+            ROW: self._identity,
+            POSITION: self._position,
+            EXCLUDED: lambda: self.reading.excluded() or exp.false(),
+            OWN_FAILED: lambda: self._names(*_RECORDED),
+            OWN_BLOCKING: lambda: self._names(Disposition.FAIL),
+            REFUSED: lambda: sql.is_true(self._refused()),
+            REPAIRS: self._repairs,
+            RAW: lambda: self._if_suspect(self.reading.raw()) if self.layout.has_rejects else None,
+        }
+        if column.name in makers:
+            return makers[column.name]() or sql.null(column.type)
+        is_read = column in self.layout.values or supplies(self.mapping, column.name)
+        return sql.column(column.name) if is_read else sql.null(column.type)
+
+    def _names(self, *dispositions: Disposition) -> exp.Expr:
+        chosen = (rule for rule in self.rules if rule.disposition in dispositions)
+        return names_of((rule.name, sql.column(broke(rule)).copy) for rule in chosen)
+
+    def _repairs(self) -> exp.Expr:
+        repairable = (rule for rule in self.rules if rule.repair)
+        return names_of((rule.name, self.reading.repaired(rule).copy) for rule in repairable)
+
+    def _refused(self) -> exp.Expr:
+        chosen = (rule for rule in self.rules if rule.disposition == Disposition.QUARANTINE)
+        return self._unless_excluded(sql.any_of(sql.column(broke(rule)) for rule in chosen))
+
+    def _unless_excluded(self, condition: exp.Expr) -> exp.Expr:
+        excluded = self.reading.excluded()
+        return sql.all_of([sql.negate(excluded), condition]) if excluded else condition
+
+    def _if_suspect(self, value: exp.Expr) -> exp.Expr:
+        """`value`, which is costly, for the rows that may end in the reject table."""
+        if not self.layout.has_rule(Disposition.QUARANTINE, spanning=True):
+            return sql.when(self._refused(), value)
+        excluded = self.reading.excluded()
+        return sql.when(sql.negate(excluded), value) if excluded else value
+
+    def _identity(self) -> exp.Expr:
+        value = identity(self.mapping, self.reading, numbered=self.layout.has_ledger)
+        if self.layout.has_ledger or _breaks_ties_by_hash(self.layout):
+            return value
+        return self._if_suspect(value)
+
+    def _position(self) -> exp.Expr:
+        position = self.reading.position()
+        return sql.cast(sql.coalesce(position, 0) if position else 0, types.INT)

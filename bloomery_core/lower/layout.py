@@ -1,0 +1,262 @@
+"""An entity's judged rows: where they are kept, and the columns that record each verdict."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from datetime import timedelta
+from enum import StrEnum
+from functools import cached_property
+from typing import Any
+
+from sqlglot import exp
+
+from bloomery_core import types
+from bloomery_core.ir.entities import (
+    INGESTED_AT,
+    INGESTION_TYPES,
+    SOURCE_ROW_ID,
+    Entity,
+    Field,
+    Mapping,
+    Rule,
+)
+from bloomery_core.ir.node import Disposition, Materialization
+from bloomery_core.lower import sql
+from bloomery_core.lower.blueprint import Column, Own, Relation
+from bloomery_core.lower.context import Context
+from bloomery_core.lower.terms import as_text
+
+# Ledgers and snapshots store these names, so every later release must read them.
+SOURCE = "_source"
+ROW = "_quality_row"
+"""A row's identity within its source."""
+POSITION = "_quality_position"
+OUTCOME = "_quality_outcome"
+FAILED = "_quality_failed"
+"""The broken rules that flag or quarantine. Each list of rules is NULL when it is empty."""
+BLOCKING = "_quality_blocking"
+RAW = "_quality_raw"
+# The verdict on the row alone, before it is compared with other rows.
+OWN_FAILED, OWN_BLOCKING = "_quality_own_failed", "_quality_own_blocking"
+REFUSED, EXCLUDED = "_quality_refused", "_quality_excluded"
+# Published.
+FLAGS, OK, REPAIRS = "_quality_flags", "_quality_ok", "_quality_repairs"
+VALID_FROM, VALID_TO = "valid_from", "valid_to"
+
+
+_ORIGIN = (*(Column(*each) for each in INGESTION_TYPES.items()), Column(SOURCE, types.STRING))
+
+
+class Outcome(StrEnum):
+    KEPT = "kept"
+    QUARANTINED = "quarantined"
+    DEDUPED = "deduped"
+    EXCLUDED = "excluded"
+    REPLACED = "replaced"
+    """The source row was changed in place, so it has a new identity."""
+    EXPIRED = "expired"
+    """A reject past its retention. Only what it takes to outrank older rows is left of it."""
+
+
+def outcome_is(*outcomes: Outcome, of: str | None = None) -> exp.Expr:
+    column = sql.column(OUTCOME, of)
+    return (
+        sql.is_in(column, map(str, outcomes)) if outcomes[1:] else sql.eq(column, str(outcomes[0]))
+    )
+
+
+def is_current(of: str | None = None) -> exp.Expr:
+    return sql.is_null(sql.column(VALID_TO, of))
+
+
+def column_of(field: Field, name: str | None = None) -> Column:
+    return Column(name or field.name, field.type, False, field.description, field.classification)
+
+
+def distinct_text(columns: Iterable[Column]) -> exp.Expr:
+    """One text for several values. Each is given with its length, so none runs into the next."""
+    parts = []
+    for column in columns:
+        text = as_text(sql.column(column.name), column.type)
+        length = sql.cast(exp.Anonymous(this="LENGTH", expressions=[text.copy()]), types.STRING)
+        parts.append(sql.coalesce(sql.op("concat", length, ":", text), "-"))
+    return sql.op("concat", *parts)
+
+
+def hours_before(moment: exp.Expr, duration: timedelta) -> exp.Expr:
+    return sql.op("minus_hours", moment, duration // timedelta(hours=1))
+
+
+def supplies(mapping: Mapping, column: str) -> bool:
+    return any(name == column for name, _ in mapping.ingestion)
+
+
+@dataclass(frozen=True)
+class Layout:
+    context: Context
+    entity: Entity
+
+    @cached_property
+    def has_ledger(self) -> bool:
+        """Whether judged rows outlive the build. Closing deletes needs the whole source."""
+        history = self.entity.history
+        if history and (history.changed_at or history.closes_deletes):
+            return bool(history.changed_at)
+        return self.entity.materialization != Materialization.FULL
+
+    @cached_property
+    def judged(self) -> Own:
+        return self.helper("ledger" if self.has_ledger else "staged")
+
+    @cached_property
+    def published(self) -> Own:
+        return self.context.silver(self.entity.name)
+
+    def helper(self, word: str) -> Own:
+        return self.context.silver(self.entity.name, word)
+
+    def relation(self, name: Own, description: str, **details: Any) -> Relation:
+        """A helper relation. It has the entity's readers and owner, since it holds its rows."""
+        return Relation(
+            name=name,
+            subject=self.published.name,
+            spec_file=self.entity.at.file,
+            metadata=replace(self.entity.metadata, description=description),
+            **details,
+        )
+
+    @property
+    def is_merged(self) -> bool:
+        return len(self.entity.mappings) > 1
+
+    @property
+    def has_rejects(self) -> bool:
+        return self.entity.quarantine is not None
+
+    @property
+    def has_row_ids(self) -> bool:
+        return all(supplies(mapping, SOURCE_ROW_ID) for mapping in self.entity.mappings)
+
+    @property
+    def has_elements(self) -> bool:
+        return any(mapping.each for mapping in self.entity.mappings)
+
+    @property
+    def can_exclude(self) -> bool:
+        return any(mapping.exclude or mapping.each for mapping in self.entity.mappings)
+
+    @cached_property
+    def version_key(self) -> tuple[str, ...]:
+        """What no two kept rows share."""
+        changed_at = self.entity.history and self.entity.history.changed_at
+        return tuple(dict.fromkeys([*self.entity.key, *filter(None, [changed_at])]))
+
+    @cached_property
+    def rules(self) -> tuple[Rule, ...]:
+        return tuple(rule for mapping in self.entity.mappings for rule in mapping.rules)
+
+    def has_rule(self, *dispositions: Disposition, spanning: bool | None = None) -> bool:
+        return any(
+            rule.disposition in dispositions and spanning in (None, rule.spans_rows)
+            for rule in self.rules
+        )
+
+    @cached_property
+    def values(self) -> tuple[Column, ...]:
+        """The fields, and their `direct` readings."""
+        filled = (filled for mapping in self.entity.mappings for filled in mapping.fields)
+        direct = {each.field for each in filled if each.direct}
+        fields = self.entity.fields
+        return (
+            *map(column_of, fields),
+            *(column_of(f, f"{f.name}__direct") for f in fields if f.name in direct),
+        )
+
+    @cached_property
+    def carried(self) -> tuple[Column, ...]:
+        """What is published as it was judged: the values, and where they came from."""
+        mappings = self.entity.mappings
+        supplied = [
+            Column(name, of_type)
+            for name, of_type in INGESTION_TYPES.items()
+            if any(supplies(mapping, name) for mapping in mappings)
+        ]
+        return (*self.values, *supplied, *[Column(SOURCE, types.STRING)] * self.is_merged)
+
+    @cached_property
+    def kept_values(self) -> tuple[Column, ...]:
+        """`carried`; a ledger also has the columns that later specs may come to fill."""
+        return (*self.values, *_ORIGIN) if self.has_ledger else self.carried
+
+    @cached_property
+    def marks(self) -> dict[str, Column]:
+        """The other columns of a judged row. A ledger has them all, whatever the specs say today."""
+        rejects = self.has_rejects
+        recorded = (Disposition.FLAG, Disposition.QUARANTINE, Disposition.UNKNOWN_MEMBER)
+        wanted = {
+            Column(ROW, types.STRING): rejects,
+            Column(POSITION, types.INT): self.has_elements,
+            Column(OUTCOME, types.STRING): rejects or self.can_exclude or self.entity.dedupe,
+            Column(FAILED, types.NAME_LIST): rejects or self.has_rule(*recorded),
+            Column(BLOCKING, types.NAME_LIST): self.has_rule(Disposition.FAIL),
+            Column(REPAIRS, types.NAME_LIST): self.has_repairs,
+            Column(RAW, types.VARIANT): rejects,
+        }
+        return {each.name: each for each, is_used in wanted.items() if is_used or self.has_ledger}
+
+    @property
+    def has_repairs(self) -> bool:
+        return any(rule.repair for rule in self.rules)
+
+    @cached_property
+    def column_named(self) -> dict[str, Column]:
+        identity = Column(ROW, types.STRING)
+        return {
+            each.name: each for each in (*self.values, *_ORIGIN, identity, *self.marks.values())
+        }
+
+    def columns(self, *names: str) -> tuple[Column, ...]:
+        return tuple(self.column_named[name] for name in names)
+
+    @cached_property
+    def renames(self) -> dict[str, Column]:
+        """The column that each renamed field was stored in, by its new name."""
+        fields = self.entity.fields
+        return {f.name: column_of(f, f.renamed_from) for f in fields if f.renamed_from}
+
+    @cached_property
+    def row_label(self) -> tuple[Column, ...]:
+        """What names a row in a message. A row id finds it even if its key is NULL or hidden."""
+        key = self.columns(*self.version_key)
+        # Loaders often make a row id from the key, so a hidden key hides it too.
+        if self.has_row_ids and not any(column.is_sensitive for column in key):
+            return (*key, self.column_named[SOURCE_ROW_ID])
+        return key
+
+    def stored_value(self, name: str) -> exp.Expr:
+        """A ledger's column. A renamed field moves to its new column only after the write."""
+        old = self.renames.get(name)
+        return sql.coalesce(sql.column(name), *([sql.column(old.name)] if old else []))
+
+    def reference(self, relationship: str) -> tuple[str, dict[str, str]]:
+        """The entity at a relationship's other end, and its field for each of ours."""
+        link = self.context.ir.relationship_named[relationship]
+        if link.from_entity == self.entity.name:
+            return link.to_entity, dict(link.via)
+        return link.from_entity, {ours: theirs for theirs, ours in link.via}
+
+    def key_text(self) -> exp.Expr:
+        """The key as one text, which no other key gives."""
+        key = self.columns(*self.entity.key)
+        return distinct_text(key) if key[1:] else as_text(sql.column(key[0].name), key[0].type)
+
+    @property
+    def reads_recent_rows(self) -> bool:
+        return all(supplies(mapping, INGESTED_AT) for mapping in self.entity.mappings)
+
+    def is_kept(self) -> exp.Expr | None:
+        return outcome_is(Outcome.KEPT) if OUTCOME in self.marks else None
+
+    def source_name(self) -> exp.Expr:
+        if self.is_merged or self.has_ledger:
+            return sql.column(SOURCE)
+        return sql.cast(str(self.entity.mappings[0].source), types.STRING)

@@ -1,0 +1,114 @@
+"""Marts. Each build makes them afresh, so a change in any joined entity reaches every row."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from sqlglot import exp
+
+from bloomery_core.ir.marts import Aggregate, Bucket, Flattened, Mart, MartAssert, MartColumn
+from bloomery_core.ir.node import Disposition
+from bloomery_core.ir.terms import names_in
+from bloomery_core.lower import sql
+from bloomery_core.lower.blueprint import Check, Column, Own, Relation
+from bloomery_core.lower.context import Context
+from bloomery_core.lower.cross_checks import blocking_breaches
+from bloomery_core.lower.flattening import Flattening
+from bloomery_core.lower.gates import breach, gate
+from bloomery_core.lower.layout import OK, VALID_FROM, VALID_TO, column_of, is_current
+from bloomery_core.lower.terms import aggregate, inline
+
+
+def lower_mart(context: Context, mart: Mart) -> Iterator[Relation]:
+    name = context.mart(mart.name)
+    columns = tuple(_column(context, mart, column) for column in mart.columns)
+    entities = {mart.base, *(hop.entity for hop in mart.hops)}
+    entities |= {step.child for summary in mart.summaries for step in summary.path}
+    breaches = [*blocking_breaches(context, entities), *_overlapping_versions(context, mart)]
+    table = Relation(
+        name=name,
+        subject=name.name,
+        spec_file=mart.at.file,
+        columns=columns,
+        query=Flattening(context, mart).query(),
+        metadata=mart.metadata,
+        gate=gate(f"mart '{mart.name}'", breaches),
+    )
+    blocking = [each for each in mart.asserts if each.disposition == Disposition.FAIL]
+    if blocking:
+        staged = context.mart(mart.name, "staged")
+        about = replace(mart.metadata, description=f"{name.name}, before its asserts are checked.")
+        yield replace(table, name=staged, metadata=about)
+        table = replace(
+            table,
+            query=sql.select(sql.columns(mart.column_named), staged),
+            gate=gate(
+                f"mart '{mart.name}'", [_out_of_bounds(a, staged, columns) for a in blocking]
+            ),
+        )
+    checks = (
+        Check(
+            name=f"{name.name}__{each.name}",
+            description=f"The {each.agg} stays within its bounds in each group.",
+            offenders=_out_of_bounds(each, name, columns),
+            is_blocking=each in blocking,
+        )
+        for each in mart.asserts
+    )
+    key = context.ir.entity_named[mart.base].key
+    yield replace(table, key=key, partition_by=mart.partition_by, checks=tuple(checks))
+
+
+def _column(context: Context, mart: Mart, column: MartColumn) -> Column:
+    match column.origin:
+        case Flattened(_, entity, field):
+            return column_of(context.ir.entity_named[entity].field_named[field], column.name)
+        case Bucket(of, _, grain, zone):
+            source = _column(context, mart, mart.column_named[of])
+            about = f"The {grain} of {of}, in {zone or 'UTC'}."
+            return Column(column.name, column.type, False, about, source.classification)
+        case Aggregate(summary, agg, value):
+            child = context.ir.entity_named[mart.summaries[summary].path[0].child]
+            is_hidden = any(child.field_named[name].is_sensitive for name in names_in(value))
+            shown = "pii" if is_hidden and not agg.startswith("count") else None
+            return Column(column.name, column.type, False, f"The {agg} over {child.name}.", shown)
+    return Column(column.name, column.type, False, f"Whether the {mart.base} breaks any rule.")
+
+
+def _out_of_bounds(check: MartAssert, rows: Own, columns: tuple[Column, ...]) -> exp.Query:
+    total = aggregate(check.agg, inline(check.value), check.value.type).copy
+    bounds = ((exp.LT, check.minimum), (exp.GT, check.maximum))
+    named = {column.name: column for column in columns}
+    return sql.select(
+        breach(check.name, [named[name] for name in check.by], sql.count()),
+        rows,
+        group_by=sql.columns(check.by).values(),
+        having=sql.any_of(sql.binary(op, total(), inline(limit)) for op, limit in bounds if limit),
+    )
+
+
+def _overlapping_versions(context: Context, mart: Mart) -> Iterator[exp.Query]:
+    """A field that is unique on each day may still belong to two keys' versions at once."""
+    joined = [(hop.relationship.name, hop.entity, hop.on) for hop in mart.hops]
+    joined += [(a.relationship.name, a.parent, a.on) for s in mart.summaries for a in s.path]
+    for relationship, name, on in dict.fromkeys(joined):
+        entity, fields = context.ir.entity_named[name], [theirs for _, theirs in on]
+        if entity.history and not set(fields) >= set(entity.key):
+            start = sql.over(
+                exp.Lead(this=sql.column(VALID_FROM)),
+                sql.columns(fields).values(),
+                [sql.column(VALID_FROM)],
+            )
+            overlaps = sql.any_of(
+                [is_current(), sql.binary(exp.LT, start.copy(), sql.column(VALID_TO))]
+            )
+            values = sql.columns(fields) | {
+                OK: sql.any_of([sql.is_null(start), sql.negate(overlaps)])
+            }
+            versions = sql.select(values, context.silver(name), where=sql.all_present(fields))
+            yield sql.select(
+                breach(
+                    f"{relationship}_unique", (column_of(entity.field_named[f]) for f in fields)
+                ),
+                sql.derived(versions, "versions"),
+                where=sql.negate(sql.column(OK)),
+            )

@@ -1,0 +1,169 @@
+"""`mart_data_quality`: what became of each entity's source rows, and which rules they broke."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from sqlglot import exp
+
+from bloomery_core import types
+from bloomery_core.ir.entities import Entity
+from bloomery_core.ir.marts import BUCKETS
+from bloomery_core.ir.node import Metadata
+from bloomery_core.lower import sql
+from bloomery_core.lower.blueprint import Column, Own, Relation
+from bloomery_core.lower.context import Context
+from bloomery_core.lower.cross_checks import (
+    CrossCheck,
+    blocking_breaches,
+    breaches_of,
+    cross_checks,
+    entities_of,
+)
+from bloomery_core.lower.gates import gate
+from bloomery_core.lower.layout import (
+    FAILED,
+    OUTCOME,
+    REPAIRS,
+    SOURCE,
+    Layout,
+    Outcome,
+    outcome_is,
+)
+from bloomery_core.lower.rejects import mapping_name
+from bloomery_core.lower.routing import both_lists
+from bloomery_core.lower.terms import bucket
+
+_NAME, _WHOLE_ENTITY = "data_quality", "(entity)"
+_LABELS = ("entity", "mapping", "rule", "disposition")
+_EVALUATED = (Outcome.KEPT, Outcome.QUARANTINED, Outcome.EXPIRED)
+_COUNTS = {
+    "rows_evaluated": "On an entity's row: the rows that were judged, after dedupe.",
+    "rows_failed": "On a rule's row: the rows that broke it.",
+    "rows_quarantined": "On an entity's row: the rows that went to the reject table.",
+    "rows_deduped": "On an entity's row: the rows that a later one outranked.",
+    "rows_excluded": "On an entity's row: the rows that `exclude` or `each` left out.",
+}
+_TALLY_COLUMNS = (
+    *(Column(name, types.STRING) for name in _LABELS),
+    *(Column(name, types.INT, False, about) for name, about in _COUNTS.items()),
+)
+# Trino refuses a query of more than 150 stages, and each entity takes two.
+_ENTITIES_A_QUERY = 50
+
+
+def lower_quality_mart(context: Context, layouts: Sequence[Layout]) -> Iterator[Relation]:
+    name = context.mart(_NAME)
+    starts = range(0, len(layouts), _ENTITIES_A_QUERY)
+    parts = [
+        _tally(context.mart(_NAME, f"part{number}"), name, layouts[start:][:_ENTITIES_A_QUERY])
+        for number, start in enumerate(starts, 1)
+    ]
+    if len(parts) == 1:
+        mart, counts = parts[0], [sql.derived(parts[0].query, "entities")]
+    else:
+        yield from parts
+        mart, counts = replace(parts[0], waits_for=()), [sql.table(part.name) for part in parts]
+    names = [column.name for column in _TALLY_COLUMNS]
+    rows: list[exp.Query] = [sql.select(sql.columns(names), source) for source in counts]
+    rows += [_cross_check_row(context, check) for check in cross_checks(context)]
+
+    today = bucket(sql.op("run_time"), types.TIMESTAMP, "day")
+    pipeline = sql.Pipeline({"counted": sql.union_all(rows)})
+    pipeline.extend(
+        "dated", {"run_id": sql.cast(sql.op("run_id"), types.STRING), "run_date": today}
+    )
+    role = {f"run_{grain}": bucket(sql.column("run_date"), types.DATE, grain) for grain in BUCKETS}
+    # A project with no mart must fail on these checks too.
+    breaches = list(blocking_breaches(context, context.ir.entity_named))
+    yield replace(
+        mart,
+        name=name,
+        columns=(
+            *_TALLY_COLUMNS,
+            Column("run_id", types.STRING),
+            *(Column(each, types.DATE) for each in ("run_date", *role)),
+        ),
+        query=pipeline.finish(sql.columns([*names, "run_id", "run_date"]) | role),
+        gate=gate(f"mart '{_NAME}'", breaches),
+    )
+
+
+def _tally(name: Own, mart: Own, layouts: Sequence[Layout]) -> Relation:
+    def total(is_counted: exp.Expr, *outcomes: Outcome) -> exp.Expr:
+        rows = sql.when(sql.all_of([is_counted, outcome_is(*outcomes)]), sql.column("row_count"))
+        return sql.cast(sql.coalesce(exp.Sum(this=rows), 0), types.INT)
+
+    is_whole = sql.eq(sql.column("rule"), _WHOLE_ENTITY).copy
+    is_broken = [
+        sql.eq(sql.column("mapping"), sql.column("read_by")),
+        sql.op("has_name", sql.column("broken"), sql.column("rule")),
+    ]
+    labels = {label: sql.cast(sql.column(label), types.STRING) for label in _LABELS}
+    query = sql.select(
+        labels
+        | {
+            "rows_evaluated": total(is_whole(), *_EVALUATED),
+            "rows_failed": total(sql.all_of(is_broken), *_EVALUATED),
+            "rows_quarantined": total(is_whole(), Outcome.QUARANTINED, Outcome.EXPIRED),
+            "rows_deduped": total(is_whole(), Outcome.DEDUPED),
+            "rows_excluded": total(is_whole(), Outcome.EXCLUDED),
+        },
+        sql.rows_of((row for layout in layouts for row in _labels(layout)), "rules", _LABELS),
+        joins=[
+            sql.join(
+                sql.table("outcomes"), sql.matching([("entity", "judged")], "rules", "outcomes")
+            )
+        ],
+        group_by=sql.columns(_LABELS, "rules").values(),
+    )
+    return Relation(
+        name=name,
+        subject=mart.name,
+        spec_file="",
+        columns=_TALLY_COLUMNS,
+        query=sql.with_ctes({"outcomes": sql.union_all([*map(_outcomes, layouts)])}, query),
+        metadata=Metadata(description="What the latest build made of each entity's source rows."),
+        waits_for=tuple(layout.published for layout in layouts),
+    )
+
+
+def _labels(layout: Layout) -> Iterator[tuple[str, ...]]:
+    entity = layout.entity
+    yield entity.name, _all_mappings(entity), _WHOLE_ENTITY, _WHOLE_ENTITY
+    for mapping in entity.mappings:
+        for rule in mapping.rules:
+            disposition = "repair" if rule.repair else str(rule.disposition)
+            yield entity.name, f"{mapping.source}->{entity.name}", rule.name, disposition
+
+
+def _all_mappings(entity: Entity) -> str:
+    return f"{', '.join(str(mapping.source) for mapping in entity.mappings)}->{entity.name}"
+
+
+def _outcomes(layout: Layout) -> exp.Query:
+    """How many rows had each combination of an outcome and broken rules."""
+    marks = sql.columns(name for name in (OUTCOME, FAILED, REPAIRS) if name in layout.marks)
+    broken = marks[FAILED].copy() if FAILED in marks else sql.null(types.NAME_LIST)
+    only = sql.cast(str(layout.entity.mappings[0].source), types.STRING)
+    source = sql.column(SOURCE) if layout.is_merged else only
+    return sql.select(
+        {
+            "judged": sql.cast(layout.entity.name, types.STRING),
+            "read_by": mapping_name(source, layout.entity.name),
+            OUTCOME: sql.column(OUTCOME) if OUTCOME in marks else sql.cast("kept", types.STRING),
+            "broken": both_lists(broken, sql.column(REPAIRS)) if layout.has_repairs else broken,
+            "row_count": sql.count(),
+        },
+        layout.judged,
+        group_by=[*marks.values(), *[sql.column(SOURCE)] * layout.is_merged],
+    )
+
+
+def _cross_check_row(context: Context, check: CrossCheck) -> exp.Query:
+    entity = context.ir.entity_named[entities_of(check)[0]]
+    labels = (entity.name, _all_mappings(entity), check.name, str(check.disposition))
+    values = {
+        name: sql.cast(text, types.STRING) for name, text in zip(_LABELS, labels, strict=True)
+    }
+    values |= {name: sql.cast(0, types.INT) for name in _COUNTS} | {"rows_failed": sql.count()}
+    return sql.select(values, sql.derived(breaches_of(context, check), "breaches"))

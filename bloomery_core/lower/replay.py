@@ -1,0 +1,56 @@
+"""Judges an incremental entity's open rejects again, from their `raw`, and merges what passes."""
+
+from sqlglot import exp
+
+from bloomery_core.ir.entities import INGESTED_AT, LOAD_ID, SOURCE_ROW_ID, Mapping
+from bloomery_core.lower import ledger, rejects, sql, statements
+from bloomery_core.lower.blueprint import Relation, Replay, Upserted
+from bloomery_core.lower.judging import element_id, judge_rows
+from bloomery_core.lower.layout import ROW, VALID_FROM, Layout, supplies
+from bloomery_core.lower.reading import Reading, read_rejects
+
+_RAW = "_raw"
+
+
+def replay(layout: Layout, stored: Relation, published: Relation, reject: Relation) -> Replay:
+    """Each statement can be run again, so a replay that stops midway loses nothing."""
+    changes = ledger.replay_query(layout, _judged_rejects(layout))
+    key = [*layout.entity.key, *[VALID_FROM] * bool(layout.entity.history)]
+    follow = [statements.merge(published, key, published.query.copy()), *published.after]
+    if not isinstance(published.storage, Upserted):
+        follow.append(statements.delete_missing(published.name, key, published.query.copy()))
+    return Replay(
+        entity=layout.entity.name,
+        statements=(
+            statements.merge(stored, ledger.KEY, changes),
+            *follow,
+            statements.merge(reject, rejects.KEY, reject.query.copy()),
+        ),
+        unresolved=sql.select({"unresolved": sql.count()}, reject.name, where=rejects.is_open()),
+    )
+
+
+def _judged_rejects(layout: Layout) -> dict[str, exp.Query]:
+    selected: dict[str, exp.Query] = {}
+
+    def read(mapping: Mapping, prefix: str) -> Reading:
+        # A replay is no sighting in the source, so it does not put off the row's expiry.
+        carried = sql.columns([LOAD_ID, INGESTED_AT, SOURCE_ROW_ID])
+        carried[ledger.SEEN_AT] = sql.column("last_seen")
+        ours = sql.eq(sql.column("source_relation"), str(mapping.source))
+        name = f"{prefix}open_rejects"
+        selected[name] = sql.select(
+            {_RAW: sql.column("raw"), **carried},
+            layout.helper("reject"),
+            where=sql.all_of([ours, rejects.is_open()]),
+        )
+        return read_rejects(layout.context, layout.entity, mapping, name, [*carried], prefix=prefix)
+
+    def known(mapping: Mapping, reading: Reading) -> dict[str, exp.Expr]:
+        position = reading.position() if supplies(mapping, SOURCE_ROW_ID) else None
+        return sql.columns([ledger.SEEN_AT]) | {
+            ROW: element_id(sql.column(SOURCE_ROW_ID), position)
+        }
+
+    judged = judge_rows(layout, read, known)
+    return selected | judged
