@@ -1,0 +1,120 @@
+"""Keeps the generated package equal to the specs, and compiles only when it may not be."""
+
+import hashlib
+import os
+import shutil
+from collections.abc import Iterable
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+
+from filelock import FileLock
+
+import bloomery_core
+from bloomery_core.errors import SpecWarning
+from bloomery_core.folder import ProjectFolder, read_folder
+from bloomery_dbt import PACKAGE_NAME
+
+LOCAL_PATH = ".bloomery/dbt"
+"""What `packages.yml` declares."""
+
+
+@dataclass(frozen=True)
+class PackageFolder:
+    root: Path
+    install_path: str
+    """dbt's `packages-install-path`."""
+
+    def locked(self) -> AbstractContextManager[object]:
+        """Hold this while writing or reading: another command may be for another target."""
+        if not os.access(self.root, os.W_OK):
+            return nullcontext()
+        return FileLock(self._state / "dbt.lock")
+
+    def declare(self) -> None:
+        """Write the one file that `dbt deps` reads. It runs before there is a profile."""
+        from bloomery_dbt.emitter import PROJECT_FILE
+
+        (self.root / LOCAL_PATH).mkdir(parents=True, exist_ok=True)
+        (self.root / LOCAL_PATH / PROJECT_FILE.path).write_bytes(PROJECT_FILE.content.encode())
+
+    def refresh(self, engine: str, target: str) -> tuple[SpecWarning, ...]:
+        """Bring the package up to date. Returns the warnings, if it had to compile."""
+        folder, home = read_folder(self.root), self._home()
+        inputs = _digest([folder.digest, engine, repr(folder.naming(target)), _product_digest()])
+        recorded_inputs, _, recorded_files = self.stamp().partition(" ")
+        is_intact = recorded_files == _folder_digest(home)
+        warnings: tuple[SpecWarning, ...] = ()
+        if inputs != recorded_inputs or not is_intact:
+            warnings = _generate(folder, engine, target, home, is_intact=is_intact)
+            (self._state / "dbt.stamp").write_text(f"{inputs} {_folder_digest(home)}", "ascii")
+        return warnings
+
+    def stamp(self) -> str:
+        """What the package was last made from, and what it then held."""
+        path = self._state / "dbt.stamp"
+        return path.read_text("ascii", errors="replace") if path.is_file() else ""
+
+    @property
+    def _state(self) -> Path:
+        return (self.root / LOCAL_PATH).parent
+
+    def _home(self) -> Path:
+        """Where dbt will read the package: behind a link or, lacking links, in a folder."""
+        installed, local = self.root / self.install_path / PACKAGE_NAME, self.root / LOCAL_PATH
+        # `dbt deps` links by absolute path, which in a copied project leads to the original.
+        if installed.is_symlink() and installed.resolve() != local.resolve():
+            installed.unlink()
+        if not os.path.lexists(installed):
+            installed.parent.mkdir(parents=True, exist_ok=True)
+            try:
+                way = os.path.relpath(local.resolve(), installed.parent.resolve())
+                installed.symlink_to(way, target_is_directory=True)
+            except (OSError, ValueError):
+                installed.mkdir()
+        return local if installed.is_symlink() else installed
+
+
+def _generate(
+    folder: ProjectFolder, engine: str, target: str, home: Path, *, is_intact: bool
+) -> tuple[SpecWarning, ...]:
+    from bloomery_core.compiler import project_fingerprint
+
+    from bloomery_core.dialects import get_dialect
+    from bloomery_core.emit import EmitContext
+    from bloomery_core.output_folder import write_artifacts
+    from bloomery_dbt.emitter import EMITTER
+
+    dialect, ir = get_dialect(engine), folder.build_ir()
+    ctx = EmitContext(dialect, folder.naming(target), project_fingerprint(ir))
+    artifacts = EMITTER.emit(ir, ctx)
+    if not is_intact and home.exists():
+        shutil.rmtree(home)
+    write_artifacts(home, artifacts)
+    return ir.warnings
+
+
+def _product_digest() -> str:
+    """The code itself, since an install from git or a checkout changes under one version."""
+    code = (Path(bloomery_core.__file__).parent, Path(__file__).parent)
+    return _digest([version("sqlglot"), *(_folder_digest(each, (".py", ".sql")) for each in code)])
+
+
+def _folder_digest(folder: Path, suffixes: tuple[str, ...] = ("",)) -> str:
+    """Of names and contents. Sizes and times can stay the same through an edit."""
+    paths = sorted(
+        Path(parent, name)
+        for parent, _, names in os.walk(folder)
+        for name in names
+        if name.endswith(suffixes) and not name.endswith(".lock")
+    )
+    start = len(str(folder))
+    return _digest(part for path in paths for part in (str(path)[start:], path.read_bytes()))
+
+
+def _digest(parts: Iterable[str | bytes]) -> str:
+    total = hashlib.sha256()
+    for part in parts:
+        total.update(os.fsencode(part) + b"\0")
+    return total.hexdigest()

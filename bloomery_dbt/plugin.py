@@ -1,0 +1,85 @@
+"""Runs inside each dbt command, so that dbt parses a package that matches the specs."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import click
+from dbt.config.runtime import RuntimeConfig
+from dbt.contracts.graph.manifest import Manifest
+from dbt.parser.manifest import ManifestLoader
+from dbt_common.events.base_types import EventLevel
+from dbt_common.events.functions import fire_event
+from dbt_common.events.types import Note
+from dbt_common.exceptions import DbtRuntimeError
+
+from bloomery_core.errors import BloomeryError
+from bloomery_dbt import PACKAGE_NAME, host_project
+from bloomery_dbt.package_folder import PackageFolder
+
+
+def attach(command: click.Context) -> None:
+    project, profile = command.obj["project"], command.obj["profile"]
+    name = command.obj["flags"].WHICH
+    if name in ("clean", "serve"):
+        return
+    package = PackageFolder(Path(project.project_root).resolve(), project.packages_install_path)
+    with _reported(package.root):
+        if not host_project.wants_package(project):
+            return
+        with package.locked():
+            if name == "deps":
+                package.declare()
+                return
+            generated = _refresh(package, profile)
+    host_project.anchor_database(profile.credentials, package.root)
+    command.with_resource(_parsing_watched(package, generated))
+
+
+@contextmanager
+def _parsing_watched(package: PackageFolder, generated: tuple[str, ...]) -> Iterator[None]:
+    """dbt offers plugins no hook around parsing, so wrap its parser for this one command."""
+    original, parse = vars(ManifestLoader)["get_full_manifest"], ManifestLoader.get_full_manifest
+
+    def parse_current(config: RuntimeConfig, **options: Any) -> Manifest:
+        with package.locked():
+            # Another command may have come between, and `dbt retry` switches to its own target.
+            if _state(package, config) != generated:
+                with _reported(package.root):
+                    _refresh(package, config)
+            host_project.pin_settings(config, package.root / package.install_path / PACKAGE_NAME)
+            manifest = parse(config, **options)
+        host_project.build_sources_first(manifest)
+        return manifest
+
+    ManifestLoader.get_full_manifest = staticmethod(parse_current)  # type: ignore[assignment]
+    try:
+        yield
+    finally:
+        ManifestLoader.get_full_manifest = original  # type: ignore[method-assign]
+
+
+def _refresh(package: PackageFolder, profile: Any) -> tuple[str, ...]:
+    for warning in package.refresh(profile.credentials.type, profile.target_name):
+        from bloomery_core.report import render_warning
+
+        fire_event(Note(msg=render_warning(warning, package.root)), level=EventLevel.WARN)
+    return _state(package, profile)
+
+
+def _state(package: PackageFolder, profile: Any) -> tuple[str, ...]:
+    return profile.credentials.type, profile.target_name, package.stamp()
+
+
+@contextmanager
+def _reported(root: Path) -> Iterator[None]:
+    """dbt prints its own kind of error without a traceback."""
+    try:
+        yield
+    except BloomeryError as error:
+        from bloomery_core.report import render_error
+
+        raise DbtRuntimeError(render_error(error, root)) from error
+    except OSError as error:
+        raise DbtRuntimeError(f"bloomery cannot write its dbt package: {error}") from error

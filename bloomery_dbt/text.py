@@ -1,0 +1,46 @@
+"""dbt reads SQL and YAML alike as Jinja. These functions keep what is text as text."""
+
+import re
+from typing import Any
+
+import yaml
+
+# Jinja would obey the first, and would turn the second into a line feed.
+_ACTIVE = re.compile(r"\{(?=[{%#])|\r")
+
+
+def inert(text: str) -> str:
+    """A template that renders as `text`."""
+    return _ACTIVE.sub(lambda found: jinja(repr(found[0])), text)
+
+
+def jinja(expression: str) -> str:
+    return "{{ " + expression + " }}"
+
+
+def call(function: str, *arguments: object) -> str:
+    return f"{function}({', '.join(map(repr, arguments))})"
+
+
+def comment(text: str, mark: str = "--") -> str:
+    return f"{mark} {inert(' '.join(text.split()))}\n"
+
+
+def as_yaml(document: object) -> str:
+    return yaml.dump(document, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=100)
+
+
+def present(**entries: Any) -> dict[str, Any]:
+    """The entries that say something."""
+    return {key: value for key, value in entries.items() if value not in (None, "", [], {})}
+
+
+class _Dumper(yaml.CSafeDumper):
+    def ignore_aliases(self, data: object) -> bool:
+        return True
+
+    def represent_text(self, text: str) -> yaml.ScalarNode:
+        return self.represent_scalar("tag:yaml.org,2002:str", text, "|" if "\n" in text else None)
+
+
+_Dumper.add_representer(str, _Dumper.represent_text)
