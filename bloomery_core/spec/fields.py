@@ -1,0 +1,143 @@
+"""How one field gets its value: the forms of a field mapping, and the links of a chain."""
+
+from collections.abc import Iterator
+from typing import Annotated, Any
+
+from pydantic import Field, Tag
+
+from bloomery_core.errors import SpecParseError
+from bloomery_core.spec.model import Refusal, SpecModel
+from bloomery_core.spec.rules import FieldRule
+from bloomery_core.spec.scalars import TEXT_OR_OTHER, Constant, Currency, StepUse
+from bloomery_core.spec.written import Items, Keys, Text, placed_like
+
+FORMS = {
+    "recipe": ("from", "direct"),
+    "step": ("from", "parameters"),
+    "expr": (),
+    "value": (),
+    "from": ("transform", "zone_in", "currency_in"),
+}
+"""The key that marks each form, and the other keys that it takes. Any form takes `quality`."""
+_FORM_KEYS = tuple(dict.fromkeys(key for form in FORMS for key in (form, *FORMS[form])))
+
+
+class LinkSpec(SpecModel):
+    """A transform or a macro. `trim`, `{round: 2}` and `{to_decimal: [12, 2]}` are shorthands."""
+
+    noun = "a link"
+
+    name: str | None = None
+    """The transform."""
+    args: tuple[Constant, ...] = ()
+    """Its arguments."""
+    step: StepUse | None = None
+    """A SQL macro of one column, as `ref@version`."""
+
+    @classmethod
+    def spelled_out(cls, value: Any) -> Any:
+        if isinstance(value, Text):
+            return Keys.standing_for(value, name=value)
+        if not isinstance(value, Keys) or value.keys() & {"name", "args", "step"}:
+            return value
+        if len(value) != 1:
+            raise Refusal("a link is one transform", "give each its own item: [trim, {round: 2}]")
+        [(name, given)] = value.items()
+        if isinstance(given, Keys):
+            if name != "enum_map":
+                hint = f"write {{{name}: value}} or {{{name}: [first, second]}}"
+                raise Refusal(f"the arguments of '{name}' cannot be a map", hint)
+            args = Items(part for pair in given.items() for part in pair)  # type: ignore[misc]
+        else:
+            args = Items(given if isinstance(given, Items) else [given])
+        assert isinstance(name, Text)
+        return Keys.standing_for(value, name=name, args=placed_like(given, args))
+
+    def conflicts(self) -> Iterator[SpecParseError]:
+        if bool(self.name) == bool(self.step) or (self.step and self.args):
+            yield SpecParseError(
+                "a link is either a transform or a macro",
+                at=self.at(),
+                hint="write `trim`, {round: 2} or {step: ref@version}",
+            )
+
+
+class CurrencyColumn(SpecModel):
+    noun = "`currency_in`"
+
+    column: str
+    """The field of this entity that holds each row's currency code."""
+
+
+class FieldMappingSpec(SpecModel):
+    noun = "a field mapping"
+    never_null = ("value",)
+
+    from_: (
+        Annotated[
+            Annotated[str, Tag("text")] | Annotated[dict[str, str], Tag("other")], TEXT_OR_OTHER
+        ]
+        | None
+    ) = None
+    """A source path such as `$.id`. For a recipe or a macro, a map of its operands to paths."""
+    transform: tuple[LinkSpec, ...] = ()
+    """The chain that the source's text goes through, in order."""
+    zone_in: str | None = None
+    """The IANA zone in which the source writes its wall clock."""
+    currency_in: (
+        Annotated[
+            Annotated[Currency, Tag("text")] | Annotated[CurrencyColumn, Tag("other")],
+            TEXT_OR_OTHER,
+        ]
+        | None
+    ) = None
+    """The currency of the source's amount: a code, or `{column: name}`."""
+    recipe: str | None = None
+    """The id of a recipe of the field's canonical field."""
+    direct: str | None = None
+    """A path that holds what the recipe computes. Adds `<field>__direct`, which must agree."""
+    step: StepUse | None = None
+    """A SQL macro that computes the value, as `ref@version`."""
+    parameters: dict[str, Constant] = Field(default_factory=dict)
+    """Values for the macro's parameters."""
+    expr: str | None = None
+    """A SQL expression over the entity's other fields."""
+    value: Constant | None = None
+    """A constant."""
+    quality: tuple[FieldRule, ...] = ()
+    """Rules that judge the value."""
+
+    @property
+    def form(self) -> str:
+        return next(iter(self.given(*FORMS)), "from")
+
+    @property
+    def mapping_keys(self) -> list[str]:
+        return self.given(*_FORM_KEYS, "quality")
+
+    def conflicts(self) -> Iterator[SpecParseError]:
+        if self.form == "from" and self.from_ is None:
+            yield SpecParseError(
+                "nothing says where this field's value comes from",
+                at=self.at(),
+                hint='add `from: "$.column"`, or one of recipe, step, expr and value',
+            )
+        yield from self.mixed_forms()
+
+    def mixed_forms(self) -> Iterator[SpecParseError]:
+        form = self.form
+        for key in self.given(*_FORM_KEYS):
+            if key != form and key not in FORMS[form]:
+                owner = next((each for each in FORMS if key in FORMS[each]), key)
+                hint = "keep one of them" if key in FORMS else f"it goes with `{owner}`"
+                message = f"`{key}` cannot be used with `{form}`"
+                yield SpecParseError(message, at=self.key_at(key), hint=hint)
+        if form == "from" and isinstance(self.from_, dict):
+            hint = 'write one path, such as "$.id", or add the `recipe` or `step` that takes these'
+            yield SpecParseError("`from` must be a path", at=self.at("from"), hint=hint)
+        elif form in ("recipe", "step") and isinstance(self.from_, str):
+            yield SpecParseError(
+                f"the `from` of a {form} gives a path for each operand",
+                at=self.at("from"),
+                hint=f'write `from: {{operand: "{self.from_}"}}`',
+            )

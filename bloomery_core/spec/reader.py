@@ -1,0 +1,178 @@
+"""YAML text to written values.
+
+This reads the events of PyYAML's C parser. Its composer recurses in C, so a deeply nested file
+would crash the process before any limit could refuse it.
+"""
+
+import re
+from typing import Any
+
+import yaml
+from yaml import AliasEvent, MappingEndEvent, MappingStartEvent, ScalarEvent, SequenceEndEvent
+
+from bloomery_core.errors import Failures, SpecParseError, suggest
+from bloomery_core.location import Location
+from bloomery_core.spec.syntax_errors import explain_syntax
+from bloomery_core.spec.written import (
+    Items,
+    Keys,
+    Span,
+    Text,
+    Written,
+    key_place_of,
+    place_of,
+    placed_like,
+)
+
+MAX_FILE_CHARACTERS = 8_000_000
+MAX_NESTING = 50
+MAX_ALIASED_CHARACTERS = 2_000_000
+"""What the aliases of one file may add to it, were they written out."""
+
+_Parser = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+_TEXT_TAGS = ("!", "tag:yaml.org,2002:str")
+_PLAIN_TAGS = re.compile(r"!|tag:yaml\.org,2002:(str|int|float|bool|null|timestamp|seq|map)")
+_CUT_DECIMAL = re.compile(r"decimal\( *[0-9]+$", re.IGNORECASE)
+_DECIMAL_REST = re.compile(r"[0-9]+ *\)")
+
+
+def read_documents(text: str, file: str, failures: Failures) -> list[Written]:
+    """The documents of a file that are not empty; none, if it is not YAML."""
+    text = text.removeprefix("\ufeff")
+    if len(text) > MAX_FILE_CHARACTERS:
+        message = f"this file has {len(text):,} characters; the limit is {MAX_FILE_CHARACTERS:,}"
+        failures.add(SpecParseError(message, at=Location(file, 1, 1), hint="split it into several"))
+        return []
+    with failures.gathering():
+        try:
+            return _Reader(text, file, failures).documents()
+        except (yaml.YAMLError, UnicodeError) as error:
+            raise explain_syntax(error, text, file) from error
+    return []
+
+
+class _Reader:
+    def __init__(self, text: str, file: str, failures: Failures) -> None:
+        self.parser: Any = _Parser(text)
+        self.file = file
+        self.failures = failures
+        self.anchors: dict[str, tuple[Written, int]] = {}
+        """Each anchored value, with its length once its own aliases are written out."""
+        self.aliased = 0
+
+    def documents(self) -> list[Written]:
+        found = []
+        while event := self.parser.get_event():
+            if isinstance(event, yaml.DocumentStartEvent):
+                self.anchors.clear()
+                found.append(self.value(self.parser.get_event(), "", 0))
+        return [each for each in found if not (isinstance(each, Text) and each.is_null)]
+
+    def value(self, event: Any, path: str, depth: int) -> Written:
+        kind = type(event)
+        if kind is AliasEvent:
+            return self.alias(event, path)
+        if event.tag and not _PLAIN_TAGS.fullmatch(event.tag):
+            self.refuse(f"the tag '{event.tag}' means nothing in a spec", event, path, "remove it")
+        aliased_before, last = self.aliased, event
+        value: Written
+        if kind is ScalarEvent:
+            value = self.text(event, path)
+        elif depth >= MAX_NESTING:
+            raise SpecParseError(
+                f"lists and maps are nested more than {MAX_NESTING} deep",
+                at=Location(*self.span(event, event, path)),
+                hint="no spec needs that; look for a bracket that is not closed",
+            )
+        else:
+            read = self.keys if kind is MappingStartEvent else self.items
+            value, last = read(path, depth + 1)
+            value.span, value.key = self.span(event, last, path), None
+        if event.anchor:
+            length = last.end_mark.index - event.start_mark.index
+            self.anchors[event.anchor] = value, length + self.aliased - aliased_before
+        return value
+
+    def text(self, event: Any, path: str) -> Text:
+        text = Text(event.value)
+        text.quoted = bool(event.style) or event.tag in _TEXT_TAGS
+        text.span, text.key = self.span(event, event, path, text), None
+        if "\0" in text:
+            self.refuse("PostgreSQL cannot store the character \\0", event, path, "remove it")
+        return text
+
+    def items(self, path: str, depth: int) -> tuple[Items, Any]:
+        items = Items()
+        while type(event := self.parser.get_event()) is not SequenceEndEvent:
+            items.append(self.value(event, f"{path}[{len(items)}]", depth))
+        return items, event
+
+    def keys(self, path: str, depth: int) -> tuple[Keys, Any]:
+        own, merged = Keys(), Keys()
+        while type(event := self.parser.get_event()) is not MappingEndEvent:
+            inner = getattr(event, "value", "")
+            inner = f"{path}.{inner}" if path else inner
+            key = self.value(event, inner, depth)
+            value = self.value(self.mended(self.parser.get_event()), inner, depth)
+            value.key = key.span
+            if not isinstance(key, Text):
+                hint = "if this is text that starts with a bracket, put it in quotes"
+                self.refuse("a key must be a name", event, path, hint)
+            elif key == "<<" and not key.quoted:
+                self.merge(value, merged)
+            elif key in own:
+                hint = f"the first is at {key_place_of(own[key])}; remove or rename one"
+                self.refuse(f"'{key}' is defined twice", event, inner, hint)
+            else:
+                own[key] = value
+        return Keys(merged | own) if merged else own, event
+
+    def merge(self, value: Written, into: Keys) -> None:
+        for each in value if isinstance(value, Items) else [value]:
+            if isinstance(each, Keys):
+                into.update({key: each[key] for key in each if key not in into})
+            else:
+                hint = "write `<<: *name`, where `&name` marks a map"
+                self.failures.add(SpecParseError("`<<` merges maps", at=place_of(each), hint=hint))
+
+    def mended(self, event: Any) -> Any:
+        """Inside braces YAML ends `decimal(4,3)` at the comma, and takes `3)` for the next key."""
+        if type(event) is ScalarEvent and not event.style and _CUT_DECIMAL.search(event.value):
+            rest = self.parser.peek_event()
+            if type(rest) is ScalarEvent and _DECIMAL_REST.match(rest.value):
+                self.parser.get_event()
+                if getattr(self.parser.get_event(), "value", True):
+                    at = Location(*self.span(rest, rest, ""))
+                    raise SpecParseError("a comma is missing", at=at, hint="add one after `)`")
+                event.value, event.end_mark = f"{event.value},{rest.value}", rest.end_mark
+                return self.mended(event)
+        return event
+
+    def alias(self, event: Any, path: str) -> Written:
+        at = Location(*self.span(event, event, path))
+        if event.anchor not in self.anchors:
+            message = f"no complete value above, in this document, is marked `&{event.anchor}`"
+            raise SpecParseError(message, at=at, hint=suggest(event.anchor, self.anchors))
+        value, length = self.anchors[event.anchor]
+        self.aliased += length
+        if self.aliased > MAX_ALIASED_CHARACTERS:
+            raise SpecParseError(
+                f"aliases add more than {MAX_ALIASED_CHARACTERS:,} characters to this file",
+                at=at,
+                hint="split the file, or use fewer aliases inside aliases",
+            )
+        return placed_like(value, type(value)(value))  # type: ignore[arg-type]
+
+    def span(self, first: Any, last: Any, path: str, text: str | None = None) -> Span:
+        start, end = first.start_mark, last.end_mark
+        length = end.column - start.column if start.line == end.line else 1
+        text_column = None
+        if text is not None and start.line == end.line:
+            quotes = 1 if first.style else 0
+            if length == len(text) + 2 * quotes:
+                text_column = start.column + 1 + quotes
+        return self.file, start.line + 1, start.column + 1, max(length, 1), path, text_column
+
+    def refuse(self, message: str, event: Any, path: str, hint: str) -> None:
+        at = Location(*self.span(event, event, path))
+        self.failures.add(SpecParseError(message, at=at, hint=hint))

@@ -1,0 +1,152 @@
+"""The kinds of value that keys take. Each reads text its own way, and states its JSON Schema."""
+
+import re
+from collections.abc import Callable
+from datetime import timedelta
+from decimal import Decimal
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, Discriminator, Field, PlainValidator, WithJsonSchema
+
+from bloomery_core.errors import TypeCheckError
+from bloomery_core.spec.loader import describe
+from bloomery_core.spec.model import Refusal
+from bloomery_core.spec.written import Text
+from bloomery_core.types import LogicalType, parse_type
+from bloomery_core.values import Scalar
+
+LITERAL_SCHEMA = {"type": ["string", "number", "boolean"]}
+IDENTIFIER = "[A-Za-z_][A-Za-z0-9_]*"
+_HOURS = {"h": 1, "d": 24, "w": 168}
+
+
+def matching(pattern: str, what: str, hint: str, read: Callable[[str], Any] = str) -> Any:
+    """The annotation of text that must match `pattern`, and is then given to `read`."""
+
+    def check(text: str) -> Any:
+        if not re.fullmatch(pattern, text):
+            raise Refusal(f"{describe(text)} is not {what}" if text else f"give {what}", hint)
+        return read(text)
+
+    schema = WithJsonSchema({"type": "string", "pattern": f"^(?:{pattern})$"})
+    return _Combined(PlainValidator(lambda value: check(_text(value, what, hint))), schema)
+
+
+class _Combined(tuple[Any, ...]):
+    """Several annotations as one; pydantic unpacks whatever sets this flag."""
+
+    __is_annotated_types_grouped_metadata__ = True
+
+    def __new__(cls, *annotations: Any) -> "_Combined":
+        return super().__new__(cls, annotations)
+
+
+def _text(value: object, what: str, hint: str) -> str:
+    if not isinstance(value, str):
+        raise Refusal(f"{describe(value)} is not {what}", hint)
+    return str(value)
+
+
+def _literal(value: object) -> Scalar:
+    match value:
+        case Text() if value.is_null:
+            raise Refusal("a value is needed here, not null", f'for that text, write "{value}"')
+        case Text():
+            return Scalar(str(value), value.quoted)
+        case Scalar():
+            return value
+        case str():
+            return Scalar(value, quoted=True)
+        case bool() | int() | float() | Decimal():
+            return Scalar(str(value).lower())
+    raise Refusal(f"one value is needed here, not {describe(value)}", "quote text with brackets")
+
+
+def _type(value: object) -> LogicalType:
+    if isinstance(value, LogicalType):
+        return value
+    try:
+        return parse_type(_text(value, "a type", "write one such as string or decimal(12,2)"))
+    except TypeCheckError as error:
+        raise Refusal(error.message, error.hint or "") from error
+
+
+def _version(value: object) -> int:
+    if str(value) != "1":
+        raise Refusal(f"{describe(value)} is not a known version", "write 1")
+    return 1
+
+
+def _distinct(names: tuple[str, ...]) -> tuple[str, ...]:
+    seen = set()
+    for name in names:
+        if name in seen:
+            raise Refusal(f"'{name}' is listed twice", "remove one")
+        seen.add(name)
+    return names
+
+
+def _shape(value: object) -> str:
+    return "text" if isinstance(value, str) else "other"
+
+
+TEXT_OR_OTHER = Discriminator(_shape)
+"""For a union of `Tag("text")` and `Tag("other")`, so that only one side reports errors."""
+NOT_EMPTY = Field(min_length=1)
+
+_TYPE_NAMES = ["string", "int", "float", "bool", "date", "timestamp", "variant"]
+_TYPE_SCHEMA = {
+    "anyOf": [
+        {"enum": _TYPE_NAMES},
+        {"type": "string", "pattern": r"^decimal\( *[0-9]{1,2} *, *[0-9]{1,2} *\)$"},
+    ]
+}
+
+Version = Annotated[int, PlainValidator(_version), WithJsonSchema({"const": 1})]
+Constant = Annotated[Scalar, PlainValidator(_literal), WithJsonSchema(LITERAL_SCHEMA)]
+Type = Annotated[LogicalType, PlainValidator(_type), WithJsonSchema(_TYPE_SCHEMA)]
+Filled = Annotated[str, NOT_EMPTY]
+Names = Annotated[
+    tuple[str, ...], AfterValidator(_distinct), Field(json_schema_extra={"uniqueItems": True})
+]
+"""References to things that are declared elsewhere, none of them twice."""
+
+Name = Annotated[
+    str, matching(IDENTIFIER, "a name", "use letters, digits and _, and start with a letter")
+]
+LowerName = Annotated[
+    str,
+    matching(
+        "[a-z][a-z0-9_]*", "a valid name", "use lower-case letters, digits and _, a letter first"
+    ),
+]
+CheckName = Annotated[
+    str, matching("[a-z0-9_]+", "a name for a check", "use lower-case letters, digits and _")
+]
+DottedName = Annotated[
+    str,
+    matching(rf"{IDENTIFIER}(\.{IDENTIFIER})*", "a relation", "write it like silver.customer"),
+]
+StepUse = Annotated[
+    str, matching("[a-z][a-z0-9_]*@[1-9][0-9]*", "a step", "write ref@version, as in clean@1")
+]
+Currency = Annotated[
+    str, matching("[A-Z]{3}", "a currency code", "use three capital letters, such as EUR")
+]
+Duration = Annotated[
+    timedelta,
+    matching(
+        "[1-9][0-9]{0,4}[hdw]",
+        "a duration",
+        "write a count and h, d or w, such as 12h or 90d",
+        lambda text: timedelta(hours=int(text[:-1]) * _HOURS[text[-1]]),
+    ),
+]
+PartitionText = Annotated[
+    str,
+    matching(
+        rf"(hours|days|months|years)\({IDENTIFIER}\)|{IDENTIFIER}",
+        "a partition",
+        "write a column, or hours(column), days(column), months(column) or years(column)",
+    ),
+]
