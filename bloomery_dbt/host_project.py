@@ -78,9 +78,9 @@ def build_sources_first(manifest: Manifest) -> None:
 
 def anchor_database(credentials: Any, root: Path) -> None:
     """dbt-duckdb reads a relative path from wherever the command was typed, and creates it."""
-    if credentials.type == "duckdb" and ":" not in credentials.path:
-        if not Path(credentials.path).exists():
-            credentials.path = str(root / credentials.path)
+    is_file = credentials.type == "duckdb" and ":" not in credentials.path  # not md: or :memory:
+    if is_file and not Path(credentials.path).exists():
+        credentials.path = str(root / credentials.path)
 
 
 def _address(node: Any) -> tuple[str, ...]:

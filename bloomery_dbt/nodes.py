@@ -152,15 +152,15 @@ class Node:
         )
 
     def _column(self, column: Column) -> dict[str, Any]:
-        dialect, storage = self.ctx.dialect, self.relation.storage
-        # Rows that outlive a spec edit may lack a value that is required today.
-        is_fresh = self._has_contract or (isinstance(storage, Upserted) and storage.is_derived)
+        dialect, relation = self.ctx.dialect, self.relation
+        is_declared = self._has_contract or isinstance(relation.storage, Upserted)
+        is_not_null = is_declared and relation.declares_not_null and column.required
         return present(
             name=inert(column.name),
             quote=dialect.quote(column.name) != column.name or None,
             data_type=None if column.type == types.UNKNOWN else dialect.physical_type(column.type),
             description=inert(column.description or ""),
-            constraints=[{"type": "not_null"}] if column.required and is_fresh else None,
+            constraints=[{"type": "not_null"}] if is_not_null else None,
             config=present(meta=present(classification=column.classification)),
         )
 
@@ -191,7 +191,8 @@ class Node:
         yield from map(embedding.template, relation.after)
         if relation.stale_rows:
             report = call("bloomery.report_stale_rows", relation.subject)
-            yield f"{{% call {report} %}}\n{embedding.template(relation.stale_rows)}\n{{% endcall %}}"
+            counting = embedding.template(relation.stale_rows)
+            yield f"{{% call {report} %}}\n{counting}\n{{% endcall %}}"
 
 
 def _depends_on(inputs: Iterable[Input]) -> str:

@@ -1,0 +1,131 @@
+"""Each kind of storage keeps the blueprint's contract. The blueprints here are built by hand."""
+
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime, timedelta
+from decimal import Decimal
+
+from sqlglot import exp
+
+from bloomery_core import types
+from bloomery_core.dialects import get_dialect
+from bloomery_core.emit import EmitContext
+from bloomery_core.ir.node import Metadata
+from bloomery_core.lower import sql, statements
+from bloomery_core.lower.blueprint import (
+    Blueprint,
+    Column,
+    External,
+    Own,
+    Relation,
+    Snapshot,
+    SourceTable,
+    Stored,
+    Upserted,
+)
+from bloomery_core.naming import DefaultNaming
+from bloomery_core.output_folder import write_artifacts
+from bloomery_dbt.emitter import package
+from integration_tests.harness import Project
+
+SOURCE = External(None, "bronze", "things")
+ID = Column("id", types.INT, required=True)
+PRICE = Column("price", types.DecimalType(6, 2), description="What it costs.")
+FINE_PRICE = replace(PRICE, type=types.DecimalType(10, 4))
+NOTE = Column("order", types.STRING)
+BOUNDS = (Column("valid_from", types.TIMESTAMP), Column("valid_to", types.TIMESTAMP))
+
+
+def relation(name, columns, source=SOURCE, **details):
+    values = {each.name: sql.cast(sql.column(each.name), each.type) for each in columns}
+    return Relation(
+        **{"query": sql.select(values, source), "subject": name, **details},
+        name=Own("silver", name),
+        spec_file="specs/things.yaml",
+        columns=columns,
+        metadata=Metadata(description="Things."),
+    )
+
+
+def blueprint(columns):
+    stock = relation("stock", columns, storage=Upserted(("id",)))
+    is_old = sql.binary(exp.LT, sql.column("id"), 2)
+    stock = replace(stock, stale_rows=sql.select({"n": sql.count()}, stock.name, where=is_old))
+    archive = relation("archive", columns, storage=Upserted(("id",), is_permanent=True))
+    mirror = relation("mirror", columns, stock.name, storage=Upserted(("id",), is_derived=True))
+    is_new = sql.negate(sql.is_among([sql.column("id")], ids_of(Stored(mirror.name, columns))))
+    mirror = replace(
+        mirror,
+        query=sql.select(sql.columns(each.name for each in columns), stock.name, where=is_new),
+        after=(statements.delete(mirror.name, sql.eq(sql.column("id"), 4)),),
+        declares_not_null=True,
+    )
+    history = relation(
+        "log__history", columns, storage=Snapshot(("id",), "price", True), subject="log"
+    )
+    recorded = (*columns, *BOUNDS)
+    log = relation("log", recorded, Stored(history.name, recorded))
+    return Blueprint(
+        relations=(stock, archive, mirror, history, log),
+        sources=(SourceTable(name=SOURCE, columns=()),),
+    )
+
+
+def ids_of(source):
+    return sql.select(sql.columns(["id"]), source)
+
+
+@dataclass
+class Warehouse:
+    project: Project
+
+    def build(self, columns, rows, command="build"):
+        project = self.project
+        ctx = EmitContext(get_dialect(project.engine), DefaultNaming(), "blm1:test")
+        write_artifacts(project.root / "out", package(blueprint(tuple(columns)), ctx, {}))
+        project.sql("drop table if exists bronze.things")
+        project.sql(
+            f'create table bronze.things as select * from (values {rows}) t(id, price, "order")'
+        )
+        return project.build(dbt=f"{command} --project-dir out")
+
+    def rows(self, table, columns="id, price"):
+        return sorted(self.project.sql(f"select {columns} from silver.{table}"))
+
+
+def test_rows_outlive_builds_spec_edits_and_refreshes(tmp_path):
+    warehouse = Warehouse(Project.create(tmp_path, "dbt", env={"TZ": "Asia/Tokyo"}))
+    one, two, three = (1, Decimal("1.50")), (2, Decimal("2.75")), (3, Decimal("3.1234"))
+
+    first = warehouse.build([ID, PRICE], "(1, 1.50, 'a'), (2, 2.50, 'b')", "run").ok()
+    assert "`dbt build` records history" in first.output
+    assert "stock holds 1 row(s)" in first.output
+    assert "dbt run --full-refresh --select stock" in first.output
+    assert warehouse.rows("log") == []
+
+    second = warehouse.build([ID, PRICE], "(2, 2.75, 'b'), (4, 4.00, 'd')").ok()
+    assert "records history" not in second.output
+    assert warehouse.rows("stock") == [one, two, (4, 4)]
+    assert warehouse.rows("mirror") == [one, (2, Decimal("2.50"))]
+
+    warehouse.build([ID, NOTE, FINE_PRICE], "(2, 2.75, 'b'), (3, 3.1234, 'c')").ok()
+    assert warehouse.rows("stock") == warehouse.rows("archive") == [one, two, three, (4, 4)]
+    assert warehouse.rows("mirror", "*") == [
+        (1, None, one[1]),
+        (2, "b", two[1]),
+        (3, "c", three[1]),
+    ]
+    assert warehouse.rows("log") == [two, three, (4, 4)]
+    [(opened, closed)] = warehouse.rows("log where id = 4", "valid_from, valid_to")
+    now = datetime.now(UTC).replace(tzinfo=None)
+    assert now - timedelta(hours=1) < opened < closed < now
+
+    narrowed = warehouse.build([ID, PRICE], "(3, 3.00, 'c')")
+    assert narrowed.returncode == 1
+    assert "would alter 1 value(s)" in narrowed.output
+    assert warehouse.rows("stock") == [one, two, three, (4, 4)]
+
+    warehouse.build([ID, FINE_PRICE], "(5, 5.00, 'e')", "build --full-refresh").ok()
+    assert warehouse.rows("stock") == warehouse.rows("mirror") == [(5, 5)]
+    assert warehouse.rows("archive") == [one, two, three, (4, 4), (5, 5)]
+    assert warehouse.rows("archive where id = 3", '"order"') == [("c",)]
+    assert warehouse.rows("log") == [two, three, (4, 4), (5, 5)]
