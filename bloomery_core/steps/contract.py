@@ -13,14 +13,6 @@ from bloomery_core.steps.columns import Misfit, as_handed, as_stored, json_text
 _Convert = Callable[[pa.ChunkedArray, ColumnContract], pa.ChunkedArray]
 
 
-def assert_step_contract(outputs: Mapping[str, Any], manifest: Mapping[str, Any]) -> None:
-    """Raise `StepContractViolation` unless `outputs` are what `manifest` declares.
-
-    `outputs` are Arrow tables or pandas DataFrames by name, and `manifest` is a manifest as data.
-    """
-    checked_outputs(outputs, dict(manifest))
-
-
 def checked_outputs(outputs: object, manifest: Mapping[str, Any]) -> dict[str, pa.Table]:
     """Each declared output, with its columns in order and in the types that are stored."""
     step, declared = _step_name(manifest), _contracts(manifest["outputs"])

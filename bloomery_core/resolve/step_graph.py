@@ -1,0 +1,152 @@
+"""What lies upstream of each step: no cycle, and the columns that lineage claims name."""
+
+import graphlib
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+
+from bloomery_core.errors import CircularDerivation, Failures, StepError, suggest
+from bloomery_core.ir.entities import Source
+from bloomery_core.ir.project import ProjectIR
+from bloomery_core.ir.steps import Step, StepInput
+from bloomery_core.naming import DefaultNaming, Layer
+from bloomery_core.resolve.step_inputs import Upstream
+from bloomery_core.steps.definition import Claim, Definition
+
+Graph = Mapping[str, Sequence[str]]
+"""What each relation reads, by their names as specs write them."""
+
+
+def relation_graph(ir: ProjectIR, steps: Sequence[Step]) -> Graph:
+    graph: dict[str, list[str]] = {}
+    for entity in ir.entities:
+        rules = (rule for mapping in entity.mappings for rule in mapping.rules)
+        parents = (ir.relationship_named.get(rule.relationship or "") for rule in rules)
+        graph[_silver(entity.name)] = [
+            *(str(mapping.source) for mapping in entity.mappings),
+            *(
+                _silver(each.to_entity)
+                for each in parents
+                if each and each.to_entity != entity.name
+            ),
+        ]
+        graph[_silver(f"{entity.name}__reject")] = [_silver(entity.name)]
+    for mart in ir.marts:
+        children = (ascent.child for summary in mart.summaries for ascent in summary.path)
+        read = (mart.base, *(hop.entity for hop in mart.hops), *children)
+        graph[".".join(DefaultNaming().relation(mart.name, Layer.GOLD))] = [*map(_silver, read)]
+    for step in steps:
+        for output in step.outputs:
+            graph[_silver(output.entity)] = [str(each.source) for each in step.inputs]
+    return graph
+
+
+def require_no_cycle(graph: Graph, steps: Sequence[Step]) -> None:
+    try:
+        graphlib.TopologicalSorter(graph).prepare()
+    except graphlib.CycleError as error:
+        cycle = error.args[1][::-1]
+        for step in steps:
+            if any(_silver(output.entity) in cycle for output in step.outputs):
+                read = next(each for each in step.inputs if str(each.source) in cycle)
+                raise CircularDerivation(
+                    f"step '{step.use}' reads what it writes: {' -> '.join(cycle)}",
+                    at=read.at,
+                    hint="read a relation that does not depend on it; a source is bronze.<name>",
+                ) from error
+
+
+class Lineage:
+    """Turns each `lineage=` claim into the entity and the field that it means."""
+
+    def __init__(
+        self, graph: Graph, upstream: Upstream, steps: Iterable[tuple[Step, Definition]]
+    ) -> None:
+        self._graph, self._upstream = graph, upstream
+        self._described: dict[type, set[str]] = {}
+        for name, table in upstream.outputs.items():
+            self._describe(table.schema, _silver(name))
+        for step, definition in steps:
+            for read in step.inputs:
+                if (expected := definition.inputs.get(read.name)) and expected.projection:
+                    self._describe(expected.projection.schema, str(read.source))
+
+    def traced(self, step: Step, definition: Definition, failures: Failures) -> Step:
+        for read in step.inputs:
+            if (expected := definition.inputs.get(read.name)) and expected.projection:
+                for claim in expected.projection.claims:
+                    with failures.gathering():
+                        self._check_projected(claim, read)
+        outputs = []
+        for output in step.outputs:
+            found: dict[str, list[tuple[str, str]]] = {}
+            for claim in definition.outputs[output.name].claims:
+                with failures.gathering():
+                    origins = self._origins(claim, step.inputs)
+                    entities = filter(None, map(self._entity, origins))
+                    found.setdefault(claim.column, []).extend(
+                        (e, claim.origin_column) for e in entities
+                    )
+            columns = (replace(c, lineage=tuple(found.get(c.name, ()))) for c in output.columns)
+            outputs.append(replace(output, columns=tuple(columns)))
+        return replace(step, outputs=tuple(outputs))
+
+    def _describe(self, schema: type | None, relation: str) -> None:
+        for each in schema.__mro__ if schema else ():
+            self._described.setdefault(each, set()).add(relation)
+
+    def _check_projected(self, claim: Claim, read: StepInput) -> None:
+        origins = self._origins(claim, [replace(read, columns=None)])
+        if str(read.source) in origins and claim.origin_column != claim.column:
+            raise _false(claim, "and a projection does not rename", "give it the upstream name")
+
+    def _origins(self, claim: Claim, inputs: Sequence[StepInput]) -> list[str]:
+        """The inputs that the claim names; or failing that, relations further upstream."""
+        if isinstance(claim.origin, str):
+            named = {claim.origin, _silver(claim.origin), claim.origin.removeprefix("bronze.")}
+        else:
+            named = self._described.get(claim.origin, set())
+        if direct := [each for each in inputs if str(each.source) in named]:
+            if not any(_hands(each, claim.origin_column) for each in direct):
+                raise _false(claim, "which the step is not given", "add it to the projection")
+            origins = sorted({str(each.source) for each in direct})
+        else:
+            origins = sorted(named.intersection(self._ancestors(e.source for e in inputs)))
+        if not origins:
+            read = ", ".join(str(each.source) for each in inputs) or "nothing"
+            fix = f'the step reads {read}; name a column of those, as Schema["x"] or "entity.x"'
+            raise _false(claim, "which is not upstream of it", fix)
+        for name in filter(None, map(self._entity, origins)):
+            present = self._upstream.columns_of(self._upstream.ir.entity_named[name])
+            if claim.origin_column not in present:
+                raise _false(claim, "which does not exist", suggest(claim.origin_column, present))
+        return origins
+
+    def _ancestors(self, sources: Iterable[Source]) -> Iterator[str]:
+        pending = [*map(str, sources)]
+        seen = set(pending)
+        while pending:
+            yield (relation := pending.pop())
+            new = set(self._graph.get(relation, ())) - seen
+            seen |= new
+            pending += new
+
+    def _entity(self, relation: str) -> str | None:
+        schema, _, name = relation.partition(".")
+        return name if schema == "silver" and name in self._upstream.ir.entity_named else None
+
+
+def _hands(read: StepInput, column: str) -> bool:
+    return read.columns is None or any(each.name == column for each in read.columns)
+
+
+def _silver(name: str) -> str:
+    return f"silver.{name}"
+
+
+def _false(claim: Claim, problem: str, hint: str) -> StepError:
+    if isinstance(claim.origin, str):
+        origin = f"{claim.origin}.{claim.origin_column}"
+    else:
+        origin = f"{claim.origin.__name__}['{claim.origin_column}']"
+    message = f"the column '{claim.column}' claims lineage from {origin}, {problem}"
+    return StepError(message, at=claim.at, hint=hint)

@@ -1,0 +1,226 @@
+"""Pairs each step with its wiring. An output becomes an entity, which specs read like any other."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+from bloomery_core import types
+from bloomery_core.errors import (
+    Failures,
+    MissingReference,
+    SpecParseError,
+    StepError,
+    TypeCheckError,
+    suggest,
+)
+from bloomery_core.ir import entities
+from bloomery_core.ir.entities import Entity, Field, FieldMapping, Rule, Source
+from bloomery_core.ir.node import Disposition, Metadata
+from bloomery_core.ir.steps import StepColumn
+from bloomery_core.ir.terms import Read, Ref, SourcePath
+from bloomery_core.location import Location
+from bloomery_core.spec import Catalog, Project
+from bloomery_core.spec.rules import ExpressionRule
+from bloomery_core.spec.steps import WiringSpec
+from bloomery_core.steps.definition import Definition
+from bloomery_core.steps.registry import StepRegistry
+from bloomery_core.typecheck.conversions import assign
+from bloomery_core.typecheck.expressions import check_expression
+from bloomery_core.typecheck.operations import call
+
+
+@dataclass(frozen=True)
+class Use:
+    """A step that the project runs."""
+
+    definition: Definition
+    wiring: WiringSpec | None = None
+    """An annotated model needs none."""
+
+    @property
+    def at(self) -> Location:
+        return self.wiring.at("use") if self.wiring else self.definition.at
+
+    def entity(self, output: str) -> str:
+        return self.wiring.outputs[output].rpartition(".")[2] if self.wiring else output
+
+
+def uses_of(project: Project, steps: StepRegistry, failures: Failures) -> list[Use]:
+    """Sorted by ref. A wiring that does not fit its manifest is left out."""
+    found = {definition.ref: Use(definition) for definition in steps.annotated}
+    for wiring in project.steps:
+        with failures.gathering():
+            definition = steps.definition(wiring.use, wiring.at("use"))
+            if other := found.get(definition.ref):
+                raise SpecParseError(
+                    f"step '{definition.ref}' is already run, at {other.at}",
+                    at=wiring.at("use"),
+                    hint="remove this wiring: a step is wired once, and an annotated model never",
+                )
+            _require_fit(definition, wiring)
+            found[definition.ref] = Use(definition, wiring)
+    return [use for _, use in sorted(found.items())]
+
+
+def output_entities(
+    project: Project, catalog: Catalog | None, steps: StepRegistry, failures: Failures
+) -> tuple[Entity, ...]:
+    return tuple(
+        _entity(use, output, catalog, failures)
+        for use in uses_of(project, steps, failures)
+        for output in use.definition.outputs
+    )
+
+
+def _require_fit(step: Definition, wiring: WiringSpec) -> None:
+    if step.kind == "sql_macro":
+        raise StepError(
+            f"step '{step.use}' is a sql_macro, which writes no relation",
+            at=wiring.at("use"),
+            hint=f"use it in a mapping: {{step: {step.use}, from: {{name: path}}}}",
+        )
+    failures = Failures()
+    failures.add(*_unmatched(step, wiring, "input", step.inputs, wiring.inputs))
+    failures.add(*_unmatched(step, wiring, "output", step.outputs, wiring.outputs))
+    for output, relation in wiring.outputs.items():
+        qualifier, _, name = relation.rpartition(".")
+        if qualifier not in ("", "silver"):
+            message, at = "a step writes to the silver schema", wiring.at("outputs", output)
+            failures.add(StepError(message, at=at, hint=f"write silver.{name}"))
+    failures.add(*_dangling(step, wiring))
+    failures.raise_any()
+
+
+def _unmatched(
+    step: Definition,
+    wiring: WiringSpec,
+    noun: str,
+    declared: Mapping[str, object],
+    wired: Mapping[str, str],
+) -> Iterator[StepError]:
+    for name in wired:
+        if name not in declared:
+            message, at = (
+                f"step '{step.use}' has no {noun} '{name}'",
+                wiring.key_at(f"{noun}s", name),
+            )
+            yield StepError(message, at=at, hint=suggest(name, declared))
+    for name in declared:
+        if name not in wired:
+            message = f"the {noun} '{name}' of step '{step.use}' is not wired"
+            hint = f"add `{name}: silver.<relation>` under `{noun}s`"
+            yield StepError(message, at=wiring.at("use"), hint=hint)
+
+
+def _dangling(step: Definition, wiring: WiringSpec) -> Iterator[SpecParseError]:
+    """What `quality`, `applies_to` and `canonical` name, and does not exist."""
+    rules = [rule.name for rule in wiring.quality]
+    for position, rule in enumerate(wiring.quality):
+        if rule.name in rules[:position]:
+            message = f"the step has two rules named '{rule.name}'"
+            yield SpecParseError(message, at=rule.at("name"), hint="rename one")
+        elif rule.name not in wiring.applies_to and len(step.outputs) > 1:
+            message = f"the rule '{rule.name}' does not say which output it judges"
+            hint = f"add `applies_to: {{{rule.name}: <output>}}`"
+            yield SpecParseError(message, at=rule.at("name"), hint=hint)
+    named = [
+        *((name, "rule", rules, wiring.key_at("applies_to", name)) for name in wiring.applies_to),
+        *(
+            (o, "output", step.outputs, wiring.at("applies_to", r))
+            for r, o in wiring.applies_to.items()
+        ),
+        *((o, "output", step.outputs, wiring.key_at("canonical", o)) for o in wiring.canonical),
+    ]
+    for name, noun, known, at in named:
+        if name not in known:
+            yield SpecParseError(
+                f"the step has no {noun} '{name}'", at=at, hint=suggest(name, known)
+            )
+
+
+def _entity(use: Use, output: str, catalog: Catalog | None, failures: Failures) -> Entity:
+    table, wiring = use.definition.outputs[output], use.wiring
+    usable = {c.name: c for c in table.columns if c.type not in (types.UNKNOWN, types.BINARY)}
+    links, rules = {}, []
+    if wiring:
+        for column, canonical in wiring.canonical.get(output, {}).items():
+            with failures.gathering():
+                _require_link(wiring, output, column, usable, catalog)
+                links[column] = canonical
+        for rule in wiring.quality:
+            if wiring.applies_to.get(rule.name, output) == output:
+                with failures.gathering():
+                    rules.append(_rule(use.definition, rule, usable))
+    at = wiring.at("outputs", output) if wiring else use.at
+    fields = (
+        Field(
+            name=name,
+            type=column.type,
+            required=column.required,
+            canonical=links.get(name),
+            description=column.description,
+            at=column.at,
+        )
+        for name, column in usable.items()
+    )
+    mapping = entities.Mapping(
+        source=Source(name=f"{use.definition.ref}__result", schema="silver", at=at),
+        fields=tuple(
+            FieldMapping(field=name, value=Read(SourcePath(name), column.type), at=column.at)
+            for name, column in usable.items()
+        ),
+        rules=tuple(sorted(rules, key=lambda rule: rule.name)),
+        at=at,
+    )
+    return Entity(
+        name=use.entity(output),
+        grain=table.grain,
+        key=table.key,
+        fields=tuple(fields),
+        mappings=(mapping,),
+        metadata=Metadata(description=table.description),
+        step=use.definition.ref,
+        at=at,
+    )
+
+
+def _require_link(
+    wiring: WiringSpec,
+    output: str,
+    column: str,
+    columns: Mapping[str, StepColumn],
+    catalog: Catalog | None,
+) -> None:
+    if column not in columns:
+        message, at = (
+            f"'{output}' has no column '{column}'",
+            wiring.key_at("canonical", output, column),
+        )
+        raise StepError(message, at=at, hint=suggest(column, columns))
+    name, at = wiring.canonical[output][column], wiring.at("canonical", output, column)
+    known = catalog.canonical_fields if catalog else {}
+    if name not in known:
+        message = f"the catalog has no canonical field '{name}'"
+        raise MissingReference(message, at=at, hint=suggest(name, known))
+    if not types.assignable(columns[column].type, known[name].type):
+        message = f"'{column}' is {columns[column].type}, and '{name}' is {known[name].type}"
+        raise TypeCheckError(message, at=at, hint="link a column of that type")
+
+
+def _rule(step: Definition, rule: ExpressionRule, columns: Mapping[str, StepColumn]) -> Rule:
+    allowed = ("fail",) if step.kind == "python_model" else ("fail", "flag")
+    if rule.on_fail not in allowed:
+        raise StepError(
+            f"a rule on the output of a {step.kind} cannot {rule.on_fail}",
+            at=rule.at("on_fail"),
+            hint=f"use {' or '.join(allowed)}, or judge the rows in an entity that maps the output",
+        )
+    at = rule.at("expr")
+    scope = {name: Ref(name, column.type) for name, column in columns.items()}
+    holds = assign(check_expression(rule.expr, scope, at), types.BOOL, at)
+    return Rule(
+        name=rule.name,
+        kind="expression",
+        disposition=Disposition(rule.on_fail),
+        violation=call("not", holds, at=at),
+        at=rule.at(),
+    )

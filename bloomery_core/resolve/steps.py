@@ -1,0 +1,136 @@
+"""Resolves the steps that write relations, once everything that they may read is known."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+
+from bloomery_core.errors import Failures, SpecWarning, StepDeterminismError
+from bloomery_core.ir.entities import Source
+from bloomery_core.ir.project import ProjectIR
+from bloomery_core.ir.steps import PythonBody, Step, StepInput, StepOutput
+from bloomery_core.resolve.step_graph import Lineage, relation_graph, require_no_cycle
+from bloomery_core.resolve.step_inputs import Upstream, qualified
+from bloomery_core.resolve.step_outputs import Use, output_entities, uses_of
+from bloomery_core.resolve.step_queries import query_inputs
+from bloomery_core.spec import Project
+from bloomery_core.steps.registry import StepRegistry
+
+__all__ = ["output_entities", "resolve_steps"]
+
+
+def resolve_steps(
+    project: Project, steps: StepRegistry, ir: ProjectIR, failures: Failures
+) -> ProjectIR:
+    uses = uses_of(project, steps, Failures())  # `output_entities` has reported those that fail
+    outputs = {
+        use.entity(name): each for use in uses for name, each in use.definition.outputs.items()
+    }
+    upstream, resolved, warnings = Upstream(ir, outputs), [], list[SpecWarning]()
+    for use in uses:
+        with failures.gathering():
+            resolved.append((_step(use, upstream, warnings), use.definition))
+
+    graph = relation_graph(ir, [step for step, _ in resolved])
+    with failures.gathering():
+        require_no_cycle(graph, [step for step, _ in resolved])
+    lineage = Lineage(graph, upstream, resolved)
+    # A step that failed leaves a gap in the graph, in which a true claim would look false.
+    claims = failures if len(resolved) == len(uses) else Failures()
+    traced = tuple(lineage.traced(step, definition, claims) for step, definition in resolved)
+    return replace(ir, steps=traced, warnings=(*ir.warnings, *warnings))
+
+
+def _step(use: Use, upstream: Upstream, warnings: list[SpecWarning]) -> Step:
+    definition, wiring, failures = use.definition, use.wiring, Failures()
+    failures.add(*_determinism_errors(use))
+    inputs = {}
+    for name, expected in definition.inputs.items():
+        with failures.gathering():
+            inputs[name] = upstream.read(name, _source(use, name, upstream), expected)
+    with failures.gathering():
+        written = wiring.parameters if wiring else {}
+        placed = {n: (v, wiring.at("parameters", n)) for n, v in written.items() if wiring}
+        parameters = definition.arguments(placed, use.at)
+    failures.raise_any()
+
+    body = (
+        definition.body if isinstance(definition.body, PythonBody) else definition.sql_body(use.at)
+    )
+    step = Step(
+        ref=definition.ref,
+        version=definition.version,
+        id=wiring.id if wiring else None,
+        runtime_lock=definition.runtime_lock,
+        body=body if isinstance(body, PythonBody) else body.text,
+        inputs=_sorted(inputs),
+        outputs=tuple(_outputs(use)),
+        parameters=tuple(parameters.items()),
+        seed=wiring.seed if wiring else None,
+        at=use.at,
+    )
+    if isinstance(body, PythonBody):
+        return step
+    (output,) = definition.outputs.values()
+    with failures.gathering():
+        definition.require_placeholders(body, step.arguments)
+    with failures.gathering():
+        read = query_inputs(body, inputs, output, upstream)
+    failures.raise_any()
+    warnings += _unread(step, read)
+    return replace(step, inputs=_sorted(inputs | read))
+
+
+def _source(use: Use, name: str, upstream: Upstream) -> Source:
+    expected = use.definition.inputs[name]
+    if use.wiring is None:
+        return upstream.named(expected.relation or name, expected.at)
+    written = use.wiring.inputs[name]
+    return qualified(
+        written if "." in written else f"silver.{written}", use.wiring.at("inputs", name)
+    )
+
+
+def _outputs(use: Use) -> Iterator[StepOutput]:
+    for name, table in sorted(use.definition.outputs.items()):
+        yield StepOutput(
+            name=name,
+            entity=use.entity(name),
+            columns=table.columns,
+            key=table.key,
+            references=tuple(sorted(table.references.items())),
+            at=table.at,
+        )
+
+
+def _determinism_errors(use: Use) -> Iterator[StepDeterminismError]:
+    step, wiring = use.definition, use.wiring
+    if wiring is None:
+        return
+    if step.determinism == "nondeterministic":
+        yield StepDeterminismError(
+            f"step '{step.use}' is nondeterministic, so a rebuild would disagree with the last build",
+            at=use.at,
+            hint="pass clocks in as parameters, and draw random numbers from a `seed`",
+        )
+    elif step.determinism == "seeded" and wiring.seed is None:
+        message = f"step '{step.use}' is seeded, and is given no seed"
+        yield StepDeterminismError(message, at=use.at, hint="add `seed: <a whole number>`")
+    elif step.determinism == "pure" and wiring.seed is not None:
+        hint = "remove it, or declare `determinism: seeded` in the manifest"
+        message = f"step '{step.use}' is pure, so it takes no seed"
+        yield StepDeterminismError(message, at=wiring.at("seed"), hint=hint)
+
+
+def _unread(step: Step, read: Mapping[str, StepInput]) -> Iterator[SpecWarning]:
+    sources = {each.source for each in read.values()}
+    for wired in step.inputs:
+        if wired.source not in sources:
+            yield SpecWarning(
+                "UnreadStepInput",
+                f"the body of step '{step.use}' does not read {wired.source}",
+                wired.at,
+                hint=f"write `FROM {wired.name}` in it, which follows the wiring",
+            )
+
+
+def _sorted(inputs: Mapping[str, StepInput]) -> tuple[StepInput, ...]:
+    return tuple(each for _, each in sorted(inputs.items()))

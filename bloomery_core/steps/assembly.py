@@ -1,0 +1,106 @@
+"""The files of a steps folder become a registry."""
+
+import ast
+import posixpath
+from collections.abc import Iterator, Mapping
+
+from bloomery_core.errors import Failures, StepError, suggest
+from bloomery_core.ir.steps import Module
+from bloomery_core.location import Location
+from bloomery_core.spec.loader import load_model
+from bloomery_core.steps.bodies import Body
+from bloomery_core.steps.definition import Definition
+from bloomery_core.steps.derivation import DIRECTIVE, AnnotatedModules
+from bloomery_core.steps.manifest import StepManifest
+from bloomery_core.steps.modules import needed_by
+from bloomery_core.steps.registry import StepRegistry
+
+
+def assemble_registry(sources: Mapping[str, str], folder: str) -> StepRegistry:
+    """`sources` holds the text of each file in `folder`. Both are paths from the project's root."""
+    failures, definitions = Failures(), list[Definition]()
+    modules = {module.name: module for module in _modules(sources, folder, failures)}
+    is_readable = not failures.found
+    bodies = {_stem(path): Body(sources[path], Location(path)) for path in _having(sources, ".sql")}
+    for path in _having(sources, ".yaml", ".yml"):
+        body = bodies.pop(_stem(path), None)
+        with failures.gathering():
+            manifest = load_model(StepManifest, sources[path], path)
+            definitions.append(_written(manifest, body, modules))
+
+    annotated = AnnotatedModules(modules if is_readable else {}, failures)
+    definitions += annotated.python_models(failures)
+    for stem, body in bodies.items():
+        if not DIRECTIVE.search(body.text):
+            hint = f"add {stem}.yaml, or the line `-- bloomery: output_schema = NAME`"
+            failures.add(
+                StepError("this SQL has no manifest", at=Location(body.at.file, 1, 1), hint=hint)
+            )
+        elif (
+            is_readable and annotated.is_complete
+        ):  # else its schema may be in the module that failed
+            with failures.gathering():
+                definitions.append(annotated.sql_model(body))
+    failures.add(*_duplicates(definitions))
+    failures.raise_any()
+    return StepRegistry.of(definitions)
+
+
+def _written(
+    manifest: StepManifest, body: Body | None, modules: Mapping[str, Module]
+) -> Definition:
+    if body and (manifest.entrypoint or DIRECTIVE.search(body.text)):
+        raise StepError(
+            f"this SQL is named as the body of '{manifest.ref}', and cannot be",
+            at=body.place(),
+            hint="rename the file: a python_model has no SQL, and directives replace a manifest",
+        )
+    module, _, function = (manifest.entrypoint or "").partition(":")
+    if module not in modules:
+        return manifest.definition(body)
+    names = _top_level_names(modules[module])
+    if not names & {function, "*", "__getattr__"}:
+        message = f"{modules[module].path} has no function '{function}'"
+        raise StepError(message, at=manifest.at("entrypoint"), hint=suggest(function, names))
+    return manifest.definition(None, needed_by(module, modules))
+
+
+def _modules(sources: Mapping[str, str], folder: str, failures: Failures) -> Iterator[Module]:
+    for path in _having(sources, ".py"):
+        try:
+            ast.parse(sources[path], path)
+        except (SyntaxError, ValueError) as error:
+            at = Location(path, getattr(error, "lineno", 0) or 1, getattr(error, "offset", 0) or 1)
+            message = f"this is not valid Python: {error.args[0]}"
+            failures.add(StepError(message, at=at, hint="correct the syntax"))
+            continue
+        inside = posixpath.relpath(_stem(path), folder)
+        if name := inside.removesuffix("__init__").strip("/").replace("/", "."):
+            yield Module(path, name, sources[path])
+
+
+def _top_level_names(module: Module) -> set[str]:
+    """All that the module may bind, without running it."""
+    names = set()
+    for node in ast.walk(ast.parse(module.source)):
+        if isinstance(node, ast.FunctionDef | ast.ClassDef | ast.alias):
+            names.add(getattr(node, "asname", None) or node.name)
+        elif isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
+            names.add(node.id)
+    return names
+
+
+def _duplicates(definitions: list[Definition]) -> Iterator[StepError]:
+    first: dict[str, Definition] = {}
+    for each in definitions:
+        if (other := first.setdefault(each.use, each)) is not each:
+            message = f"step '{each.use}' is defined twice; the other is at {other.at}"
+            yield StepError(message, at=each.at, hint="rename one, or give it another version")
+
+
+def _having(sources: Mapping[str, str], *suffixes: str) -> list[str]:
+    return sorted(path for path in sources if path.lower().endswith(suffixes))
+
+
+def _stem(path: str) -> str:
+    return posixpath.splitext(path)[0]

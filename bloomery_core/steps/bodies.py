@@ -1,0 +1,164 @@
+"""The SQL that users write for steps: read as DuckDB spells it, with `:name` placeholders."""
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+from sqlglot import Dialect, exp
+from sqlglot.errors import ParseError, SqlglotError
+from sqlglot.optimizer.normalize_identifiers import normalize_identifiers
+from sqlglot.optimizer.scope import traverse_scope
+from sqlglot.tokens import Token, TokenType
+
+from bloomery_core.errors import StepDeterminismError, StepError
+from bloomery_core.location import NOWHERE, Location
+
+SYNTAX = "duckdb"
+
+_PLACEHOLDER = re.compile(r"(?<![\w'\")\]]):[A-Za-z_]\w*")
+_VOLATILE = (
+    exp.CurrentDate,
+    exp.CurrentDatetime,
+    exp.CurrentTime,
+    exp.CurrentTimestamp,
+    exp.Localtime,
+    exp.Localtimestamp,
+    exp.Rand,
+    exp.Randn,
+    exp.TableSample,
+    exp.Uuid,
+)
+_VOLATILE_NAMES = re.compile(
+    r"now|(get_current|clock|statement|transaction)_time(stamp)?|timeofday"
+    r"|current_local\w+|nextval|currval|setseed|shuffle|uuidv\d|random_\w+"
+)
+
+
+@dataclass(frozen=True)
+class Body:
+    text: str
+    at: Location = NOWHERE
+    """Its own file, or else the place of its manifest."""
+
+    @cached_property
+    def tree(self) -> exp.Expr:
+        """Each placeholder is a column whose name starts with a colon."""
+        try:
+            parsed = Dialect.get_or_raise(SYNTAX).parser().parse(self._tokens, self.text)
+        except ParseError as error:
+            found = error.errors[0] if error.errors else {}
+            start = self._offset(found.get("line", 1), found.get("col", 1))
+            length = len(found.get("highlight") or " ")
+            raise self._unreadable(max(start + 1 - length, 0), length) from error
+        except RecursionError as error:
+            raise self._unreadable(0, 1) from error
+        statements = [each for each in parsed if each and not isinstance(each, exp.Semicolon)]
+        if len(statements) != 1:
+            raise StepError(
+                f"a step's body is one statement, and this has {len(statements)}",
+                at=self.place(),
+                hint="write one SELECT, or for a macro one expression",
+            )
+        return statements[0]
+
+    @cached_property
+    def placeholders(self) -> dict[str, Location]:
+        """Where each is first used."""
+        found: dict[str, Location] = {}
+        for token in filter(_is_placeholder, self._tokens):
+            found.setdefault(token.text[1:], self._span(token.start, len(token.text)))
+        return found
+
+    def respelled(self, mark: str) -> str:
+        """The text, with `mark` for the colon of each placeholder."""
+        letters = list(self.text)
+        for token in filter(_is_placeholder, self._tokens):
+            letters[token.start] = mark
+        return "".join(letters)
+
+    def bound(self, values: Mapping[str, exp.Expr]) -> exp.Expr:
+        """A new tree, with names folded and a node, never text, in place of each placeholder."""
+
+        def fill(node: exp.Expr) -> exp.Expr:
+            name = placeholder_name(node)
+            return values[name].copy() if name in values else node
+
+        return normalize_identifiers(self.tree.transform(fill), dialect="postgres")
+
+    def volatile_calls(self) -> Iterator[StepDeterminismError]:
+        for node in self.tree.walk():
+            is_named = isinstance(node, exp.Anonymous) and _VOLATILE_NAMES.fullmatch(
+                node.name.lower()
+            )
+            if is_named or (isinstance(node, _VOLATILE) and not node.args.get("seed")):
+                yield StepDeterminismError(
+                    f"`{node.sql(SYNTAX).strip()}` gives another answer on each run",
+                    at=self.place(node),
+                    hint="pass the value as a parameter, or derive it from a column",
+                )
+
+    def place(self, node: exp.Expr | None = None) -> Location:
+        """Where `node` is written, as nearly as SQLGlot records it."""
+        while node is not None:
+            if known := next((each.meta for each in node.walk() if "start" in each.meta), None):
+                return self._span(known["start"], known["end"] + 1 - known["start"])
+            node = node.parent
+        return self._span(self._tokens[0].start if self._tokens else 0, 1)
+
+    @cached_property
+    def _tokens(self) -> list[Token]:
+        """A placeholder becomes one plain word, so that a keyword such as `:end` can be one."""
+        try:
+            written = iter(Dialect.get_or_raise(SYNTAX).tokenize(self.text))
+        except SqlglotError as error:
+            raise self._unreadable(0, 1, "close the quote or the comment that is open") from error
+        tokens = []
+        for token in written:
+            token.comments = []  # hosts would evaluate the Jinja in them
+            match = _PLACEHOLDER.match(self.text, token.start)
+            if match and token.token_type == TokenType.COLON:
+                word = next(written)
+                token = Token(TokenType.VAR, match[0], word.line, word.col, token.start, word.end)
+            tokens.append(token)
+        return tokens
+
+    def _offset(self, line: int, column: int) -> int:
+        return sum(len(each) + 1 for each in self.text.split("\n")[: line - 1]) + column - 1
+
+    def _span(self, start: int, length: int) -> Location:
+        if self.at.line or not self.at.file:
+            return self.at
+        before = self.text[:start].split("\n")
+        return Location(self.at.file, len(before), len(before[-1]) + 1, length)
+
+    def _unreadable(
+        self, start: int, length: int, hint: str = "correct it; DuckDB's spelling is understood"
+    ) -> StepError:
+        return StepError("a step's body is not valid SQL", at=self._span(start, length), hint=hint)
+
+
+def placeholder_name(node: exp.Expr) -> str | None:
+    if isinstance(node, exp.Column) and node.name.startswith(":") and not node.this.quoted:
+        return node.name[1:]
+    return None
+
+
+def tables_in(query: exp.Expr) -> list[exp.Table]:
+    """The relations that a query reads: not its CTEs, and not table functions."""
+    ctes = {
+        id(table)
+        for scope in traverse_scope(query)
+        for table in scope.tables
+        if not table.db and table.name.lower() in map(str.lower, scope.cte_sources)
+    }
+    named = (table for table in query.find_all(exp.Table) if isinstance(table.this, exp.Identifier))
+    return [table for table in named if id(table) not in ctes]
+
+
+def dotted_name(table: exp.Table) -> str:
+    return ".".join(part.name.lower() for part in table.parts)
+
+
+def _is_placeholder(token: Token) -> bool:
+    return token.token_type == TokenType.VAR and token.text.startswith(":")
