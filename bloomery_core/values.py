@@ -14,11 +14,13 @@ Value = str | int | Decimal | float | bool | date | datetime | None
 
 # The grammar of convertible text, in the regex subset that Python and every engine share.
 INT_TEXT = r"[+-]?[0-9]+([.]0*)?"
-NUMBER_TEXT = r"[+-]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][+-]?[0-9]{1,4})?"
+PLAIN_NUMBER_TEXT = r"[+-]?([0-9]+([.][0-9]*)?|[.][0-9]+)"
+NUMBER_TEXT = PLAIN_NUMBER_TEXT + r"([eE][+-]?[0-9]{1,3})?"
 DATE_TEXT = r"[0-9]{4}-[0-9]{2}-[0-9]{2}"
 CLOCK_TEXT = r"([01][0-9]|2[0-3]):[0-5][0-9](:[0-5][0-9]([.][0-9]+)?)?"
-OFFSET_TEXT = r"([Zz]|[+-](0[0-9]|1[0-4])(:?[0-5][0-9])?)"
-TIMESTAMP_TEXT = f"{DATE_TEXT}([Tt ]{CLOCK_TEXT} ?{OFFSET_TEXT}?)?"
+OFFSET_TEXT = r"(Z|[+-](0[0-9]|1[0-4])(:?[0-5][0-9])?)"
+TIMESTAMP_TEXT = f"{DATE_TEXT}([T ]{CLOCK_TEXT}{OFFSET_TEXT}?)?"
+HAS_OFFSET = ":.*[Z+-]"
 TRUE_WORDS = ("true", "t", "yes", "y", "1")
 FALSE_WORDS = ("false", "f", "no", "n", "0")
 WHITESPACE = " \t\n\v\f\r"
@@ -84,7 +86,7 @@ def parse_value(text: str, target: LogicalType) -> Value:
             case types.DateType() if re.fullmatch(TIMESTAMP_TEXT, text):
                 return date.fromisoformat(text[:10])
             case types.TimestampType() if re.fullmatch(TIMESTAMP_TEXT, text):
-                moment = datetime.fromisoformat(text[:11] + text[11:].upper().replace(" ", ""))
+                moment = datetime.fromisoformat(text)
                 return moment.astimezone(UTC).replace(tzinfo=None) if moment.tzinfo else moment
             case types.VariantType():
                 json.loads(text, parse_constant=int)  # `int` refuses NaN and Infinity

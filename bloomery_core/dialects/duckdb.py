@@ -1,10 +1,284 @@
-"""DuckDB."""
+"""DuckDB. Its casts accept too much, so text is matched against the conversion table first."""
 
+from sqlglot import exp
+
+from bloomery_core import types, values
 from bloomery_core.dialects.base import Dialect
+from bloomery_core.dialects.spelling import Respelt, Spelling, Use, by_operand
+from bloomery_core.dialects.standard import (
+    EPOCH_RANGE,
+    JSON_STRING,
+    STANDARD,
+    padded,
+    scale_of,
+)
+
+_INTS = "(TINY|SMALL|BIG)INT|INTEGER"
+_FITTING = {
+    "int": f"REGEXP_FULL_MATCH(TYPEOF({{x}}), '{_INTS}')",
+    "decimal": f"REGEXP_FULL_MATCH(TYPEOF({{x}}), 'DECIMAL[(0-9,]*[)]|{_INTS}')",
+    "float": "TYPEOF({x}) = 'DOUBLE'",
+    "bool": "TYPEOF({x}) = 'BOOLEAN'",
+    "date": "TYPEOF({x}) = 'DATE'",
+    "timestamp": "TYPEOF({x}) IN ('TIMESTAMP', 'TIMESTAMP WITH TIME ZONE')",
+}
+"""Source types that need no detour through text. The planner settles each test, and drops the rest."""
+
+
+def _fitting_or(use: Use) -> str:
+    kind, value = use.result.kind, "TRY_CAST({x} AS {type})"
+    if kind not in _FITTING:
+        return "{y}"
+    if kind == "timestamp":
+        # Unlike a cast, this takes no notice of the session's zone.
+        instant = "MAKE_TIMESTAMP(EPOCH_US(TRY_CAST({x} AS TIMESTAMPTZ)))"
+        return f"""CASE TYPEOF({{x}})
+  WHEN 'TIMESTAMP' THEN CASE WHEN ISFINITE({value}) THEN {value} END
+  WHEN 'TIMESTAMP WITH TIME ZONE' THEN {instant}
+  ELSE {{y}}
+END"""
+    if kind in ("float", "date"):
+        value = f"CASE WHEN ISFINITE({value}) THEN {value} END"
+    return f"CASE\n  WHEN {_FITTING[kind]} THEN {value}\n  ELSE {{y}}\nEND"
+
+
+def _fitting_is_present_or(use: Use) -> str:
+    fits = _FITTING.get(use.result.kind)
+    return f"IF({fits}, {{x}} IS NOT NULL, {{y}})" if fits else "{y}"
+
+
+def _text_as_decimal(use: Use) -> str:
+    """DuckDB misplaces the point in exponent notation ('5e-5' gives 0.01), so it is moved here."""
+    places = scale_of(use.result) + 1
+    digits = "REGEXP_REPLACE({x}, '[eE].*|[^0-9]', '', 'g')"
+    whole_digits = "LENGTH(REGEXP_REPLACE({x}, '[.eE].*|[^0-9]', '', 'g'))"
+    exponent = "CAST(REGEXP_EXTRACT({x}, '[eE]([-+0-9]+)', 1) AS INT)"
+    return rf"""CASE
+  WHEN REGEXP_MATCHES({{x}}, {padded(values.PLAIN_NUMBER_TEXT)}) THEN TRY_CAST({{x}} AS {{type}})
+  WHEN REGEXP_MATCHES({{x}}, {padded(values.NUMBER_TEXT)}) THEN TRY_CAST(
+    REGEXP_EXTRACT({{x}}, '^[^-0-9]*(-?)', 1) || REGEXP_REPLACE(
+      '{"0" * places}' || RPAD({digits}, CAST(
+        {whole_digits} + {places}
+        + {exponent} AS INT), '0'),
+      '.{{{places}}}$', '.\0') AS {{type}})
+END"""
+
+
+def _unscaled(hole: str, of: types.LogicalType, shift: int) -> str:
+    """The digits of an int or a decimal, and `shift` zeros, as a 128-bit integer."""
+    scale = scale_of(of)
+    if scale > 9:
+        hole = f"REPLACE(CAST(CAST({hole} AS DECIMAL(38, {scale})) AS TEXT), '.', '')"
+    elif scale:
+        hole = f"CAST({hole} AS DECIMAL(38, {scale})) * {10**scale}"
+    return f"CAST({hole} AS HUGEINT)" + (f" * {10**shift}" if shift else "")
+
+
+def _divide(use: Use) -> str:
+    """DuckDB's `/` gives a float. One more digit of an integer quotient settles the rounding."""
+    dividend, divisor = use.operands
+    scale, written = scale_of(use.result), use.args[1].name * isinstance(use.args[1], exp.Literal)
+    if written.rstrip("0") == "1" and scale_of(dividend) + len(written) <= 20:
+        fraction = f"0.{'1'.zfill(len(written) - 1)}" if written != "1" else "1"
+        return f"CAST(CAST({{x}} AS DECIMAL(38, {scale_of(dividend)})) * {fraction} AS {{type}})"
+    shift = scale + 1 - scale_of(dividend) + scale_of(divisor)
+    below = f"NULLIF({_unscaled('{y}', divisor, 0)}, 0)"
+    if scale_of(dividend) + shift <= 20:
+        digits = f"{_unscaled('{x}', dividend, shift)} // {below}"
+    else:
+        # The shifted dividend would not fit in 128 bits: long division, a digit at a time.
+        above = _unscaled("{x}", dividend, 0)
+        digits = f"""LIST_REDUCE(
+  LIST_RESIZE([[{above} // {below}, {above} % {below}]], {shift + 1}),
+  LAMBDA _so_far, _next: [_so_far[1] * 10 + _so_far[2] * 10 // {below}, _so_far[2] * 10 % {below}]
+)[1]"""
+    unit = f"CAST('0.{'1'.zfill(scale + 1)}' AS DECIMAL({scale + 1}, {scale + 1}))"
+    return f"CAST(CAST({digits} AS DECIMAL(38, 0)) * {unit} AS {{type}})"
+
+
+# DuckDB reads a JSON fraction as a float. Where that would change one, a document holds each as
+# a marked string, and the mark comes off as a value leaves the document.
+_MARK = "~number~"
+_FRAGILE_NUMBER = r"[0-9.]{17}|[.]0{6}|[0-9]([.][0-9]+0|[eE][-+0-9]+)\s*([],}]|$)"
+_UP_TO_FRACTION = rf'((?:{JSON_STRING}|[^"])*?)(-?[0-9]+[.eE][-+eE0-9]*|$)'
+_MARKED = rf"""REPLACE(REGEXP_REPLACE({{x}}, '{_UP_TO_FRACTION}', '\1"{_MARK}\2"', 'g'), '"{_MARK}"', '')"""
+_DOCUMENT = f"CAST(CASE\n  WHEN REGEXP_MATCHES({{x}}, '{_FRAGILE_NUMBER}')\n  THEN {_MARKED}\n  ELSE {{x}}\nEND AS JSON)"
+_ONLY_DUCKDB_JSON = rf'^(?:{JSON_STRING}|[^"])*(,\s*[]}}]|[Nn][Aa]|[Ii])'
+_IS_JSON = f"JSON_VALID({{x}}) AND NOT REGEXP_MATCHES({{x}}, '{_ONLY_DUCKDB_JSON}')"
+
+
+def _unmarked(text: str) -> str:
+    return rf"""REGEXP_REPLACE({text}, '^{_MARK}|"{_MARK}([^"]*)"', '\1', 'g')"""
+
+
+def _at_path(template: str) -> Spelling:
+    def spelling(use: Use) -> Respelt:
+        return template, [use.args[0], _path(use.steps)]
+
+    return spelling
+
+
+def _path(steps: list[str | int]) -> exp.Expr:
+    """A JSON Pointer has no wildcards, and no trouble with quotes."""
+    escaped = (str(step).replace("~", "~0").replace("/", "~1") for step in steps)
+    return exp.Literal.string("".join(f"/{step}" for step in escaped) or "$")
+
+
+def _json_with(use: Use) -> Respelt:
+    document, step, child = use.args
+    if step.is_string:
+        changed = "MAP_CONCAT(CAST({x} AS MAP(TEXT, JSON)), MAP([{y}], [{z}]))"
+    else:
+        changed = "LIST_TRANSFORM(CAST({x} AS JSON[]), LAMBDA _e, _n: IF(_n = {y} + 1, {z}, _e))"
+    holder = "OBJECT" if step.is_string else "ARRAY"
+    exists = f"JSON_TYPE({{x}}) = '{holder}' AND JSON_EXISTS({{x}}, {{w}})"
+    path = _path([step.name])
+    return f"CASE WHEN {exists} THEN TO_JSON({changed}) ELSE {{x}} END", [
+        document,
+        step,
+        child,
+        path,
+    ]
+
+
+_IS_INSTANT = (
+    f"REGEXP_MATCHES({{x}}, {padded(values.TIMESTAMP_TEXT)}) AND {{x}} NOT LIKE '%0000-__-%'"
+)
+
+_OPERATIONS: dict[str, Spelling] = {
+    "raise": "CAST(ERROR({x}) AS BOOLEAN)",
+    "raise_as": "CAST(ERROR({x}) AS {type})",
+    # Source values
+    "source_text": r"""CASE
+  WHEN TYPEOF({x}) = 'TIMESTAMP WITH TIME ZONE'
+  THEN CAST(TRY_CAST({x} AS TIMESTAMPTZ) AT TIME ZONE 'UTC' AS TEXT) || '+00'
+  WHEN REGEXP_MATCHES(TYPEOF({x}), '^(JSON|STRUCT|MAP)|]$')
+  THEN IF(REGEXP_MATCHES(TO_JSON({x}), '^["n]'), TO_JSON({x}) ->> '$', CAST(TO_JSON({x}) AS TEXT))
+  ELSE CAST({x} AS TEXT)
+END""",
+    "fitting_or": _fitting_or,
+    "fitting_is_present_or": _fitting_is_present_or,
+    "may_be_since": """CASE TYPEOF({x})
+  WHEN 'TIMESTAMP' THEN TRY_CAST({x} AS TIMESTAMP) >= {y}
+  WHEN 'TIMESTAMP WITH TIME ZONE' THEN TRY_CAST({x} AS TIMESTAMPTZ) >= ({y} AT TIME ZONE 'UTC')
+  ELSE {x} IS NOT NULL
+END""",
+    # Conversions
+    "has_text": r"REGEXP_MATCHES({x}, '[^\t-\r ]')",
+    "text_as_int": f"CASE WHEN REGEXP_MATCHES({{x}}, {padded(values.INT_TEXT)})"
+    " THEN TRY_CAST({x} AS BIGINT) END",
+    "text_as_decimal": _text_as_decimal,
+    "text_as_float": f"""CASE
+  WHEN REGEXP_MATCHES({{x}}, {padded(values.NUMBER_TEXT)}) AND ISFINITE(TRY_CAST({{x}} AS DOUBLE))
+  THEN TRY_CAST({{x}} AS DOUBLE)
+END""",
+    "text_as_bool": f"""CASE
+  WHEN REGEXP_MATCHES({{x}}, {padded(f"({'|'.join(values.TRUE_WORDS)})")}, 'i') THEN TRUE
+  WHEN REGEXP_MATCHES({{x}}, {padded(f"({'|'.join(values.FALSE_WORDS)})")}, 'i') THEN FALSE
+END""",
+    "text_as_date": f"CASE\n  WHEN {_IS_INSTANT}\n  THEN TRY_CAST({{x}} AS DATE)\nEND",
+    "text_as_timestamp": rf"""CASE
+  WHEN {_IS_INSTANT}
+  THEN COALESCE(
+    CASE WHEN NOT REGEXP_MATCHES({{x}}, ':.*[+-]') THEN TRY_CAST({{x}} AS TIMESTAMP) END,
+    MAKE_TIMESTAMP(EPOCH_US(TRY_CAST(REGEXP_REPLACE(
+      REGEXP_REPLACE({{x}}, '([T ]..:..)([^:]|$)', '\1:00\2'), '([T ]..:..:[0-9.]+)Z?[\t-\r ]*$', '\1Z'
+    ) AS TIMESTAMPTZ)))
+  )
+END""",
+    "text_as_variant": f"CASE WHEN {_IS_JSON} THEN CAST({{x}} AS JSON) END",
+    "text_to_variant": "CAST({x} AS JSON)",
+    "to_text": by_operand(
+        "CAST({x} AS TEXT)",
+        # With no room for a whole digit, DuckDB would print 0.5 as .5.
+        decimal=lambda use: (
+            f"CAST(CAST({{x}} AS DECIMAL(38, {scale_of(use.operands[0])})) AS TEXT)"
+        ),
+    ),
+    # A direct cast of a long decimal may miss the nearest float.
+    "to_float": by_operand("CAST({x} AS DOUBLE)", decimal="CAST(CAST({x} AS TEXT) AS DOUBLE)"),
+    "from_epoch": f"CASE WHEN {{x}} {EPOCH_RANGE} THEN MAKE_TIMESTAMP({{x}}) END",
+    # Numbers
+    "divide": _divide,
+    "modulo": "(CAST({x} AS {type}) % NULLIF(CAST({y} AS {type}), 0))",
+    "lower_middle": "QUANTILE_DISC({x}, 0.5)",
+    "upper_middle": "QUANTILE_DISC({x}, -0.5)",
+    # Text
+    "upper": "REPLACE(UPPER({x}), 'ẞ', 'ß')",
+    "ends_with": "SUFFIX({x}, {y})",
+    "strip_suffix": "CASE WHEN SUFFIX({x}, {y}) THEN LEFT({x}, LENGTH({x}) - LENGTH({y})) ELSE {x} END",
+    "split_part": "STRING_SPLIT({x}, {y})[{z}]",
+    "matches": "REGEXP_MATCHES({x}, {y})",
+    "regex_extract": "REGEXP_EXTRACT_ALL({x}, {y}, {z})[1]",
+    "regex_replace": "REGEXP_REPLACE({x}, {y}, {z}, 'g')",
+    "nfc": "NFC_NORMALIZE({x})",
+    "joined": "STRING_AGG({x}, '; ' ORDER BY {x})",
+    # JSON
+    "json_object": "JSON_OBJECT({all})",
+    "json_document": _DOCUMENT,
+    "checked_document": f"CASE\n  WHEN {_IS_JSON}\n  THEN "
+    + _DOCUMENT.replace("\n", "\n  ")
+    + "\nEND",
+    "document_text": rf"""REGEXP_REPLACE(CAST({{x}} AS TEXT), '"{_MARK}([^"]*)"', '\1', 'g')""",
+    "json_text": _at_path(_unmarked("JSON_EXTRACT_STRING({x}, {y})")),
+    "json_variant": _at_path(
+        "CAST(NULLIF(" + _unmarked("JSON_EXTRACT({x}, {y})") + ", 'null') AS JSON)"
+    ),
+    "json_elements": _at_path(
+        "CASE WHEN JSON_TYPE({x}, {y}) = 'ARRAY' THEN JSON_EXTRACT(JSON_EXTRACT({x}, {y}), '$[*]') END"
+    ),
+    "json_child": _at_path("JSON_EXTRACT({x}, {y})"),
+    "json_with": _json_with,
+    "json_without": "CASE WHEN JSON_TYPE({x}) = 'OBJECT'"
+    " THEN JSON_MERGE_PATCH({x}, JSON_OBJECT({y}, NULL)) ELSE {x} END",
+    # Lists of rule names
+    "name_list": lambda use: (
+        "LIST_FILTER([{all}], LAMBDA _name: _name IS NOT NULL)"
+        if use.args
+        else "CAST([] AS TEXT[])"
+    ),
+    "names_merged": "LIST_SORT(LIST_DISTINCT({x} || {y}))",
+    "names_without": "LIST_FILTER({x}, LAMBDA _name: NOT LIST_CONTAINS({y}, _name))",
+    "has_name": "LIST_CONTAINS({x}, {y})",
+    "name_count": "LENGTH({x})",
+    "names_text": "CASE WHEN LENGTH({x}) = 0 THEN '' ELSE ARRAY_TO_STRING({x}, ', ') END",
+    "calendar": "(SELECT CAST(UNNEST(GENERATE_SERIES({x}, {y}, INTERVAL '1 DAY')) AS DATE) AS date_day)",
+}
+
+_RESERVED = """
+all analyse analyze and anti any array as asc asof asymmetric at authorization between bigint binary
+bit boolean both by case cast char character check coalesce collate collation column columns
+concurrently constraint create cross current_catalog current_date current_role current_schema
+current_time current_timestamp current_user dec decimal default deferrable desc describe distinct do
+else end except exists extract false fetch float for foreign freeze from full generated glob group
+grouping grouping_id having ilike in initially inner inout int integer intersect interval into is
+isnull join lambda lateral leading left like limit localtime localtimestamp map national natural
+nchar none not notnull null nullif numeric offset on only or order out outer overlaps overlay pivot
+pivot_longer pivot_wider placing position positional precision primary qualify real references
+returning right row select semi session_user setof show similar smallint some struct substring
+summarize symmetric table tablesample then time timestamp to trailing treat trim true try_cast union
+unique unpack unpivot user using values varchar variadic verbose when where window with
+xmlattributes xmlconcat xmlelement xmlexists xmlforest xmlnamespaces xmlparse xmlpi xmlroot
+xmlserialize xmltable
+"""
 
 DIALECT = Dialect(
     name="duckdb",
-    type_names={"string": "TEXT", "int": "BIGINT", "decimal": "DECIMAL", "float": "DOUBLE", "bool": "BOOLEAN", "date": "DATE", "timestamp": "TIMESTAMP", "variant": "JSON", "name_list": "TEXT[]"},
-    operations={"cast": "CAST({x} AS {type})", "when": "CASE WHEN {x} THEN {y} END", "raise": "ERROR({x})", "utc_now": "(CURRENT_TIMESTAMP AT TIME ZONE 'UTC')"},
-    reserved_words=frozenset({"order", "user"}),
+    type_names={
+        "string": "TEXT",
+        "int": "BIGINT",
+        "decimal": "DECIMAL",
+        "float": "DOUBLE",
+        "bool": "BOOLEAN",
+        "date": "DATE",
+        "timestamp": "TIMESTAMP",
+        "variant": "JSON",
+        "binary": "BLOB",
+        "name_list": "TEXT[]",
+    },
+    operations=STANDARD | _OPERATIONS,
+    reserved_words=frozenset(_RESERVED.split()),
+    binding="LIST_TRANSFORM([{value}], LAMBDA {name}: {body})[1]",
+    version_query="SELECT VERSION()",
+    oldest_version=(1, 4),
 )

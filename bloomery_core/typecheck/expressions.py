@@ -172,14 +172,9 @@ class _Checker:
         return comparable(Scalar(sign + node.name), types.INT, at)
 
     def _case(self, node: exp.Case) -> Term:
-        subject = self.term(node.this) if node.this else None
-        parts = []
-        for branch in node.args["ifs"]:
-            test = self.term(branch.this)
-            parts.append(call("eq", subject, test, at=self.at) if subject else test)
-            parts.append(self.term(branch.args["true"]))
-        default = node.args.get("default")
-        return call("case", *parts, self.term(default) if default else _NULL, at=self.at)
+        parts = [part for branch in node.args["ifs"] for part in (branch.this, branch.args["true"])]
+        parts.append(node.args.get("default") or exp.Null())
+        return self._call("switch", node.this, *parts) if node.this else self._call("case", *parts)
 
     def _cast(self, node: exp.Cast) -> Term:
         if any(node.args.get(key) for key in ("format", "default", "action")):

@@ -107,6 +107,14 @@ def _split_part(name: str, args: Sequence[Term], at: Location) -> Term:
     return Call(name, (expect(args[0], STRING, name.upper(), at), *args[1:]), STRING, at=at)
 
 
+def _cut(name: str, args: Sequence[Term], at: Location) -> Term:
+    bounds = {"the start": 1, "the length": 0} if name == "substring" else {"the length": 0}
+    for count, (what, least) in zip(args[1:], bounds.items(), strict=False):
+        if isinstance(count, Const):
+            _literal_int(count, what, least)
+    return _plain(STRING, STRING, INT, INT).typing(name, args, at)
+
+
 def _pad(name: str, args: Sequence[Term], at: Location) -> Term:
     _literal_int(args[1], "the length", least=0)
     padding = args[2] if args[2:] else Const(" ", STRING)
@@ -186,8 +194,8 @@ FUNCTIONS: dict[str, Function] = {
     **dict.fromkeys(("upper", "lower", "md5"), _plain(STRING, STRING)),
     **dict.fromkeys(("trim", "ltrim", "rtrim"), _plain(STRING, STRING, STRING, optional=1)),
     "length": _plain(INT, STRING),
-    "substring": _plain(STRING, STRING, INT, INT, optional=1),
-    **dict.fromkeys(("left", "right"), _plain(STRING, STRING, INT)),
+    "substring": Function(2, 3, _cut),
+    **dict.fromkeys(("left", "right"), Function(2, 2, _cut)),
     **dict.fromkeys(("lpad", "rpad"), Function(2, 3, _pad)),
     "replace": _plain(STRING, STRING, STRING, STRING),
     "strpos": _plain(INT, STRING, STRING),

@@ -96,7 +96,7 @@ def _is_fallible(term: Term) -> bool:
     return isinstance(term, Call) and term.fallible
 
 
-def _comparison(op: str, terms: Sequence[Term], at: Location) -> Term:
+def _comparison(op: str, terms: Sequence[Term], at: Location) -> Call:
     shared = common_type(terms, "a comparison", at)
     if shared == types.VARIANT:
         raise TypeCheckError(
@@ -132,9 +132,21 @@ def _like(op: str, terms: Sequence[Term], at: Location) -> Term:
 def _case(terms: Sequence[Term], at: Location) -> Term:
     """Conditions and results take turns; the last term is the ELSE."""
     conditions = [expect(term, BOOL, "WHEN", at) for term in terms[:-1:2]]
-    *results, otherwise = unified([*terms[1::2], terms[-1]], "the results of CASE", at)
-    branches = (part for branch in zip(conditions, results, strict=True) for part in branch)
-    return Call("case", (*branches, otherwise), otherwise.type, at=at)
+    return _choice("case", (), conditions, [*terms[1::2], terms[-1]], at)
+
+
+def _switch(terms: Sequence[Term], at: Location) -> Term:
+    """`CASE subject WHEN ...`: the subject, then as for `case`."""
+    subject, *matches = _comparison("in", [terms[0], *terms[1:-1:2]], at).args
+    return _choice("switch", (subject,), matches, [*terms[2::2], terms[-1]], at)
+
+
+def _choice(
+    op: str, subject: Sequence[Term], tests: Sequence[Term], results: Sequence[Term], at: Location
+) -> Term:
+    *results, otherwise = unified(results, "the results of CASE", at)
+    branches = (part for branch in zip(tests, results, strict=True) for part in branch)
+    return Call(op, (*subject, *branches, otherwise), otherwise.type, at=at)
 
 
 def _arithmetic(op: str, terms: Sequence[Term], at: Location) -> Term:
@@ -157,6 +169,7 @@ _OPERATORS: dict[str, Callable[[Sequence[Term], Location], Term]] = {
     **{op: partial(_like, op) for op in ("like", "ilike")},
     "is_null": lambda terms, at: Call("is_null", tuple(terms), BOOL, at=at),
     "case": _case,
+    "switch": _switch,
     "negate": _negate,
     "||": _join,
 }

@@ -1,0 +1,178 @@
+"""Prints a tree with SQLGlot's generator, and our operations from a dialect's table."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Sequence
+from functools import cache
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import sqlglot
+from sqlglot import exp
+from sqlglot.generator import Generator
+
+from bloomery_core.dialects.spelling import Use
+from bloomery_core.errors import InvariantViolated, UnsupportedByTarget
+from bloomery_core.lower import sql
+from bloomery_core.lower.blueprint import input_of
+from bloomery_core.types import UNKNOWN
+
+if TYPE_CHECKING:
+    from bloomery_core.dialects.base import Dialect, Embedding
+
+_WIDTH = 100
+_LONGEST_REPEATED = 400
+"""Longer SQL is bound to a name, not repeated, so that nesting never multiplies it."""
+_BOUND = "_v"
+_PLACES = "xyzw"
+_HOLE = re.compile(r"\{([xyzw]|all|rest|joined|type)\}")
+_OPENS = re.compile(r"(\(|\[|,|\bWHEN|\bTHEN|\bELSE)\s*$")
+_CLOSES = re.compile(r"\s*(\)|\]|,|(AS|THEN|WHEN|ELSE|END)\b)")
+
+
+class Printer(Generator):
+    stock: ClassVar[type[Generator]]
+
+    def __init__(self, engine: "Dialect", embedding: "Embedding") -> None:
+        super().__init__(
+            pretty=True,
+            dialect=engine.name,
+            max_text_width=_WIDTH,
+            unsupported_level=sqlglot.ErrorLevel.RAISE,
+        )
+        self.engine, self.embedding = engine, embedding
+
+    def preprocess(self, expression: exp.Expr) -> exp.Expr:
+        return expression
+
+    def operation(self, node: exp.Expr) -> str:
+        args = node.expressions
+        match node.name:
+            case "run_time":
+                return self.embedding.run_time()
+            case "run_id":
+                return self.embedding.run_id()
+            case "authored":
+                return self._authored(args[0])
+            case "bound":
+                return _BOUND
+            case "let":
+                return self._bound(_BOUND, self.sql(args[0]), self.sql(args[1]))
+            case "cast" if node.args["result"] == UNKNOWN:
+                return self._operand(args[0], self.sql(args[0]))
+        spelling = self.engine.operations.get(node.name)
+        if spelling is None:
+            raise InvariantViolated(f"{self.engine.name} has no spelling for '{node.name}'")
+        if callable(spelling):
+            spelt = spelling(Use(args, node.args["operands"], node.args["result"]))
+            spelling, args = (spelt, args) if isinstance(spelt, str) else spelt
+        return self._filled(spelling, args, node)
+
+    def _filled(self, template: str, args: Sequence[exp.Expr], node: exp.Expr) -> str:
+        pieces, repeated = _pieces(template)
+        texts = [self.sql(arg) for arg in args]
+        long = {place: texts[place] for place in repeated if len(texts[place]) > _LONGEST_REPEATED}
+        for place in long:
+            texts[place] = f"_{_PLACES[place]}"
+        result = ""
+        for before, hole, is_delimited in pieces:
+            result += before
+            if hole == "type":
+                result += self.engine.physical_type(node.args["result"])
+            elif hole:
+                line = result.rpartition("\n")[2]
+                text = self._hole(hole, is_delimited, args, texts)
+                result += text.replace("\n", "\n" + " " * (len(line) - len(line.lstrip())))
+        for place, value in long.items():
+            result = self._bound(texts[place], value, result)
+        return result
+
+    def _hole(
+        self, hole: str, is_delimited: bool, args: Sequence[exp.Expr], texts: list[str]
+    ) -> str:
+        if hole in _PLACES:
+            place = _PLACES.index(hole)
+            return texts[place] if is_delimited else self._operand(args[place], texts[place])
+        if hole == "joined":
+            return self._listed([*map(self._operand, args, texts)], " || ", "\n|| ")
+        return self._listed(texts[hole == "rest" :], ", ", ",\n")
+
+    def _listed(self, texts: list[str], between: str, between_lines: str) -> str:
+        text = between.join(texts)
+        if len(text) > _WIDTH or "\n" in text:
+            return "\n" + self.indent(between_lines.join(texts)) + "\n"
+        return text
+
+    @staticmethod
+    def _operand(node: exp.Expr, text: str) -> str:
+        return f"({text})" if sql.is_compound(node) else text
+
+    def _bound(self, name: str, value: str, body: str) -> str:
+        return self.engine.binding.format(name=name, value=value, body=body)
+
+    def _authored(self, tree: exp.Expr) -> str:
+        """Users' own SQL needs SQLGlot's rewrites, such as that of QUALIFY."""
+        printer = printer_for(self.engine.name, is_ours=False)(self.engine, self.embedding)
+        text = printer.sql(self.stock.preprocess(printer, tree.copy()))
+        if printer.unsupported_messages:
+            raise UnsupportedByTarget(
+                f"{self.engine.name} cannot run this SQL: {printer.unsupported_messages[0]}",
+                hint="rewrite it in SQL that the engine has",
+            )
+        return text
+
+    def user_text(self, text: str) -> str:
+        """Keep the line breaks in a name or a string out of the reach of indentation."""
+        return text.replace("\n", self.SENTINEL_LINE_BREAK)
+
+    def name(self, node: exp.Expr) -> str:
+        return self.user_text(self.embedding.identifier(node.name))
+
+    def constant(self, node: exp.Expr) -> str:
+        return self.user_text(self.embedding.string(node.name)) if node.is_string else node.name
+
+    def relation(self, node: exp.Table) -> str:
+        source = input_of(node)
+        text = self.user_text(self.embedding.relation(source)) if source else self.sql(node.this)
+        return f"{text} AS {self.sql(node, 'alias')}" if node.alias else text
+
+    def negation(self, node: exp.Not) -> str:
+        if isinstance(node.this, exp.Is) and isinstance(node.this.expression, exp.Null):
+            return f"{self.sql(node.this, 'this')} IS NOT NULL"
+        return self.not_sql(node)
+
+    def query(self, node: exp.Select) -> str:
+        # The stock rewrites of a SELECT change the tree in place, and ours need none of them.
+        text = Generator.select_sql(self, node)
+        is_fenced = self.engine.fence and node.meta.get("is_fenced")
+        return f"{text}\n{self.engine.fence}" if is_fenced else text
+
+
+@cache
+def _pieces(template: str) -> tuple[list[tuple[str, str, bool]], list[int]]:
+    """Each hole with the text before it and whether it needs no parentheses; and which
+    arguments are mentioned more than once."""
+    parts = _HOLE.split(template)
+    holes = parts[1::2]
+    pieces = [
+        (before, hole, bool(_OPENS.search(before) and _CLOSES.match(after)))
+        for before, hole, after in zip(parts[::2], holes, parts[2::2], strict=False)
+    ]
+    uses = Counter(holes)
+    repeated = [place for place, hole in enumerate(_PLACES) if uses[hole] > 1]
+    return [*pieces, (parts[-1], "", False)], repeated
+
+
+@cache
+def printer_for(dialect: str, *, is_ours: bool = True) -> type[Printer]:
+    stock = sqlglot.Dialect.get_or_raise(dialect).generator_class
+    nodes: dict[type[exp.Expr], Callable[[Any, Any], str]] = {
+        sql.Op: Printer.operation,
+        exp.Identifier: Printer.name,
+        exp.Literal: Printer.constant,
+        exp.Table: Printer.relation,
+        exp.Not: Printer.negation,
+    }
+    if is_ours:
+        nodes[exp.Select] = Printer.query
+    members = {"TRANSFORMS": stock.TRANSFORMS | nodes, "stock": stock}
+    return type("Printer", (Printer, stock), members)

@@ -1,0 +1,99 @@
+"""The spellings that most engines share. A dialect replaces those that its engine does not."""
+
+from bloomery_core import values
+from bloomery_core.dialects.spelling import Spelling, by_unit
+from bloomery_core.types import DecimalType, LogicalType
+
+WHITESPACE = "' ' || " + " || ".join(f"CHR({ord(char)})" for char in values.WHITESPACE[1:])
+JSON_STRING = r'"(?:[^"\\]|\\.)*"'
+EPOCH_RANGE = "BETWEEN -62135596800000000 AND 253402300799999999"
+"""The years 1 to 9999, in microseconds."""
+
+
+def padded(pattern: str) -> str:
+    """A pattern for a whole value with whitespace around it, as a SQL string."""
+    return f"'^{values.SPACE}*{pattern}{values.SPACE}*$'"
+
+
+def scale_of(of: LogicalType) -> int:
+    return of.scale if isinstance(of, DecimalType) else 0
+
+
+def truth(word: str) -> str:
+    """The bool that `word` spells, in lower case and without whitespace."""
+    yes, no = (str(words) for words in (values.TRUE_WORDS, values.FALSE_WORDS))
+    return f"CASE\n  WHEN {word} IN {yes} THEN TRUE\n  WHEN {word} IN {no} THEN FALSE\nEND"
+
+
+def _function(name: str) -> tuple[str, str]:
+    return name, f"{name.upper()}({{all}})"
+
+
+STANDARD: dict[str, Spelling] = {
+    **dict(map(_function, ("greatest", "least", "nullif", "abs", "round", "exp", "concat_ws"))),
+    **dict(map(_function, ("upper", "lower", "md5", "replace", "lpad", "rpad", "starts_with"))),
+    **dict(map(_function, ("length", "strpos", "substring", "left", "right"))),
+    "cast": "CAST({x} AS {type})",
+    "when": "CASE WHEN {x} THEN {y} END",
+    "distinct_from": "({x} IS DISTINCT FROM {y})",
+    "by_code_point": "{x}",
+    "ascending": "{x} ASC NULLS FIRST",
+    "descending": "{x} DESC NULLS LAST",
+    "all_true": "BOOL_AND({x})",
+    "any_true": "BOOL_OR({x})",
+    "type_name": "LOWER(TYPEOF({x}))",
+    "numbered": "UNNEST({x}) WITH ORDINALITY AS {y}",
+    "fitting_or": "{y}",
+    "fitting_is_present_or": "{y}",
+    "may_be_since": "({x} IS NOT NULL)",
+    # Numbers
+    "at_least": "CASE WHEN {x} >= {y} THEN {x} END",
+    "divide_floats": "({x} / NULLIF({y}, 0))",
+    "modulo": "({x} % NULLIF({y}, 0))",
+    "sign": "CAST(SIGN({x}) AS {type})",
+    "floor": "CAST(FLOOR({x}) AS {type})",
+    "ceil": "CAST(CEIL({x}) AS {type})",
+    "round_float": "(SIGN({x}) * FLOOR(ABS({x}) * {y} + 0.5) / {y})",
+    "sqrt": "SQRT(CASE WHEN {x} >= 0 THEN {x} END)",
+    "ln": "LN(CASE WHEN {x} > 0 THEN {x} END)",
+    "power": "CASE WHEN {x} > 0 OR {y} = FLOOR({y}) AND {x} < 0 OR {y} >= 0 AND {x} = 0"
+    " THEN POWER({x}, {y}) END",
+    "to_float": "CAST({x} AS {type})",
+    "fit": "TRY_CAST({x} AS {type})",
+    # Text
+    "concat": "({joined})",
+    "trim": f"TRIM({{x}}, {WHITESPACE})",
+    "ltrim": f"LTRIM({{x}}, {WHITESPACE})",
+    "rtrim": f"RTRIM({{x}}, {WHITESPACE})",
+    "trim_characters": "TRIM({x}, {y})",
+    "ltrim_characters": "LTRIM({x}, {y})",
+    "rtrim_characters": "RTRIM({x}, {y})",
+    "substring_from": "SUBSTRING({x}, {y})",
+    "contains": "(STRPOS({x}, {y}) > 0)",
+    "ends_with": "STARTS_WITH(REVERSE({x}), REVERSE({y}))",
+    "strip_prefix": "CASE WHEN STARTS_WITH({x}, {y}) THEN SUBSTRING({x}, LENGTH({y}) + 1) ELSE {x} END",
+    "strip_suffix": "CASE\n  WHEN STARTS_WITH(REVERSE({x}), REVERSE({y}))"
+    " THEN SUBSTRING({x}, 1, LENGTH({x}) - LENGTH({y}))\n  ELSE {x}\nEND",
+    "like": "({x} LIKE {y})",
+    "like_escaped": "({x} LIKE {y} ESCAPE {z})",
+    "nfc": "NORMALIZE({x}, NFC)",
+    "with_length": "COALESCE(CAST(LENGTH({x}) AS VARCHAR) || ':' || {x}, '-')",
+    # Time
+    "utc_now": "(CURRENT_TIMESTAMP AT TIME ZONE 'UTC')",
+    "to_utc": "(({x} AT TIME ZONE {y}) AT TIME ZONE 'UTC')",
+    "from_utc": "(({x} AT TIME ZONE 'UTC') AT TIME ZONE {y})",
+    "minus_hours": "({x} - {y} * INTERVAL '1 HOUR')",
+    "date_trunc": by_unit("CAST(DATE_TRUNC('{unit}', {y}) AS {type})"),
+    "date_add": by_unit(
+        "CAST({z} + {y} * INTERVAL '1 {unit}' AS {type})",
+        {"quarter": "CAST({z} + {y} * INTERVAL '3 MONTH' AS {type})"},
+    ),
+    "date_diff": by_unit(
+        "DATE_DIFF('{unit}', DATE_TRUNC('{unit}', {y}), DATE_TRUNC('{unit}', {z}))"
+    ),
+    "date_part": by_unit("EXTRACT({unit} FROM {y})"),
+    # Lists of rule names
+    "has_name": "CONTAINS({x}, {y})",
+    "name_count": "CARDINALITY({x})",
+    "names_text": "ARRAY_TO_STRING({x}, ', ')",
+}

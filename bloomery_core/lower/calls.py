@@ -1,0 +1,204 @@
+"""The tree of one operation, given the trees of its arguments."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from sqlglot import exp
+
+from bloomery_core import types
+from bloomery_core.ir.terms import Call, Const, Ref, Term
+from bloomery_core.lower import sql
+from bloomery_core.lower.scalars import as_text, in_order, parsed, quotient, switch, widest
+from bloomery_core.typecheck.time_formats import EPOCH_SCALES
+from bloomery_core.typecheck.transforms import registered
+from bloomery_core.types import INT, STRING, TIMESTAMP, VARIANT, DecimalType
+
+Args = Sequence[exp.Expr]
+Builder = Callable[[Call, Args], exp.Expr]
+
+REPEATING = frozenset(
+    {
+        *("parse", "parse_iso", "parse_epoch", "parse_format", "fit", "to_utc", "enum_map"),
+        *("strip_prefix", "strip_suffix", "split_part", "regex_extract", "json_path"),
+        *("extension", "sql"),
+    }
+)
+"""Operations whose SQL mentions an argument more than once on some engine."""
+
+RAISING = frozenset(
+    {
+        *("add", "subtract", "multiply", "divide", "negate", "abs", "round", "cast", "date_add"),
+        *("exp", "power", "extension", "macro"),
+    }
+)
+"""Operations that can overflow, or hold SQL that is not ours."""
+
+_NARROW_DIGITS = 18
+
+
+def build(call: Call, args: Args) -> exp.Expr:
+    return _BUILDERS.get(call.op, _spelt)(call, args)
+
+
+def text_of(term: Term) -> str:
+    assert isinstance(term, Const)
+    return str(term.value)
+
+
+def _spelt(call: Call, args: Args) -> exp.Expr:
+    return sql.op(call.op, *args, result=call.type, operands=[arg.type for arg in call.args])
+
+
+def _arithmetic(kind: type[exp.Binary], call: Call, args: Args) -> exp.Expr:
+    left, right = args
+    result = call.type
+    if result == INT and all(map(_may_be_short, call.args)):
+        left = sql.cast(left, INT)
+    elif isinstance(result, DecimalType) and result.precision > _NARROW_DIGITS:
+        # DuckDB would compute in 64 bits, and overflow, if both operands fitted in them.
+        is_wide = widest(call.args[0].type) == call.args[0].type
+        left = left if is_wide else sql.cast(left, widest(call.args[0].type))
+    is_same_level = isinstance(left, exp.Mul if kind is exp.Mul else exp.Add | exp.Sub | exp.Mul)
+    return kind(this=left if is_same_level else sql.grouped(left), expression=sql.grouped(right))
+
+
+def _may_be_short(term: Term) -> bool:
+    """Engines read a small literal as a 32-bit int, and so a choice between such literals."""
+    is_long = isinstance(term, Call) and term.op in ("add", "subtract", "multiply", "parse")
+    return isinstance(term, Const | Call) and not is_long
+
+
+def _divide(call: Call, args: Args) -> exp.Expr:
+    return quotient(args[0], args[1], [arg.type for arg in call.args], call.type)
+
+
+def _round(call: Call, args: Args) -> exp.Expr:
+    digits, source = int(text_of(call.args[1])), call.args[0].type
+    if source == types.FLOAT:
+        return sql.op("round_float", args[0], sql.literal(10.0**digits, types.FLOAT))
+    if digits >= 0:
+        return args[0] if source == call.type else sql.cast(args[0], call.type)
+    return sql.cast(sql.op("round", sql.cast(args[0], widest(source)), digits), call.type)
+
+
+def _ordering(kind: type[exp.Binary], call: Call, args: Args) -> exp.Expr:
+    return sql.binary(kind, in_order(args[0], call.args[0].type), args[1])
+
+
+def _between(call: Call, args: Args) -> exp.Expr:
+    value, low, high = map(sql.grouped, args)
+    return exp.Between(this=in_order(value, call.args[0].type), low=low, high=high)
+
+
+def _extreme(call: Call, args: Args) -> exp.Expr:
+    return sql.op(call.op, in_order(args[0], call.type), *args[1:])
+
+
+def _like(call: Call, args: Args) -> exp.Expr:
+    if call.op == "ilike":
+        args = [_lower(arg) for arg in args]
+    return sql.op("like_escaped" if args[2:] else "like", *args)
+
+
+def _lower(text: exp.Expr) -> exp.Expr:
+    is_plain = text.is_string and text.name.isascii()
+    return sql.literal(text.name.lower(), STRING) if is_plain else sql.op("lower", text)
+
+
+def _case(call: Call, args: Args) -> exp.Expr:
+    *parts, otherwise = args
+    last = call.args[-1]
+    is_null = isinstance(last, Const) and last.value is None
+    if call.op == "switch":
+        branches = zip(parts[1::2], parts[2::2], strict=True)
+        return switch(parts[0], branches, None if is_null else otherwise)
+    branches = zip(parts[::2], parts[1::2], strict=True)
+    return sql.case(*branches, otherwise=None if is_null else otherwise)
+
+
+def _enum_map(call: Call, args: Args) -> exp.Expr:
+    return switch(args[0], zip(args[1::2], args[2::2], strict=True), args[0].copy())
+
+
+def _trim(call: Call, args: Args) -> exp.Expr:
+    return sql.op(f"{call.op}_characters" if args[1:] else call.op, *args)
+
+
+def _cut(call: Call, args: Args) -> exp.Expr:
+    """The engines disagree about a start below 1 and a length below 0, so these give NULL."""
+    least = (1, 0) if call.op == "substring" else (0,)
+    counts = [
+        count if isinstance(term, Const) else sql.op("at_least", count, bound)
+        for count, term, bound in zip(args[1:], call.args[1:], least, strict=False)
+    ]
+    is_open = call.op == "substring" and len(counts) == 1
+    return sql.op("substring_from" if is_open else call.op, args[0], *counts)
+
+
+def _to_text(call: Call, args: Args) -> exp.Expr:
+    if call.args[0].type == VARIANT:
+        return sql.op("json_text", _document(args[0]))
+    return as_text(args[0], call.args[0].type)
+
+
+def _document(variant: exp.Expr) -> exp.Expr:
+    return sql.op("json_document", as_text(variant, VARIANT))
+
+
+def _parse_epoch(call: Call, args: Args) -> exp.Expr:
+    places = EPOCH_SCALES[text_of(call.args[1])]
+    count = parsed(args[0], DecimalType(18, places))
+    micros = sql.binary(exp.Mul, sql.cast(count, DecimalType(30, places)), 10**places)
+    moment = sql.op("from_epoch", sql.cast(micros, INT))
+    return moment if call.type == TIMESTAMP else sql.cast(moment, call.type)
+
+
+def _extension(call: Call, args: Args) -> exp.Expr:
+    spec = registered[text_of(call.args[1])]
+    values = [arg.value for arg in call.args[2:] if isinstance(arg, Const)]
+    extras = {"input_type": call.args[0].type} if spec.types else {}
+    return sql.cast(sql.op("authored", spec.builder(args[0], *values, **extras)), call.type)
+
+
+def _authored(call: Call, args: Args) -> exp.Expr:
+    from bloomery_core.lower import authored
+
+    names = (ref.name for ref in call.args[1:] if isinstance(ref, Ref))
+    values = dict(zip(names, args[1:], strict=True))
+    return sql.cast(authored.expression(text_of(call.args[0]), values), call.type)
+
+
+_BUILDERS: dict[str, Builder] = {
+    "add": partial(_arithmetic, exp.Add),
+    "subtract": partial(_arithmetic, exp.Sub),
+    "multiply": partial(_arithmetic, exp.Mul),
+    "divide": _divide,
+    "negate": lambda _, args: exp.Neg(this=sql.grouped(args[0])),
+    "round": _round,
+    "eq": lambda _, args: sql.eq(*args),
+    "ne": lambda _, args: sql.binary(exp.NEQ, *args),
+    "lt": partial(_ordering, exp.LT),
+    "lte": partial(_ordering, exp.LTE),
+    "gt": partial(_ordering, exp.GT),
+    "gte": partial(_ordering, exp.GTE),
+    "between": _between,
+    "in": lambda _, args: sql.is_in(args[0], args[1:]),
+    "is_distinct": lambda _, args: sql.op("distinct_from", *args),
+    "is_null": lambda _, args: sql.is_null(args[0]),
+    "and": lambda _, args: sql.all_of(args),
+    "or": lambda _, args: sql.any_of(args),
+    "not": lambda _, args: sql.negate(args[0]),
+    **dict.fromkeys(("like", "ilike"), _like),
+    **dict.fromkeys(("case", "switch"), _case),
+    **dict.fromkeys(("coalesce", "fill"), lambda _, args: sql.coalesce(*args)),
+    **dict.fromkeys(("greatest", "least"), _extreme),
+    **dict.fromkeys(("trim", "ltrim", "rtrim"), _trim),
+    **dict.fromkeys(("substring", "left", "right"), _cut),
+    "enum_map": _enum_map,
+    "to_text": _to_text,
+    **dict.fromkeys(("parse", "parse_iso"), lambda call, args: parsed(args[0], call.type)),
+    "parse_epoch": _parse_epoch,
+    "json_path": lambda _, args: sql.op("json_variant", _document(args[0]), *args[1:]),
+    "extension": _extension,
+    "sql": _authored,
+}

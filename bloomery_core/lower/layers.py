@@ -1,0 +1,91 @@
+"""Gives values names, and sorts them into as few CTEs as their dependencies allow."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from sqlglot import exp
+
+from bloomery_core.lower import sql
+from bloomery_core.lower.blueprint import Input
+from bloomery_core.types import INT
+
+_LONGEST_STEM = 50  # PostgreSQL cuts a name at 63 bytes
+
+
+@dataclass
+class Layer:
+    name: str
+    values: dict[str, exp.Expr] = field(default_factory=dict)
+    joins: list[exp.Join] = field(default_factory=list)
+    where: exp.Expr | None = None
+
+
+class Layers:
+    """The first layer picks from the source. Each later one keeps all columns, and adds some."""
+
+    def __init__(self, prefix: str, first: str, taken: Iterable[str] = ()) -> None:
+        self._prefix = prefix
+        self._layers = [Layer(first)]
+        self._depth: dict[str, int] = {}
+        self._taken = {name.lower() for name in taken}
+        self._uses: dict[str, int] = {}
+        self._floor = 1
+        self._stage = "converted"
+
+    def private(self, stem: str) -> str:
+        """A name that no field and no other column has."""
+        stem = "_" + re.sub("[^a-z0-9]+", "_", stem.lower()).strip("_")[:_LONGEST_STEM]
+        if stem.startswith("_quality"):
+            stem = "_" + stem
+        name = stem
+        while name in self._taken:
+            self._uses[stem] = self._uses.get(stem, 1) + 1
+            name = f"{stem}_{self._uses[stem]}"
+        self._taken.add(name)
+        return name
+
+    def pick(self, name: str, value: exp.Expr) -> exp.Expr:
+        """Add a value over the source's own columns."""
+        self._layers[0].values[name] = value
+        self._depth[name] = 0
+        return sql.column(name)
+
+    def add(self, name: str, value: exp.Expr, join: exp.Join | None = None) -> exp.Expr:
+        trees = (value, join) if join else (value,)
+        read = (column.name for tree in trees for column in tree.find_all(exp.Column))
+        depth = max([self._floor, *(self._depth.get(each, 0) + 1 for each in read)])
+        if depth == len(self._layers):
+            self._layers.append(Layer(self._stage))
+        self._layers[depth].values[name] = value
+        self._layers[depth].joins += [join] if join else []
+        self._depth[name] = depth
+        return sql.column(name)
+
+    def begin(self, stage: str, where: exp.Expr | None = None) -> None:
+        """What is added from now on comes after all that is there, and only for rows `where`."""
+        self._floor, self._stage = len(self._layers), stage
+        if where:
+            self._layers.append(Layer(stage, where=where))
+
+    def ctes(self, source: Input | str) -> dict[str, exp.Query]:
+        first, *rest = self._layers
+        values = first.values or {self.private("row"): sql.literal(1, INT)}
+        last = self._prefix + first.name
+        ctes: dict[str, exp.Query] = {last: _fenced(sql.select(values, source))}
+        counts: Counter[str] = Counter()
+        for layer in rest:
+            star = last if layer.joins else True
+            query = sql.select(layer.values, last, star=star, joins=layer.joins, where=layer.where)
+            counts[layer.name] += 1
+            number = f"_{counts[layer.name]}" if counts[layer.name] > 1 else ""
+            last = self._prefix + layer.name + number
+            ctes[last] = _fenced(query)
+        return ctes
+
+
+def _fenced(query: exp.Select) -> exp.Select:
+    """Asks the engine to compute each value once, and not again wherever it is used."""
+    query.meta["is_fenced"] = True
+    return query

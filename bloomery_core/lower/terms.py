@@ -1,0 +1,62 @@
+"""A term as one SQL expression."""
+
+from collections.abc import Callable, Sequence
+
+from sqlglot import exp
+
+from bloomery_core.errors import InvariantViolated
+from bloomery_core.ir.terms import Call, Const, Read, Ref, Term
+from bloomery_core.lower import calls, sql
+from bloomery_core.lower.scalars import aggregate, as_text, bucket, json_object, parsed
+from bloomery_core.types import STRING, VARIANT
+
+__all__ = ["aggregate", "as_text", "bucket", "inline", "is_present", "json_object", "read_inline"]
+
+
+def inline(term: Term, resolve: Callable[[str], exp.Expr] = sql.column) -> exp.Expr:
+    """`resolve` gives the tree of a name. With no rule here to fire, a failed CAST is an error."""
+    match term:
+        case Const(value, of):
+            return sql.literal(value, of)
+        case Ref(name):
+            return resolve(name)
+        case Read():
+            return read_inline(term)
+    args = [inline(arg, resolve) for arg in term.args]
+    return _converted_or_raised(term, args) if term.fallible else calls.build(term, args)
+
+
+def read_inline(read: Read) -> exp.Expr:
+    """A source value over the source's own columns; NULL where it does not convert."""
+    if read.path.column is None:
+        raise InvariantViolated("an element is read outside its mapping")
+    text = sql.op("source_text", sql.column(read.path.column))
+    if read.path.steps:
+        text = sql.op("json_text", sql.op("checked_document", text), *read.path.steps)
+    converted = parsed(text, read.type)
+    if read.path.steps or read.type in (STRING, VARIANT):
+        return converted
+    return sql.op("fitting_or", sql.column(read.path.column), converted, result=read.type)
+
+
+def is_present(value: exp.Expr, term: Term) -> exp.Expr:
+    """Blank text is a missing value, and no failure."""
+    return sql.op("has_text", value) if term.type == STRING else sql.not_null(value)
+
+
+def _converted_or_raised(call: Call, args: Sequence[exp.Expr]) -> exp.Expr:
+    is_simple = isinstance(args[0], exp.Column)
+
+    def value() -> exp.Expr:
+        return args[0].copy() if is_simple else sql.op("bound")
+
+    # The message must depend on the row, or PostgreSQL raises as it plans; the value may be secret.
+    message = sql.when(
+        is_present(value(), call.args[0]), f"a value does not convert to {call.type}"
+    )
+    failure = sql.op("raise_as", message, result=call.type)
+    checked = sql.coalesce(
+        calls.build(call, [value(), *args[1:]]),
+        sql.when(is_present(value(), call.args[0]), failure),
+    )
+    return checked if is_simple else sql.op("let", args[0], checked)

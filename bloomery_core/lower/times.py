@@ -1,0 +1,71 @@
+"""Text in a strftime format is rewritten as ISO 8601, which every engine reads alike."""
+
+from collections.abc import Callable
+
+from sqlglot import exp
+
+from bloomery_core.lower import sql
+from bloomery_core.lower.scalars import switch
+from bloomery_core.typecheck.time_formats import MONTHS, TimeFormat
+from bloomery_core.types import INT, STRING
+
+
+def iso_text(lowered: exp.Expr, written: TimeFormat) -> exp.Expr:
+    """NULL where `lowered`, the value in lower case, is not in the format."""
+
+    def part(directive: str) -> exp.Expr:
+        group = written.directives.index(directive) + 1
+        return sql.op("regex_extract", lowered.copy(), written.pattern, group)
+
+    pieces: list[sql.Operand] = []
+    for separator, default, readers in _PIECES:
+        directive = next((each for each in readers if each in written.directives), None)
+        if directive == "I":
+            found = [separator, _hour_of_day(part("I"), part("p"))]
+        elif directive:
+            found = [separator, readers[directive](part(directive))]
+        else:
+            found = [separator + default] if default else []
+        for piece in filter(None, found):
+            if isinstance(piece, str) and isinstance(pieces[-1], str):
+                piece = f"{pieces.pop()}{piece}"
+            pieces.append(piece)
+    return sql.op("concat", *pieces)
+
+
+def _as_written(text: exp.Expr) -> exp.Expr:
+    return text
+
+
+def _two_digits(text: exp.Expr) -> exp.Expr:
+    return sql.op("lpad", text, 2, "0")
+
+
+def _with_century(year: exp.Expr) -> exp.Expr:
+    """As in POSIX, 69 is 1969 and 68 is 2068."""
+    is_past = sql.binary(exp.GTE, sql.cast(year.copy(), INT), 69)
+    return sql.op("concat", sql.case((is_past, "19"), otherwise="20"), year)
+
+
+def _month_number(name: exp.Expr) -> exp.Expr:
+    numbers = [(month[:3], f"{number:02}") for number, month in enumerate(MONTHS, start=1)]
+    return switch(sql.op("left", name, 3), numbers)
+
+
+def _hour_of_day(hour: exp.Expr, half: exp.Expr) -> exp.Expr:
+    since_start = sql.op("modulo", sql.cast(hour, INT), 12, operands=[INT, INT], result=INT)
+    hours = sql.binary(exp.Add, since_start, switch(half, [("am", 0), ("pm", 12)]))
+    return _two_digits(sql.cast(hours, STRING))
+
+
+_Reader = Callable[[exp.Expr], exp.Expr]
+_PIECES: tuple[tuple[str, str, dict[str, _Reader]], ...] = (
+    ("", "", {"Y": _as_written, "y": _with_century}),
+    ("-", "01", {"m": _two_digits, "b": _month_number, "B": _month_number}),
+    ("-", "01", {"d": _two_digits, "e": _two_digits}),
+    (" ", "00", {"H": _two_digits, "I": _as_written}),
+    (":", "00", {"M": _two_digits}),
+    (":", "00", {"S": _two_digits}),
+    (".", "", {"f": _as_written}),
+    ("", "", {"z": lambda offset: sql.op("upper", offset)}),
+)
