@@ -1,0 +1,128 @@
+"""The warehouse through the project's own gateway, as the `prod` environment shows it."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import cached_property
+from typing import Any
+
+from sqlglot import exp
+from sqlmesh import Context
+from sqlmesh.core.constants import PROD
+from sqlmesh.core.dialect import normalize_model_name
+from sqlmesh.core.snapshot import SnapshotTableInfo
+
+from bloomery_core.dialects import Dialect, Embedding, get_dialect
+from bloomery_core.errors import BloomeryError
+from bloomery_core.folder import ProjectFolder
+from bloomery_core.lower.blueprint import HostModel, Input, Own, input_of
+from bloomery_core.warehouse import Warehouse, WarehouseError
+from bloomery_sqlmesh.runtime.succession import Succession
+
+
+@contextmanager
+def connect(folder: ProjectFolder, target: str | None = None) -> Iterator[Warehouse]:
+    """`target` is a gateway. The specs are not compiled, and nothing needs to be built yet."""
+    with _reported("SQLMesh could not connect"):
+        context = Context(paths=folder.root, gateway=target, load=False)
+    try:
+        with _reported("SQLMesh could not connect"):
+            context.engine_adapter.fetchone("SELECT 1")
+        yield _Gateway(context, folder)
+    finally:
+        context.close()
+        context.engine_adapter.close()
+
+
+class _Gateway:
+    def __init__(self, context: Context, folder: ProjectFolder) -> None:
+        self._context, self._adapter = context, context.engine_adapter
+        self.dialect = get_dialect(self._adapter.dialect)
+        self.naming = folder.naming(context.selected_gateway)
+
+    def fetch(self, sql: str) -> list[tuple[Any, ...]]:
+        with _reported("the warehouse refused a query"):
+            return [tuple(row) for row in self._adapter.fetchall(sql)]
+
+    def run(self, statements: Sequence[exp.Expr]) -> list[tuple[Any, ...]]:
+        tables = _ProdTables(self.dialect, self._context)
+        texts = [self.dialect.render(statement, tables) for statement in statements]
+        written = {input_of(s.this) for s in statements if isinstance(s.this, exp.Table)}
+        rows: list[tuple[Any, ...]] = []
+        with _reported("the warehouse refused a statement"), self._transaction():
+            for statement, text in zip(statements, texts, strict=True):
+                self._adapter.execute(text)
+                is_query = isinstance(statement, exp.Query)
+                rows = [*map(tuple, self._adapter.cursor.fetchall())] if is_query else []
+            for relation in written:
+                if isinstance(relation, Own):
+                    Succession(self._adapter, tables.snapshot(relation)).outdate_copy()
+        return rows
+
+    @contextmanager
+    def _transaction(self) -> Iterator[None]:
+        if self.dialect.name != "duckdb":
+            with self._adapter.transaction():
+                yield
+            return
+        # SQLMesh does not use DuckDB's transactions.
+        self._adapter.execute("BEGIN")
+        try:
+            yield
+        except BaseException:
+            self._adapter.execute("ROLLBACK")
+            raise
+        self._adapter.execute("COMMIT")
+
+
+class _ProdTables(Embedding):
+    """What readers see are views. This names the tables behind them, which can be written."""
+
+    def __init__(self, dialect: Dialect, context: Context) -> None:
+        super().__init__(dialect)
+        self._context = context
+
+    def relation(self, source: Input) -> str:
+        if isinstance(source, HostModel):
+            return self._quoted(self._host_model(source).table_name())
+        if isinstance(source, Own):
+            return self._quoted(self.snapshot(source).table_name())
+        return super().relation(source)
+
+    def snapshot(self, relation: Own) -> SnapshotTableInfo:
+        name = normalize_model_name(
+            super().relation(relation), self._context.default_catalog, self.dialect.name
+        )
+        if name not in self._deployed:
+            raise _not_built(relation)
+        return self._deployed[name]
+
+    def _host_model(self, model: HostModel) -> SnapshotTableInfo:
+        for snapshot in self._deployed.values():
+            is_named = exp.to_table(snapshot.name).name.lower() == model.name.lower()
+            if is_named and not snapshot.is_external:
+                return snapshot
+        raise _not_built(model.name)
+
+    @cached_property
+    def _deployed(self) -> dict[str, SnapshotTableInfo]:
+        with _reported("SQLMesh could not read its state"):
+            prod = self._context.state_reader.get_environment(PROD)
+        return {snapshot.name: snapshot for snapshot in prod.snapshots} if prod else {}
+
+    def _quoted(self, table: str) -> str:
+        return exp.to_table(table).sql(self.dialect.name, identify=True)
+
+
+def _not_built(name: object) -> WarehouseError:
+    return WarehouseError(f"{name} is not built yet", hint="run `sqlmesh plan` first")
+
+
+@contextmanager
+def _reported(what: str) -> Iterator[None]:
+    """Drivers share no base class, and `config.py` may raise anything."""
+    try:
+        yield
+    except BloomeryError:
+        raise
+    except Exception as error:
+        raise WarehouseError(f"{what}: {str(error).strip()}") from error

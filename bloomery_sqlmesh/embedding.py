@@ -1,0 +1,48 @@
+"""How SQL sits in a SQLMesh model, where `@` starts a macro and `{{` may start Jinja."""
+
+import re
+from collections.abc import Mapping
+
+from bloomery_core import types
+from bloomery_core.dialects import Dialect, Embedding
+from bloomery_core.errors import UnsupportedByTarget
+from bloomery_core.lower.blueprint import HostModel, Input
+
+_INSIDE_JINJA_OPENER = re.compile(r"(?<=\{)(?=[{%#])")
+_MACRO_VARIABLE = re.compile(
+    r"@(@|\{|(start|end|execution|latest|this)_|(gateway|runtime_stage|model_kind_name)\b)",
+    re.IGNORECASE,
+)
+
+
+class HostNames(Embedding):
+    """Plain SQL, in which a `{ref: name}` source is the user's model of that name."""
+
+    def __init__(self, dialect: Dialect, host_models: Mapping[str, Input]) -> None:
+        super().__init__(dialect)
+        self.host_models = host_models
+
+    def relation(self, source: Input) -> str:
+        is_theirs = isinstance(source, HostModel)
+        return super().relation(self.host_models[source.name] if is_theirs else source)
+
+
+class ModelEmbedding(HostNames):
+    def identifier(self, name: str) -> str:
+        # Quotes are no protection, and SQLMesh has no escape that survives its second pass.
+        if _MACRO_VARIABLE.search(name) or _INSIDE_JINJA_OPENER.search(name):
+            raise UnsupportedByTarget(
+                f"SQLMesh would read the name '{name}' as a macro",
+                hint="rename it in a view over the source, and map that view",
+            )
+        return super().identifier(name)
+
+    def string(self, text: str) -> str:
+        parts = [*map(super().string, _INSIDE_JINJA_OPENER.split(text))]
+        return f"({' || '.join(parts)})" if parts[1:] else parts[0]
+
+    def run_time(self) -> str:
+        return f"CAST(@execution_ts AS {self.dialect.physical_type(types.TIMESTAMP)})"
+
+    def run_id(self) -> str:
+        return "@execution_ts"

@@ -1,0 +1,151 @@
+"""Adds the specs' models to a SQLMesh project, in memory: `Config(loader=BloomeryLoader)`."""
+
+import hashlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from sqlmesh.core.audit import StandaloneAudit, load_multiple_audits
+from sqlmesh.core.dialect import parse
+from sqlmesh.core.loader import LoadedProject, SqlMeshLoader, get_variables
+from sqlmesh.core.model import Model, ModelCache, create_external_model, load_sql_based_models
+from sqlmesh.utils.cache import FileCache
+from sqlmesh.utils.errors import ConfigError
+
+import bloomery_sqlmesh.runtime  # noqa: F401  (registers what the models call)
+from bloomery_core.errors import BloomeryError, Failures, ResolutionError
+from bloomery_core.folder import ProjectFolder, is_project, read_folder
+from bloomery_core.location import Location
+from bloomery_sqlmesh.package import ModelFile, Package
+
+
+class BloomeryLoader(SqlMeshLoader):
+    def load(
+        self, model_fqns: set[str] | None = None, use_project_index: bool = False
+    ) -> LoadedProject:
+        # SQLMesh's index of files would miss the dependencies that pass through our models.
+        project = super().load()
+        if not is_project(self.config_path):
+            raise ConfigError(f"{self.config_path} has no bloomery.yaml. An empty one will do.")
+        try:
+            folder = read_folder(self.config_path)
+            for path in folder.watched:
+                self._track_file(path)
+            self._add(self._package(folder, project), project)
+        except BloomeryError as error:
+            from bloomery_core.report import render_error
+
+            raise ConfigError(f"\n{render_error(error, self.config_path)}") from None
+        return project
+
+    @property
+    def _dialect(self) -> str:
+        return self.context.engine_adapter.dialect
+
+    def _package(self, folder: ProjectFolder, project: LoadedProject) -> Package:
+        """Compiled again only if something that the compiler reads has changed."""
+        theirs = sorted(
+            (model.catalog or "", model.schema_name, model.view_name)
+            for model in project.models.values()
+            if not model.kind.is_external
+        )
+        key = _digest(folder.digest, self._dialect, self.context.selected_gateway, theirs)
+        cache = FileCache[Package](self.context.cache_dir, prefix="bloomery")
+        return cache.get_or_load(key, loader=lambda: self._compile(folder, theirs))
+
+    def _compile(self, folder: ProjectFolder, theirs: list[tuple[str, str, str]]) -> Package:
+        from bloomery_core.dialects import get_dialect
+        from bloomery_core.emit import EmitContext
+        from bloomery_core.lower.project import lower_project
+        from bloomery_sqlmesh.packaging import find_host_models, package
+
+        naming = folder.naming(self.context.selected_gateway)
+        ctx = EmitContext(get_dialect(self._dialect), naming, folder.digest)
+        blueprint = lower_project(folder.build_ir(), naming)
+        return package(blueprint, ctx, find_host_models(blueprint, theirs))
+
+    def _add(self, package: Package, project: LoadedProject) -> None:
+        failures = Failures()
+        for file, model in self._models(package, project):
+            if model.fqn in project.models:
+                failures.add(_name_taken(model, file, project.models[model.fqn]))
+            else:
+                model._path = self.config_path / file.spec_file
+                project.models[model.fqn] = model
+        failures.raise_any()
+
+        shared: dict[str, Any] = {
+            "dialect": self._dialect,
+            "default_catalog": self.context.default_catalog,
+            "project": self.config.project,
+        }
+        defaults = self.config.model_defaults.dict()
+        for name in package.sources:
+            # Without columns: the specs know only those that they read.
+            source = create_external_model(
+                name, defaults=defaults, audit_definitions=project.audits, **shared
+            )
+            if source.fqn not in project.models:
+                project.models[source.fqn] = source
+        if package.source_audits:
+            for audit in load_multiple_audits(parse(package.source_audits), **shared):
+                assert isinstance(audit, StandaloneAudit)
+                project.standalone_audits[audit.name] = audit
+
+    def _models(
+        self, package: Package, project: LoadedProject
+    ) -> Iterator[tuple[ModelFile, Model]]:
+        """Each model is cached by its text, so an edit parses only what it changed."""
+        cache = ModelCache(self.context.cache_dir)
+        # The project's defaults for models may name its macros and audits.
+        surroundings = _digest(
+            self.config.fingerprint,
+            self.context.default_catalog,
+            self.context.selected_gateway,
+            self._macros_max_mtime,
+            self._audits_max_mtime,
+        )
+        for file in package.models:
+            key = f"bloomery_{_digest(surroundings, file.text, file.audits)}"
+            models = cache.get(key)
+            if not models:
+                models = self._parse(file, project)
+                cache.put(models, key)
+            yield file, models[0]
+
+    def _parse(self, file: ModelFile, project: LoadedProject) -> list[Model]:
+        settings: dict[str, Any] = {
+            "defaults": self.config.model_defaults.dict(),
+            "macros": project.macros,
+            "jinja_macros": project.jinja_macros,
+            "audit_definitions": project.audits,
+            "module_path": self.config_path,
+            "dialect": self._dialect,
+            "physical_schema_mapping": self.config.physical_schema_mapping,
+            "project": self.config.project,
+            "default_catalog": self.context.default_catalog,
+            "virtual_environment_mode": self.config.virtual_environment_mode,
+        }
+        if file.is_python:
+            from bloomery_sqlmesh.python_steps import load_python_model
+
+            return [load_python_model(file.text, Path("models", file.path), **settings)]
+        return load_sql_based_models(
+            parse(f"{file.text}\n{file.audits}"),
+            get_variables,
+            path=self.config_path / file.spec_file,
+            default_catalog_per_gateway=self.context.default_catalog_per_gateway,
+            **settings,
+        )
+
+
+def _name_taken(model: Model, file: ModelFile, theirs: Model) -> BloomeryError:
+    return ResolutionError(
+        f"the specs build {model.name}, and {theirs._path} defines it too",
+        at=Location(file.spec_file),
+        hint="rename one of them",
+    )
+
+
+def _digest(*parts: object) -> str:
+    return hashlib.sha256(repr(parts).encode()).hexdigest()

@@ -1,0 +1,61 @@
+"""Puts a blueprint into SQLMesh's text, for the emitter and the loader alike."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+from bloomery_core.emit import EmitContext
+from bloomery_core.errors import Failures, MissingReference, ResolutionError, suggest
+from bloomery_core.lower.blueprint import Blueprint, External, HostModel, Input, Relation
+from bloomery_sqlmesh.embedding import HostNames, ModelEmbedding
+from bloomery_sqlmesh.models import audits_text, freshness_audits, model_text
+from bloomery_sqlmesh.package import ModelFile, Package
+
+
+def package(blueprint: Blueprint, ctx: EmitContext, host_models: Mapping[str, Input]) -> Package:
+    """`host_models` says where each `{ref: name}` source is."""
+    embedding = ModelEmbedding(ctx.dialect, host_models)
+    return Package(
+        models=tuple(_model_file(relation, ctx, embedding) for relation in blueprint.relations),
+        sources=tuple(embedding.relation(source.name) for source in blueprint.sources),
+        source_audits="\n".join(
+            audit for source in blueprint.sources for audit in freshness_audits(source, embedding)
+        ),
+    )
+
+
+def references(blueprint: Blueprint) -> list[HostModel]:
+    inputs = (each for relation in blueprint.relations for each in relation.inputs)
+    return [each for each in inputs if isinstance(each, HostModel)]
+
+
+def find_host_models(blueprint: Blueprint, names: Iterable[Sequence[str]]) -> dict[str, Input]:
+    """Each `{ref: name}` among the user's models, given as (catalog, schema, name)."""
+    by_name: dict[str, list[External]] = {}
+    for catalog, schema, name in names:
+        by_name.setdefault(name.lower(), []).append(External(catalog or None, schema, name))
+    failures, found = Failures(), dict[str, Input]()
+    for reference in references(blueprint):
+        match by_name.get(reference.name.lower(), []):
+            case [only]:
+                found[reference.name] = only
+            case []:
+                hint = suggest(reference.name, by_name) if by_name else "write it in models/"
+                message = f"the project has no model or seed named '{reference.name}'"
+                failures.add(MissingReference(message, at=reference.at, hint=hint))
+            case several:
+                choices = " or ".join(f"`source: {each.schema}.{each.name}`" for each in several)
+                message = f"{len(several)} models are named '{reference.name}'"
+                failures.add(ResolutionError(message, at=reference.at, hint=f"write {choices}"))
+    failures.raise_any()
+    return found
+
+
+def _model_file(relation: Relation, ctx: EmitContext, embedding: ModelEmbedding) -> ModelFile:
+    stem = f"{relation.name.schema}/{relation.name.name}"
+    if relation.python:
+        from bloomery_sqlmesh.python_steps import python_model
+
+        plain = HostNames(ctx.dialect, embedding.host_models)
+        names = {each: plain.relation(each) for each in relation.inputs}
+        return ModelFile(f"{stem}.py", relation.spec_file, python_model(relation, ctx, names))
+    model, audits = model_text(relation, embedding), audits_text(relation, embedding)
+    return ModelFile(f"{stem}.sql", relation.spec_file, model, audits)

@@ -1,0 +1,8 @@
+"""What generated models call while SQLMesh builds them. Importing this registers it.
+
+SQLMesh stores these modules' and functions' names in its state, so they must never change.
+"""
+
+from bloomery_sqlmesh.runtime import grants, history, upsert
+
+__all__ = ["grants", "history", "upsert"]
