@@ -25,6 +25,7 @@ Command = TypeVar("Command", bound=Callable[..., object])
 ENGINES = ("duckdb", "postgres", "trino")
 FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+DATA = click.Path(exists=True, path_type=Path)
 
 _ROOT = "bloomery.root"
 

@@ -9,11 +9,14 @@ from bloomery.cli.common import (
     counted,
     format_option,
     open_folder,
+    open_warehouse,
     path_argument,
     print_json,
     say,
+    target_option,
 )
-from bloomery_core.errors import BloomeryError, InvariantViolated, SpecWarning
+from bloomery.hosts import declared_engine
+from bloomery_core.errors import BloomeryError, InvariantViolated, SpecWarning, batch
 
 if TYPE_CHECKING:
     from bloomery_core.folder import ProjectFolder
@@ -24,13 +27,23 @@ if TYPE_CHECKING:
 @path_argument
 @catalog_option
 @format_option("table", "json")
-def command(path: Path | None, catalog: Path | None, output_format: str) -> None:
+@click.option(
+    "--steps", is_flag=True, help="Also run each step twice in the warehouse, and compare."
+)
+@target_option
+def command(
+    path: Path | None, catalog: Path | None, output_format: str, steps: bool, target: str | None
+) -> None:
     """Report every error and warning in the specs."""
     from bloomery_core.report import render_warning
 
+    if target and not steps:
+        raise click.UsageError("only --steps reaches the warehouse, and so takes a --target.")
     try:
         folder = open_folder(path, catalog)
         ir = _compile(folder)
+        if steps and ir.steps:
+            _try_steps(ir, folder, target)
     except BloomeryError as error:
         if output_format != "json" or isinstance(error, InvariantViolated):
             raise
@@ -46,11 +59,24 @@ def command(path: Path | None, catalog: Path | None, output_format: str) -> None
 
 
 def _compile(folder: "ProjectFolder") -> "ProjectIR":
+    """All that the host will do with the specs, short of writing a file."""
+    from bloomery.compile import artifacts_of
     from bloomery_core.lower.project import lower_project
 
     ir = folder.build_ir()
-    lower_project(ir, folder.naming())
+    if engine := declared_engine(folder.root):
+        artifacts_of(ir, "dbt", engine, folder.naming())
+    else:
+        lower_project(ir, folder.naming())
     return ir
+
+
+def _try_steps(ir: "ProjectIR", folder: "ProjectFolder", target: str | None) -> None:
+    from bloomery.steps.purity import impure_steps
+
+    with open_warehouse(folder, target) as warehouse:
+        if impure := impure_steps(ir, warehouse):
+            raise batch(impure)
 
 
 def _summary(ir: "ProjectIR") -> str:

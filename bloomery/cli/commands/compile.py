@@ -12,7 +12,7 @@ from bloomery.cli.common import (
     print_json,
     say,
 )
-from bloomery.hosts import host_of
+from bloomery.hosts import declared_engine, host_of
 
 
 @click.command()
@@ -22,7 +22,11 @@ from bloomery.hosts import host_of
     type=click.Choice(("sqlmesh", "dbt", "cube", "metricflow")),
     help="What to generate.  [default: the project's host, or sqlmesh]",
 )
-@click.option("--dialect", type=click.Choice(ENGINES), default="duckdb", show_default=True)
+@click.option(
+    "--dialect",
+    type=click.Choice(ENGINES),
+    help="The engine to write SQL for.  [default: that of dbt's profile, or duckdb]",
+)
 @click.option(
     "--out",
     type=click.Path(file_okay=False, path_type=Path),
@@ -33,7 +37,7 @@ from bloomery.hosts import host_of
 def command(
     path: Path | None,
     target: str | None,
-    dialect: str,
+    dialect: str | None,
     out: Path | None,
     check: bool,
     catalog: Path | None,
@@ -50,6 +54,7 @@ def command(
         raise click.UsageError("--check needs --out, the folder to compare with.")
     folder = open_folder(path, catalog)
     target = target or host_of(folder.root) or "sqlmesh"
+    dialect = dialect or declared_engine(folder.root) or "duckdb"
     artifacts = artifacts_of(folder.build_ir(), target, dialect, folder.naming())
     if out is None:
         print_json(artifacts)
@@ -66,6 +71,5 @@ def command(
         removed = list(found.values()).count("stale")
         for artifact in artifacts:
             click.echo(out / artifact.path)
-        say(
-            f"{counted(len(artifacts), 'file')}: {len(found) - removed} written, {removed} removed."
-        )
+        changes = f"{len(found) - removed} written, {removed} removed"
+        say(f"{counted(len(artifacts), 'file')} for {target} on {dialect}: {changes}.")

@@ -28,9 +28,8 @@ def command(entity: str | None, target: str | None) -> None:
         for replay in replays:
             [(before,)] = warehouse.run([replay.unresolved])
             [(after,)] = warehouse.run([*replay.statements, replay.unresolved])
-            click.echo(
-                f"{replay.entity}: {counted(before - after, 'reject')} resolved, {after:,} still open"
-            )
+            resolved = counted(before - after, "reject")
+            click.echo(f"{replay.entity}: {resolved} resolved, {after:,} still open")
     if replays:
         say("The next build brings the marts up to date.")
     else:

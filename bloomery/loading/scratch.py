@@ -1,0 +1,67 @@
+"""A DuckDB of our own on disk, which holds the files' rows until all have been read."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import count
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import duckdb
+
+from bloomery_core.types import LogicalType
+
+MEMORY_LIMIT = "512MB"
+
+
+@dataclass(frozen=True)
+class Rows:
+    """A file's rows, in order, in a scratch table whose columns are `c0`, `c1`, ..."""
+
+    table: str
+    columns: list[tuple[str, LogicalType]]
+    """Named as the file names them."""
+    digest: str
+    header_line: int = 0
+
+
+class Scratch:
+    def __init__(self, folder: Path, connection: duckdb.DuckDBPyConnection) -> None:
+        self._folder, self._connection, self._numbers = folder, connection, count()
+
+    def fetch(self, sql: str) -> list[tuple[Any, ...]]:
+        return self._connection.execute(sql).fetchall()
+
+    def stream(self, sql: str) -> Iterator[tuple[Any, ...]]:
+        cursor = self._connection.execute(sql)
+        while rows := cursor.fetchmany(2048):
+            yield from rows
+
+    def keep(self, select: str) -> str:
+        """Store a query's rows in a new table, and return its name."""
+        table = f"rows_{next(self._numbers)}"
+        self.fetch(f"CREATE TABLE {table} AS {select}")
+        return table
+
+    def path(self) -> Path:
+        """For a file that goes when the scratch space does."""
+        return self._folder / f"file_{next(self._numbers)}"
+
+    @contextmanager
+    def file(self) -> Iterator[Path]:
+        """For a file that goes at the end of the block."""
+        yield (path := self.path())
+        path.unlink(missing_ok=True)
+
+
+@contextmanager
+def open_scratch() -> Iterator[Scratch]:
+    # Each thread has buffers of its own, so more of them would need more memory.
+    settings = {"memory_limit": MEMORY_LIMIT, "threads": "2", "autoinstall_known_extensions": "0"}
+    with (
+        TemporaryDirectory(prefix="bloomery-load-") as folder,
+        duckdb.connect(Path(folder, "scratch.duckdb"), config={**settings}) as connection,
+    ):
+        connection.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
+        yield Scratch(Path(folder), connection)
