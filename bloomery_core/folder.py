@@ -6,11 +6,10 @@ import json
 import os
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from bloomery_core import __version__
 from bloomery_core.errors import Failures, SpecParseError
 from bloomery_core.location import Location
 from bloomery_core.naming import DefaultNaming, NamingPolicy, SchemaPrefixNaming
@@ -67,10 +66,23 @@ class ProjectFolder:
 
     @cached_property
     def digest(self) -> str:
-        """Changes whenever the specs, the steps, the settings or the product's version do."""
+        """Changes whenever the specs, the steps, the settings or bloomery's own code do."""
         files = {**self.sources, **self.step_sources}
-        everything = json.dumps([__version__, repr(self.settings), files])
+        everything = json.dumps([_product_digest(), repr(self.settings), files])
         return hashlib.sha256(everything.encode()).hexdigest()
+
+
+@cache
+def _product_digest() -> str:
+    """Of the code itself, since an install from git or a checkout changes under one version."""
+    from importlib.metadata import version
+
+    digest, site = hashlib.sha256(version("sqlglot").encode()), Path(__file__).parent.parent
+    for package in ("bloomery_core", "bloomery_dbt", "bloomery_sqlmesh"):
+        for file in sorted((site / package).rglob("*")):
+            if file.suffix in (".py", ".sql", ".j2"):
+                digest.update(file.read_bytes())
+    return digest.hexdigest()
 
 
 def find_project(start: Path) -> Path | None:
