@@ -35,3 +35,12 @@ from bloomery_core.typecheck.transforms import (
     register_transform as register_transform,
 )
 from bloomery_core.types import LogicalType as LogicalType
+from bloomery_core.planner.request import AnyOf as AnyOf, Clause as Clause, MetricRequest as MetricRequest, Op as Op, OrderDirection as OrderDirection, OrderSpec as OrderSpec, Predicate as Predicate, RowPolicy as RowPolicy, Scalar as Scalar, TimeGrain as TimeGrain
+from bloomery_core.planner.plan import BranchSource as BranchSource, ColumnDescriptor as ColumnDescriptor, ColumnRole as ColumnRole, Explanation as Explanation, MeasureExplanation as MeasureExplanation, QueryPlan as QueryPlan
+from bloomery_core.planner.planner import MetricFlowPlanner as MetricFlowPlanner
+from bloomery_core.planner.hydration import HydrationKey as HydrationKey, LruManifestHydrator as LruManifestHydrator
+from bloomery_core.planner.errors import MartCoverage as MartCoverage
+from bloomery_core.steps.manifest import StepManifest as StepManifest
+from bloomery_core.steps.annotations import TableSchema as TableSchema, TableField as TableField, Model as Model, model as model, python as python, Any as Any, Bool as Bool, Int32 as Int32, Int64 as Int64, Float64 as Float64, String as String, Binary as Binary, Date32 as Date32, Date64 as Date64, TimestampMicro as TimestampMicro, TimestampNano as TimestampNano, TimestampMicroUTC as TimestampMicroUTC, TimestampNanoUTC as TimestampNanoUTC, Decimal as Decimal
+from bloomery.schema import JsonDict as JsonDict, SpecKind as SpecKind, all_spec_schemas as all_spec_schemas, spec_json_schema as spec_json_schema
+from bloomery_core.typecheck.transforms import Builder as Builder, OutputType as OutputType

@@ -54,8 +54,9 @@ def tables_in(
         view = f"{warehouse.dialect.quote(catalog)}.{view}" if catalog else view
     else:
         conditions.append(f"table_catalog = {text(catalog) if catalog else 'current_database()'}")
+    data_type = _POSTGRES_TYPE if engine == "postgres" else "data_type"
     rows = warehouse.fetch(
-        f"SELECT table_name, column_name, {_POSTGRES_TYPE if engine == 'postgres' else 'data_type'} "
+        f"SELECT table_name, column_name, {data_type} "
         f"FROM {view} WHERE {' AND '.join(conditions)} ORDER BY table_name, ordinal_position"
     )
     tables: dict[str, dict[str, LogicalType]] = {}

@@ -16,6 +16,7 @@ import click
 from bloomery.hosts import host_of
 from bloomery_core.errors import BloomeryError, InvariantViolated
 from bloomery_core.folder import SETTINGS_FILE, ProjectFolder, find_project, read_folder
+from bloomery_core.types import LogicalType
 
 if TYPE_CHECKING:
     from bloomery_core.warehouse import Warehouse
@@ -124,6 +125,8 @@ def as_json(value: object) -> object:
             return as_json(value.value)
         case None | str() | int() | float():
             return value
+        case LogicalType():
+            return str(value)
         case Decimal():
             return format(value, "f")
         case date():

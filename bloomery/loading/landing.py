@@ -117,11 +117,11 @@ def _select(warehouse: Warehouse, landing: Landing, batch: Batch, source: str) -
         SOURCE_ROW_ID: f"'{batch.digest}:' || lpad(CAST({ROW_NUMBER} AS VARCHAR), 10, '0')",
     }
     dialect = warehouse.dialect
-    outputs = (
-        f"CAST({values.get(name, 'NULL')} AS {dialect.physical_type(kind)}) AS {dialect.quote(name)}"
+    casts = {
+        dialect.quote(name): f"CAST({values.get(name, 'NULL')} AS {dialect.physical_type(kind)})"
         for name, kind in landing.columns.items()
-    )
-    return f"SELECT {', '.join(outputs)} FROM {source}"
+    }
+    return f"SELECT {', '.join(f'{cast} AS {name}' for name, cast in casts.items())} FROM {source}"
 
 
 def _statements(warehouse: Warehouse, landing: Landing, rows: str) -> list[str]:

@@ -113,7 +113,8 @@ def test_an_unclear_file_is_refused_and_nothing_lands(
 
 
 def test_json_lines_keep_every_digit(bloomery, write, warehouse):
-    lines = '{"Id": 1, "price": 12345678901234567.890, "tags": {"a": [1.10, "é"]}}\n\n{"id": 2, "ok": true}'
+    lines = '{"Id": 1, "price": 12345678901234567.890, "tags": {"a": [1.10, "é"]}}\n\n'
+    lines += '{"id": 2, "ok": true}'
     write("people.jsonl.gz", gzip.compress(lines.encode()))
     bloomery("load people.jsonl.gz")
     assert columns(warehouse) == ["id", "price", "tags", "ok"]
