@@ -1,5 +1,6 @@
 """Metrics, and the rollups that store them."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from bloomery_core.ir.node import Materialization, Metadata, Node, Partition
@@ -145,3 +146,26 @@ class Rollup(Node):
     materialization: Materialization = Materialization.FULL
     partition_by: tuple[Partition, ...] = ()
     metadata: Metadata = field(default_factory=Metadata)
+
+
+def measures_behind(metric: Metric, named: Mapping[str, Metric]) -> dict[str, Measure]:
+    """The measures that `metric` is computed from, by name. A measure is its own."""
+    found: dict[str, Measure] = {}
+    for each in metrics_behind(metric, named):
+        if isinstance(each.definition, Measure):
+            found[each.name] = each.definition
+    return found
+
+
+def metrics_behind(metric: Metric, named: Mapping[str, Metric]) -> list[Metric]:
+    """`metric`, its inputs, their inputs and so on, each once."""
+    found, seen = [metric], {metric.name}
+    for each in found:
+        for name in (one.metric for one in inputs_of(each) if one.metric not in seen):
+            seen.add(name)
+            found.append(named[name])
+    return found
+
+
+def inputs_of(metric: Metric) -> tuple[MetricInput, ...]:
+    return metric.definition.inputs if isinstance(metric.definition, Formula) else ()

@@ -1,0 +1,121 @@
+"""Refusals of metrics that would compile, and then give a wrong number."""
+
+from collections.abc import Iterator
+
+from bloomery_core import types
+from bloomery_core.errors import (
+    AdditivityViolation,
+    FalseAdditivityClaim,
+    GrainViolation,
+    GuardrailError,
+    MeasureRef,
+    NonAdditiveWithoutComponents,
+)
+from bloomery_core.guardrails import ratios, rollups
+from bloomery_core.ir.metrics import (
+    REAGGREGATED_BY,
+    Formula,
+    Measure,
+    Metric,
+    Ratio,
+    metrics_behind,
+)
+from bloomery_core.ir.project import ProjectIR
+
+_FROM_ROWS = ("avg", "median")
+
+
+def additivity_fits_the_aggregate(ir: ProjectIR) -> Iterator[GuardrailError]:
+    for metric, measure in _measures(ir):
+        claim = f"'{metric.name}' is called {metric.additivity}"
+        true = "non_additive" if measure.agg in _FROM_ROWS else "additive"
+        true = "distinct_count" if measure.agg == "count_distinct" else true
+        if metric.additivity in (true, "semi_additive"):
+            continue
+        if metric.additivity == "non_additive":
+            yield NonAdditiveWithoutComponents(
+                f"{claim}, and has nothing to be computed from",
+                at=metric.additivity_at,
+                hint=f"give it a `ratio` or `derived`, or call this {measure.agg} {true}",
+            )
+        else:
+            sums = "can" if measure.agg in REAGGREGATED_BY else "cannot"
+            yield FalseAdditivityClaim(
+                f"{claim}, but it is a {measure.agg}, whose results {sums} be combined",
+                at=metric.additivity_at,
+                hint=f"write `additivity: {true}`",
+            )
+
+
+def snapshots_are_not_summed(ir: ProjectIR) -> Iterator[GuardrailError]:
+    for metric, measure in _measures(ir):
+        if (metric.additivity, measure.agg) != ("additive", "sum") or measure.is_flow:
+            continue
+        entity = ir.entity_named[metric.grain or ""]
+        fields = entity.field_named
+        dated = [name for name in entity.key if isinstance(fields[name].type, types.TEMPORAL)]
+        if dated and len(entity.key) > 1:
+            yield FalseAdditivityClaim(
+                f"'{metric.name}' is called additive, but {entity.name} has a row per "
+                f"{' and '.join(entity.key)}: a balance would be counted once for each {dated[0]}",
+                at=metric.additivity_at,
+                hint="say `flow: true` if the rows add up over time, as daily sales do; "
+                f"otherwise use `semi_additive: {{over: {dated[0]}, rule: last}}`",
+            )
+
+
+def measures_have_their_marts_grain(ir: ProjectIR) -> Iterator[GuardrailError]:
+    for metric in ir.metrics:
+        for listing in () if metric.is_builtin else metric.marts:
+            mart = ir.mart_named[listing.name]
+            if metric.grain is None and isinstance(metric.definition, Formula):
+                yield AdditivityViolation(
+                    f"the mart '{mart.name}' cannot store '{metric.name}', "
+                    "which is computed after aggregation",
+                    at=listing.at,
+                    hint="list only its inputs under `measures`; it can be queried all the same",
+                )
+            elif metric.grain and metric.grain != mart.grain:
+                yield GrainViolation(
+                    f"the mart '{mart.name}' has a row per {mart.grain}, "
+                    f"and its measure '{metric.name}' has the grain {metric.grain}",
+                    at=listing.at,
+                    hint=f"list it on a mart of {metric.grain}; one request can read both marts",
+                    offending_measures=(MeasureRef(metric.name, metric.grain),),
+                )
+
+
+def formulas_are_not_fields(ir: ProjectIR) -> Iterator[GuardrailError]:
+    """A numeric field with a formula's name is that formula stored, ready to be summed."""
+    formulas = {each.name: each for each in ir.metrics if isinstance(each.definition, Formula)}
+    for entity in ir.entities:
+        for field in entity.fields:
+            metric = formulas.get(field.name)
+            if not metric or metric.is_builtin or not isinstance(field.type, types.NUMERIC):
+                continue
+            grains = {each.grain for each in metrics_behind(metric, ir.metric_named)}
+            if isinstance(metric.definition, Ratio) or entity.name in grains:
+                yield AdditivityViolation(
+                    f"'{metric.name}' is computed after aggregation, "
+                    f"but {entity.name} stores a field of that name ({field.at})",
+                    at=metric.at,
+                    hint="store its inputs instead, or rename the field or the metric",
+                )
+
+
+def _measures(ir: ProjectIR) -> Iterator[tuple[Metric, Measure]]:
+    for metric in ir.metrics:
+        if isinstance(metric.definition, Measure) and not metric.is_builtin:
+            yield metric, metric.definition
+
+
+GUARDRAILS = (
+    additivity_fits_the_aggregate,
+    snapshots_are_not_summed,
+    measures_have_their_marts_grain,
+    formulas_are_not_fields,
+    ratios.operands_agree,
+    ratios.zero_rows_are_declared,
+    rollups.kept_columns_exist,
+    rollups.stored_measures_combine,
+)

@@ -1,0 +1,63 @@
+"""Whether a metric's keys make up one kind of metric."""
+
+from collections.abc import Callable, Iterator
+
+from bloomery_core.errors import GuardrailError, InvalidMetricShape, NonAdditiveWithoutComponents
+from bloomery_core.location import Location
+from bloomery_core.spec.metrics import MetricSpec
+
+_OF_MEASURES = ("agg", "expr", "filter", "semi_additive", "cumulative", "flow")
+
+
+def shape_refusals(
+    name: str, spec: MetricSpec, place: Callable[[str], Location]
+) -> Iterator[GuardrailError]:
+    if spec.additivity == "non_additive" and not (spec.ratio or spec.derived or spec.agg):
+        yield NonAdditiveWithoutComponents(
+            f"'{name}' is called non_additive, and has nothing to be computed from",
+            at=place("additivity"),
+            hint="give it a `ratio` or `derived` over other metrics",
+        )
+        return
+    faults = _formula_faults(spec) if spec.ratio or spec.derived else _measure_faults(spec)
+    for key, fault, hint in faults:
+        yield InvalidMetricShape(f"the metric '{name}' {fault}", at=place(key), hint=hint)
+
+
+def _formula_faults(spec: MetricSpec) -> Iterator[tuple[str, str, str]]:
+    kind, additivity = ("ratio", "ratio") if spec.ratio else ("derived", "non_additive")
+    if spec.ratio and spec.derived:
+        yield "derived", "has both `ratio` and `derived`", "keep one of them"
+    elif spec.additivity not in (additivity, "non_additive"):
+        fault = f"is called {spec.additivity}" if spec.additivity else "has no `additivity`"
+        yield "additivity", f"has `{kind}`, and {fault}", f"write `additivity: {additivity}`"
+    for key in _OF_MEASURES:
+        if getattr(spec, key):
+            fault = f"is computed from other metrics, so `{key}` has no rows to act on"
+            yield key, fault, f"move `{key}` to the metrics that it reads"
+
+
+def _measure_faults(spec: MetricSpec) -> Iterator[tuple[str, str, str]]:
+    if spec.additivity == "ratio":
+        hint = "add `ratio: {numerator: a, denominator: b}`, naming two metrics"
+        yield "additivity", "is called a ratio, and has no `ratio`", hint
+        return
+    if spec.additivity is None:
+        hint = "use additive, semi_additive, distinct_count, ratio or non_additive"
+        yield "additivity", "has no `additivity`", hint
+    if spec.agg is None:
+        hint = "give it `agg` and `expr`, or `ratio`, or `derived`"
+        yield "agg", "does not say how it is computed", hint
+    elif spec.expr is None and spec.agg != "count":
+        yield "agg", f"does not say what to take the {spec.agg} of", "add `expr`"
+    if spec.additivity == "semi_additive" and not spec.semi_additive:
+        hint = "add `semi_additive: {over: a date, rule: last}`"
+        yield "additivity", "is called semi_additive, and does not say over what", hint
+    elif spec.semi_additive and spec.additivity not in ("semi_additive", None):
+        hint = "write `additivity: semi_additive`, or remove the rule"
+        yield "semi_additive", f"has a semi-additive rule, and is called {spec.additivity}", hint
+    elif spec.semi_additive and spec.cumulative:
+        fault = "cannot be summed over time, which is what `cumulative` does"
+        yield "cumulative", fault, "accumulate the movements, not the balances"
+    if spec.flow and (spec.additivity, spec.agg) != ("additive", "sum"):
+        yield "flow", "has `flow`, which is for an additive sum", "remove `flow`"

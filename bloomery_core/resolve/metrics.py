@@ -1,0 +1,246 @@
+"""Metrics, each resolved after those that it reads."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
+from itertools import combinations
+
+from bloomery_core import types
+from bloomery_core.errors import (
+    Failures,
+    GrainMismatch,
+    GuardrailError,
+    InvalidMetricShape,
+    MissingReference,
+    SpecWarning,
+    suggest,
+)
+from bloomery_core.ir.marts import Mart
+from bloomery_core.ir.metrics import (
+    Formula,
+    Measure,
+    Mention,
+    Metric,
+    MetricInput,
+    Ratio,
+    Reach,
+    StartOf,
+    Unreachable,
+)
+from bloomery_core.ir.node import Metadata
+from bloomery_core.ir.project import ProjectIR
+from bloomery_core.ir.row_sets import disagreeing_operands
+from bloomery_core.ir.terms import Ref
+from bloomery_core.location import Location
+from bloomery_core.resolve.measures import Scope, resolve_measure, span_of
+from bloomery_core.resolve.metric_shapes import shape_refusals
+from bloomery_core.resolve.reachability import (
+    BUILT_IN,
+    declared_metrics,
+    metrics_read,
+    no_such_metric,
+    place_of_key,
+    unreachable_among,
+)
+from bloomery_core.resolve.rollups import resolve_rollups
+from bloomery_core.spec import Catalog, Project
+from bloomery_core.spec.metrics import DerivedSpec, MetricSpec, OffsetSpec, RatioSpec
+from bloomery_core.typecheck.expressions import check_expression, names_read
+from bloomery_core.typecheck.operations import call
+from bloomery_core.types import LogicalType
+
+MAX_NESTING = 64
+
+Place = Callable[[str], Location]
+
+
+def resolve_metrics(
+    project: Project, catalog: Catalog | None, ir: ProjectIR, failures: Failures
+) -> ProjectIR:
+    """`ir` with its metrics and rollups. One that is refused is left out, as are its readers."""
+    resolver = _Resolver(project, project.catalog_or(catalog), ir, failures)
+    with failures.gathering():
+        resolver.resolve_all()
+    metrics = tuple(resolver.resolved[name] for name in sorted(resolver.resolved))
+    ir = replace(ir, metrics=metrics)
+    rollups = tuple(resolve_rollups(project, ir, failures))
+    return replace(ir, rollups=rollups, warnings=(*ir.warnings, *_warnings(ir)))
+
+
+class _Resolver:
+    def __init__(
+        self, project: Project, catalog: Catalog | None, ir: ProjectIR, failures: Failures
+    ) -> None:
+        self.project, self.catalog, self.ir, self.failures = project, catalog, ir, failures
+        self.resolved = dict(BUILT_IN) if any(each.mappings for each in ir.entities) else {}
+        canonical = catalog.canonical_fields if catalog else {}
+        self._entity_of = {name: field.entity for name, field in canonical.items()}
+        self._depths: dict[str, int] = {}
+        self._listings: dict[str, list[Mention]] = {}
+        self._marts_of: dict[str, list[Mart]] = {}
+        for mart in ir.marts:
+            self._marts_of.setdefault(mart.base, []).append(mart)
+        for name, spec in sorted(project.marts.items(), key=lambda item: item[1].cost_hint):
+            for position, measure in enumerate(spec.measures):
+                at = spec.at("measures", position)
+                if measure not in project.metrics:
+                    failures.add(no_such_metric(measure, at, project.metrics))
+                elif name in ir.mart_named:
+                    self._listings.setdefault(measure, []).append(Mention(name, at=at))
+
+    def resolve_all(self) -> None:
+        declared = declared_metrics(self.project, self.catalog)
+        unreachable = unreachable_among(declared, self.project)
+        for name, spec in declared.items():
+            place = partial(place_of_key, spec, self.catalog)
+            if refusals := [*shape_refusals(name, spec, place), *_taken(name, spec)]:
+                self.failures.add(*refusals)
+            elif blocked := unreachable.get(name):
+                self._add(name, spec, Unreachable(blocked.missing, blocked.via), types.UNKNOWN)
+            elif all(each in self.resolved for each in metrics_read(spec)):
+                with self.failures.gathering():
+                    self._resolve(name, spec, place)
+
+    def _resolve(self, name: str, spec: MetricSpec, place: Place) -> None:
+        grain = self._grain(spec)
+        if grain and grain not in self.ir.entity_named:
+            if grain in self.project.entities:
+                return  # it has been refused already
+            hint = suggest(grain, self.ir.entity_named)
+            raise MissingReference(f"there is no entity '{grain}'", at=place("grain"), hint=hint)
+        if spec.ratio or spec.derived:
+            formula = self._ratio(spec.ratio) if spec.ratio else self._derived(name, spec.derived)
+            self._check_depth(name, formula)
+            self._add(name, spec, formula, formula.value.type)
+        elif grain is None:
+            raise InvalidMetricShape(
+                f"the metric '{name}' does not say whose rows it aggregates",
+                at=spec.at(),
+                hint="add `grain:` with the name of an entity",
+            )
+        elif scope := self._scope(name, grain):
+            self.failures.add(*self._mixed_grains(name, spec, place("requires")))
+            self._add(name, spec, *resolve_measure(spec, scope, place))
+
+    def _add(
+        self,
+        name: str,
+        spec: MetricSpec,
+        definition: Measure | Formula | Unreachable,
+        of_type: LogicalType,
+    ) -> None:
+        self.resolved[name] = Metric(
+            name=name,
+            additivity=spec.additivity or "",
+            definition=definition,
+            type=of_type,
+            grain=self._grain(spec),
+            id=spec.id,
+            requires=tuple(sorted(set(spec.requires))),
+            requires_metrics=metrics_read(spec),
+            marts=tuple(dict.fromkeys(self._listings.get(name, ()))),
+            metadata=Metadata(description=spec.description, owner=spec.owner),
+            at=spec.at(),
+            additivity_at=place_of_key(spec, self.catalog, "additivity"),
+        )
+
+    def _grain(self, spec: MetricSpec) -> str | None:
+        implied = spec.agg and spec.requires and self._entity_of[spec.requires[0]]
+        return spec.grain or implied or None
+
+    def _scope(self, name: str, grain: str) -> Scope | None:
+        """None if a refused mart might have had the columns that the measure reads."""
+        if len(self.ir.marts) < len(self.project.marts):
+            refused = (
+                each for n, each in self.project.marts.items() if n not in self.ir.mart_named
+            )
+            if any(name in mart.measures for mart in refused):
+                return None
+        possible = self._marts_of.get(grain, [])
+        carriers = [mart for mart in possible if name in mart.measures]
+        entity = self.ir.entity_named[grain]
+        return Scope(entity, carriers or possible, bool(carriers), self._entity_of)
+
+    def _mixed_grains(self, name: str, spec: MetricSpec, at: Location) -> Iterator[GrainMismatch]:
+        fields = {self._entity_of[each]: each for each in spec.requires}
+        for first, second in combinations(fields, 2):
+            if not any(
+                {each.from_entity, each.to_entity} == {first, second}
+                for each in self.ir.relationships
+                if each.cardinality == "one_to_one"
+            ):
+                yield GrainMismatch(
+                    f"'{name}' mixes '{fields[first]}' of {first} with '{fields[second]}' of "
+                    f"{second}, so one of them would be counted more than once",
+                    at=at,
+                    hint="aggregate each in a metric of its own, and combine those with `derived`",
+                )
+
+    def _ratio(self, spec: RatioSpec) -> Ratio:
+        inputs = tuple(
+            MetricInput(alias=alias, metric=getattr(spec, alias), at=spec.at(alias))
+            for alias in ("numerator", "denominator")
+        )
+        return Ratio(
+            value=call("divide", *self._terms(inputs).values(), at=spec.at()),
+            text=f"{spec.numerator} / {spec.denominator}",
+            inputs=inputs,
+            includes_zero_denominator=spec.includes_zero_denominator,
+            at=spec.at(),
+        )
+
+    def _derived(self, name: str, spec: DerivedSpec | None) -> Formula:
+        assert spec
+        inputs = tuple(
+            MetricInput(alias=alias, metric=each.metric, offset=_reach(each.offset), at=each.at())
+            for alias, each in sorted(spec.inputs.items())
+        )
+        at, terms = spec.at("expr"), self._terms(inputs)
+        value = check_expression(spec.expr, terms, at)
+        read = {each if each in terms else each.lower() for each in names_read(spec.expr, at)}
+        for each in inputs:
+            if each.alias not in read:
+                raise InvalidMetricShape(
+                    f"the `expr` of '{name}' never reads its input '{each.alias}'",
+                    at=each.at,
+                    hint="use the input, or remove it",
+                )
+        return Formula(value=value, text=spec.expr, inputs=inputs, at=at)
+
+    def _terms(self, inputs: tuple[MetricInput, ...]) -> dict[str, Ref]:
+        return {each.alias: Ref(each.alias, self.resolved[each.metric].type) for each in inputs}
+
+    def _check_depth(self, name: str, formula: Formula) -> None:
+        self._depths[name] = 1 + max(self._depths.get(each.metric, 0) for each in formula.inputs)
+        if self._depths[name] > MAX_NESTING:
+            raise InvalidMetricShape(
+                f"'{name}' is derived through more than {MAX_NESTING} levels of metrics",
+                at=formula.at,
+                hint="write some of the levels as one expression",
+            )
+
+
+def _reach(offset: OffsetSpec | None) -> Reach | None:
+    if offset is None:
+        return None
+    return span_of(offset.window) if offset.window else StartOf(offset.to_grain or "")
+
+
+def _taken(name: str, spec: MetricSpec) -> Iterator[GuardrailError]:
+    if name in BUILT_IN or name == "metric_time":
+        owner = "a built-in quality metric" if name in BUILT_IN else "MetricFlow's time dimension"
+        yield GuardrailError(f"'{name}' is the name of {owner}", at=spec.at(), hint="rename it")
+
+
+def _warnings(ir: ProjectIR) -> Iterator[SpecWarning]:
+    for metric in ir.metrics:
+        if isinstance(metric.definition, Unreachable):
+            missing = ", ".join(metric.definition.missing)
+            message = f"the metric '{metric.name}' is unreachable: nothing maps {missing}"
+            hint = "`bloomery resolve` shows the edit that would reach it"
+            yield SpecWarning("UnreachableMetric", message, metric.at, hint)
+        elif not isinstance(metric.definition, Ratio) and (
+            error := disagreeing_operands(ir, metric)
+        ):
+            message = f"{error.message}, so each request for it is refused"
+            yield SpecWarning(error.code, message, metric.at, error.hint)
