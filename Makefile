@@ -1,4 +1,4 @@
-# Every target needs only Python 3.11 or later, and makes the environment that it runs in.
+# Each target makes the environment that it runs in, from Python 3.11 or later.
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
@@ -17,6 +17,7 @@ test: $(INSTALLED)
 	$(BIN)/pytest -n auto --dist loadfile -m "not engines"
 
 test-engines: $(INSTALLED)
+	command -v chromium || (apt-get update -qq && apt-get install -qq chromium)
 	$(BIN)/pytest -m engines
 
 lint: $(INSTALLED)

@@ -44,3 +44,15 @@ from bloomery_core.steps.manifest import StepManifest as StepManifest
 from bloomery_core.steps.annotations import TableSchema as TableSchema, TableField as TableField, Model as Model, model as model, python as python, Any as Any, Bool as Bool, Int32 as Int32, Int64 as Int64, Float64 as Float64, String as String, Binary as Binary, Date32 as Date32, Date64 as Date64, TimestampMicro as TimestampMicro, TimestampNano as TimestampNano, TimestampMicroUTC as TimestampMicroUTC, TimestampNanoUTC as TimestampNanoUTC, Decimal as Decimal
 from bloomery.schema import JsonDict as JsonDict, SpecKind as SpecKind, all_spec_schemas as all_spec_schemas, spec_json_schema as spec_json_schema
 from bloomery_core.typecheck.transforms import Builder as Builder, OutputType as OutputType
+from bloomery_core.analysis.graph import Edge as Edge, Graph as Graph, Node as Node, NodeKind as NodeKind
+from bloomery_core.analysis.walk import Direction as Direction, Lineage as Lineage, lineage as lineage
+from bloomery_core.analysis.declared import node_labels as node_labels
+from bloomery_core.analysis.resolution import FieldProvenance as FieldProvenance, Provenance as Provenance, Resolution as Resolution, resolve as resolve
+from bloomery_core.compiler import Stage as Stage
+from bloomery_core.changes.traits import Facet as Facet
+from bloomery_core.changes.timeline import FacetDelta as FacetDelta, MatchedBy as MatchedBy, SpecVersion as SpecVersion, Timeline as Timeline, TimelineChange as TimelineChange, TimelineEntry as TimelineEntry, timeline as timeline
+from bloomery_core.analysis.evidence import Advisory as Advisory, CheckedSurfaces as CheckedSurfaces, Gap as Gap, MartSummary as MartSummary, OpenDecision as OpenDecision, RecipeOption as RecipeOption, SpecEvidence as SpecEvidence, evaluate as evaluate
+from bloomery_core.changes.plan import BackfillScope as BackfillScope, Change as Change, Plan as Plan, ReplayScope as ReplayScope, plan as plan
+from bloomery_core.changes.traits import ChangeClass as ChangeClass
+from bloomery_core.resolve.reachability import UnreachableMetric as UnreachableMetric
+from bloomery_core.ir.node import Materialization as Materialization

@@ -2,7 +2,9 @@
 
 from bloomery_core.compiler import project_fingerprint
 
+from bloomery_core.ir.node import Materialization
 from bloomery_core.ir.project import ProjectIR
 from bloomery_core.naming import Layer
+from bloomery_core.resolve.reachability import UnreachableMetric
 
-__all__ = ["Layer", "ProjectIR", "project_fingerprint"]
+__all__ = ["Layer", "Materialization", "ProjectIR", "UnreachableMetric", "project_fingerprint"]

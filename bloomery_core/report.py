@@ -33,11 +33,11 @@ def render_warning(warning: SpecWarning, root: Path | None) -> str:
 def _block(
     severity: str, found: BloomeryError | SpecWarning, lines_of: Callable[[str], list[str]]
 ) -> str:
-    message = "\n".join(map(_printable, found.message.split("\n")))
+    message = "\n".join(map(printable, found.message.split("\n")))
     block = [f"{severity}[{found.code}]: {message}"]
-    at, hint = found.at, _printable(found.hint or "")
+    at, hint = found.at, printable(found.hint or "")
     if at and at.file:
-        block.append(f"{' ' * len(str(at.line))} --> {_printable(str(at))}")
+        block.append(f"{' ' * len(str(at.line))} --> {printable(str(at))}")
         lines = lines_of(at.file)
         if 1 <= at.line <= len(lines):
             return "\n".join([*block, *_excerpt(lines[at.line - 1], at, hint)])
@@ -54,7 +54,7 @@ def _excerpt(line: str, at: Location, hint: str) -> list[str]:
         before = "..." + before[-_SHOWN_BEFORE:]
     if len(after) > _SHOWN_AFTER:
         after = after[:_SHOWN_AFTER] + "..."
-    before, marked, after = map(_printable, (before, marked, after))
+    before, marked, after = map(printable, (before, marked, after))
     caret = " " * cell_len(before) + "^" * max(cell_len(marked), 1)
     return [
         f" {at.line} | {before}{marked}{after}".rstrip(),
@@ -62,7 +62,7 @@ def _excerpt(line: str, at: Location, hint: str) -> list[str]:
     ]
 
 
-def _printable(text: str) -> str:
+def printable(text: str) -> str:
     """Spell out what a terminal would hide or obey."""
     return "".join(
         ascii(letter)[1:-1] if unicodedata.category(letter) in _UNPRINTABLE else letter
