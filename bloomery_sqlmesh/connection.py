@@ -26,8 +26,10 @@ def connect(folder: ProjectFolder, target: str | None = None) -> Iterator[Wareho
         context = Context(paths=folder.root, gateway=target, load=False)
     try:
         with _reported("SQLMesh could not connect"):
-            context.engine_adapter.fetchone("SELECT 1")
-        yield _Gateway(context, folder)
+            gateway = _Gateway(context, folder)
+            [(version,)] = context.engine_adapter.fetchall(gateway.dialect.version_query)
+        gateway.dialect.check_version(version)
+        yield gateway
     finally:
         context.close()
         context.engine_adapter.close()

@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from sqlmesh.core.audit import StandaloneAudit, load_multiple_audits
 from sqlmesh.core.dialect import parse
@@ -17,6 +17,9 @@ from bloomery_core.errors import BloomeryError, Failures, ResolutionError
 from bloomery_core.folder import ProjectFolder, is_project, read_folder
 from bloomery_core.location import Location
 from bloomery_sqlmesh.package import ModelFile, Package
+
+if TYPE_CHECKING:
+    from bloomery_core.dialects import Dialect
 
 
 class BloomeryLoader(SqlMeshLoader):
@@ -57,12 +60,27 @@ class BloomeryLoader(SqlMeshLoader):
         from bloomery_core.dialects import get_dialect
         from bloomery_core.emit import EmitContext
         from bloomery_core.lower.project import lower_project
+        from bloomery_core.report import render_warning
         from bloomery_sqlmesh.packaging import find_host_models, package
 
         naming = folder.naming(self.context.selected_gateway)
         ctx = EmitContext(get_dialect(self._dialect), naming, folder.digest)
-        blueprint = lower_project(folder.build_ir(), naming)
-        return package(blueprint, ctx, find_host_models(blueprint, theirs))
+        ir = folder.build_ir()
+        blueprint = lower_project(ir, naming)
+        packed = package(blueprint, ctx, find_host_models(blueprint, theirs))
+        self._check_server(ctx.dialect)
+        for warning in ir.warnings:
+            self._console.log_warning(render_warning(warning, folder.root))
+        return packed
+
+    def _check_server(self, dialect: "Dialect") -> None:
+        if dialect.name == "duckdb":  # opening the file would lock other commands out
+            return
+        try:
+            [(version,)] = self.context.engine_adapter.fetchall(dialect.version_query)
+        except Exception:
+            return  # `render` needs no server, and the other commands report this themselves
+        dialect.check_version(version)
 
     def _add(self, package: Package, project: LoadedProject) -> None:
         failures = Failures()

@@ -10,12 +10,12 @@ from sqlglot import exp
 
 from bloomery_core import types
 from bloomery_core.dialects import Embedding
+from bloomery_core.errors import UnsupportedByTarget
+from bloomery_core.location import Location
 from bloomery_core.lower import sql
 from bloomery_core.lower.blueprint import Rebuilt, Relation, Snapshot, SourceTable, Upserted
 from bloomery_sqlmesh.embedding import ModelEmbedding
 
-# `@runtime_stage` is 'creating' during a table's first build too, so it cannot tell this.
-_IS_BUILDING = "@execution_epoch > 0"
 _QUOTED_OR_BREAK = re.compile(r"""('[^']*'|"[^"]*")|\n""")
 
 
@@ -36,6 +36,12 @@ def audits_text(relation: Relation, embedding: ModelEmbedding) -> str:
         )
         for check in relation.checks
     )
+
+
+def when_building(statement: exp.Expr, embedding: ModelEmbedding) -> str:
+    """SQLMesh also runs a model's statements when it only creates or migrates the table."""
+    # `@runtime_stage` is 'creating' during a table's first build too, so it cannot tell this.
+    return f"@IF(@execution_epoch > 0,\n{embedding.dialect.render(statement, embedding)}\n)"
 
 
 def freshness_audits(source: SourceTable, embedding: ModelEmbedding) -> Iterator[str]:
@@ -67,16 +73,15 @@ class _Model:
         if is_snapshot:
             yield "@bloomery_protect_history()"
         if relation.gate:
-            yield self._when_building(
-                relation.gate, "Nothing is written if a blocking check fails."
-            )
+            reason = "Nothing is written if a blocking check fails."
+            yield _comment(reason) + when_building(relation.gate, self.embedding)
         yield self._sql(relation.query)
         if relation.verdict:
-            reason = "Bad rows leave the interval open, so the next attempt reads the source again."
-            yield self._when_building(relation.verdict, reason)
-        yield from map(self._when_building, relation.after)
-        if relation.declares_not_null:
-            yield from self._not_null()
+            reason = "Bad rows leave the interval open, so that a retry reads the source again."
+            yield _comment(reason) + when_building(relation.verdict, self.embedding)
+        yield from (when_building(statement, self.embedding) for statement in relation.after)
+        if not self._is_created_not_null:
+            yield from map(self._set_not_null, self._required)
         if is_snapshot:
             yield "@bloomery_migrate_history()"
         if relation.metadata.readers and self.embedding.dialect.name == "postgres":
@@ -110,20 +115,18 @@ class _Model:
     def _kind(self) -> str:
         match self.relation.storage:
             case Rebuilt():
-                return "FULL"
+                return self._custom("replace") if self._is_created_not_null else "FULL"
             case Upserted(key, is_permanent, is_derived):
-                stale_rows = self.relation.stale_rows
-                settings = {
-                    "key": self._text(",".join(key)),
-                    "permanent": "true" if is_permanent else None,
-                    "derived": "true" if is_derived else None,
-                    "stale_rows": stale_rows
-                    and self._text(" ".join(self._sql(stale_rows).split())),
-                }
-                properties = _listed(f"'{k}' = {v}" for k, v in settings.items() if v)
-                custom = {"materialization": "'bloomery_upsert'"}
-                return _block("CUSTOM", {**custom, "materialization_properties": properties})
+                counting = self.relation.stale_rows
+                return self._custom(
+                    "upsert",
+                    key=self._text(",".join(key)),
+                    permanent="true" if is_permanent else None,
+                    derived="true" if is_derived else None,
+                    stale_rows=counting and self._text(" ".join(self._sql(counting).split())),
+                )
             case Snapshot(key, watched, closes_deletes):
+                _refuse_scd_names(self.relation)
                 scd = {
                     "unique_key": _listed(map(self.embedding.identifier, key)),
                     "columns": _listed([self.embedding.identifier(watched)]),
@@ -132,6 +135,15 @@ class _Model:
                     "on_destructive_change": "ignore",
                 }
                 return _block("SCD_TYPE_2_BY_COLUMN", scd)
+
+    def _custom(self, name: str, **settings: str | None) -> str:
+        if self._is_created_not_null:
+            settings["not_null"] = self._text(",".join(self._required))
+        properties = _listed(f"'{key}' = {value}" for key, value in settings.items() if value)
+        return _block(
+            "CUSTOM",
+            {"materialization": f"'bloomery_{name}'", "materialization_properties": properties},
+        )
 
     def _columns(self) -> str | None:
         columns, physical_type = self.relation.columns, self.embedding.dialect.physical_type
@@ -157,17 +169,23 @@ class _Model:
         roles = (self._text(self.embedding.dialect.quote(role)) for role in readers)
         return f"('select' = [{', '.join(roles)}])"
 
-    def _not_null(self) -> Iterator[str]:
-        """DuckDB replaces the table on each build. Trino cannot add the constraint to a table."""
-        engine, table = self.embedding.dialect.name, self.embedding.relation(self.relation.name)
-        for column in self.relation.columns:
-            if column.required and engine != "trino":
-                name = self.embedding.identifier(column.name)
-                alter = f"ALTER TABLE {table} ALTER COLUMN {name} SET NOT NULL"
-                yield alter if engine == "duckdb" else f"@IF(@runtime_stage = 'creating', {alter})"
+    @property
+    def _required(self) -> list[str]:
+        relation = self.relation
+        return [
+            each.name for each in relation.columns if each.required and relation.declares_not_null
+        ]
 
-    def _when_building(self, statement: exp.Expr, reason: str | None = None) -> str:
-        return f"{_comment(reason) if reason else ''}@IF({_IS_BUILDING},\n{self._sql(statement)}\n)"
+    @property
+    def _is_created_not_null(self) -> bool:
+        """Trino cannot add the constraint to a table that exists."""
+        return bool(self._required) and self.embedding.dialect.name == "trino"
+
+    def _set_not_null(self, column: str) -> str:
+        table, name = self.embedding.relation(self.relation.name), self.embedding.identifier(column)
+        alter = f"ALTER TABLE {table} ALTER COLUMN {name} SET NOT NULL"
+        is_replaced_by_each_build = self.embedding.dialect.name == "duckdb"
+        return alter if is_replaced_by_each_build else f"@IF(@runtime_stage = 'creating', {alter})"
 
     def _sql(self, tree: exp.Expr) -> str:
         return self.embedding.dialect.render(tree, self.embedding)
@@ -175,6 +193,19 @@ class _Model:
     def _text(self, text: str) -> str:
         """In a MODEL block Jinja is not read, and a value must be one literal."""
         return Embedding.string(self.embedding, text)
+
+
+def _refuse_scd_names(snapshot: Relation) -> None:
+    """The SCD kind calls each stored column `t_<name>`, and then mixes them with the new ones."""
+    names = [column.name.lower() for column in snapshot.columns]
+    taken = {"_exists", *(f"t_{name}" for name in (*names, "valid_from", "valid_to"))}
+    if clashes := sorted(taken.intersection(names)):
+        raise UnsupportedByTarget(
+            f"SQLMesh cannot record the history of '{snapshot.subject}', because it uses the name "
+            f"'{clashes[0]}' itself",
+            at=Location(snapshot.spec_file),
+            hint="rename that field",
+        )
 
 
 def _audit(

@@ -6,7 +6,7 @@ from bloomery_core.emit import EmitContext
 from bloomery_core.errors import Failures, MissingReference, ResolutionError, suggest
 from bloomery_core.lower.blueprint import Blueprint, External, HostModel, Input, Relation
 from bloomery_sqlmesh.embedding import HostNames, ModelEmbedding
-from bloomery_sqlmesh.models import audits_text, freshness_audits, model_text
+from bloomery_sqlmesh.models import audits_text, freshness_audits, model_text, when_building
 from bloomery_sqlmesh.package import ModelFile, Package
 
 
@@ -56,6 +56,9 @@ def _model_file(relation: Relation, ctx: EmitContext, embedding: ModelEmbedding)
 
         plain = HostNames(ctx.dialect, embedding.host_models)
         names = {each: plain.relation(each) for each in relation.inputs}
-        return ModelFile(f"{stem}.py", relation.spec_file, python_model(relation, ctx, names))
+        after = [when_building(relation.verdict, embedding)] if relation.verdict else []
+        return ModelFile(
+            f"{stem}.py", relation.spec_file, python_model(relation, ctx, names, after=after)
+        )
     model, audits = model_text(relation, embedding), audits_text(relation, embedding)
     return ModelFile(f"{stem}.sql", relation.spec_file, model, audits)

@@ -23,14 +23,14 @@ def bloomery_protect_history(evaluator: MacroEvaluator) -> None:
     )
     if evaluator.engine_adapter.fetchall(later.limit(1)):
         raise SQLMeshError(
-            f"{exp.table_name(table)} holds history that SQLMesh's state does not know of, and this "
+            f"{exp.table_name(table)} holds history that SQLMesh's state does not know of. This "
             "build would erase it. Restore the state, or drop that table to start a new history."
         )
 
 
 @macro()
 def bloomery_migrate_history(evaluator: MacroEvaluator) -> None:
-    """To migrate a table, SQLMesh builds an empty one as a pattern. It would not follow its types."""
+    """To migrate a table, SQLMesh builds an empty one as a pattern. This follows its types."""
     pattern = evaluator.locals["this_model"]
     if evaluator.runtime_stage == "creating" and pattern.name.endswith(_MIGRATION_SUFFIX):
         table = pattern.copy()

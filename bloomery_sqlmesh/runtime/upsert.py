@@ -16,6 +16,7 @@ from sqlmesh.core.macros import RuntimeStage
 from sqlmesh.core.snapshot import Snapshot
 
 from bloomery_sqlmesh.runtime.columns import add_columns, converted, retype_columns, retyped
+from bloomery_sqlmesh.runtime.replace import replace_rows, setting
 from bloomery_sqlmesh.runtime.succession import Succession
 
 
@@ -36,14 +37,16 @@ class Upsert(CustomMaterialization[CustomKind]):
         live = succession.live_table()
         # Intervals are also missing after `--skip-backfill`, and when the state is lost.
         is_restated = is_first_insert and snapshot.last_altered_ts is not None
-        if is_restated and not _setting(model, "permanent"):
+        if is_restated and not setting(model, "permanent"):
             self._rebuild(table_name, query_or_df, snapshot)
-            succession.outdate_copy()
         elif live not in (None, table_name):
             self._take_over(table_name, query_or_df, snapshot, succession)
+            return
+        elif is_first_insert and setting(model, "derived"):
+            self._rebuild(table_name, query_or_df, snapshot)
         else:
             self._merge(table_name, query_or_df, model)
-            succession.outdate_copy()
+        succession.outdate_copy()
 
     def run_post_statements(self, snapshot: Snapshot, render_kwargs: Any) -> None:
         if "snapshot" not in render_kwargs or not render_kwargs["inside_transaction"]:
@@ -98,7 +101,7 @@ class Upsert(CustomMaterialization[CustomKind]):
         # Noted first, so that a build of prod that ends meanwhile outdates the note.
         succession.note_copy(table)
         try:
-            if _setting(snapshot.model, "derived"):
+            if setting(snapshot.model, "derived"):
                 self._rebuild(table, query, snapshot)
                 return
             if self.adapter.table_exists(live):  # the janitor drops those of a removed entity
@@ -113,7 +116,7 @@ class Upsert(CustomMaterialization[CustomKind]):
         stored = self.adapter.columns(source)
         add_columns(self.adapter, table, stored)
         changed = retyped(self.adapter, source, stored, self.adapter.columns(table))
-        self._replace(table, converted(source, {**stored, **changed}), model)
+        replace_rows(self.adapter, table, converted(source, {**stored, **changed}), model)
 
     def _rebuild(self, table: str, query: exp.Query, snapshot: Snapshot) -> None:
         """The query sees an empty table, and the old rows stay until it has succeeded."""
@@ -126,29 +129,15 @@ class Upsert(CustomMaterialization[CustomKind]):
             is_own = isinstance(node, exp.Table) and node.name in own
             return nothing.subquery(node.args.get("alias") or "stored") if is_own else node
 
-        self._replace(table, query.transform(emptied), snapshot.model)
-
-    def _replace(self, table: str, query: exp.Query, model: Model) -> None:
-        self.adapter.replace_query(
-            table,
-            query,
-            target_columns_to_types=self.adapter.columns(table),
-            source_columns=query.named_selects,
-            table_description=model.description,
-            column_descriptions=model.column_descriptions,
-            table_format=model.table_format,
-            storage_format=model.storage_format,
-            partitioned_by=model.partitioned_by,
-            table_properties=model.physical_properties,
-        )
+        replace_rows(self.adapter, table, query.transform(emptied), snapshot.model)
 
     def _merge(self, table: str, query: exp.Query, model: Model) -> None:
-        key = [exp.column(name, quoted=True) for name in _setting(model, "key").split(",")]
+        key = [exp.column(name, quoted=True) for name in setting(model, "key").split(",")]
         # One MERGE. DuckDB's adapter would delete and then insert, outside any transaction.
         EngineAdapter.merge(self.adapter, table, query, model.columns_to_types, key)
 
     def _report_stale_rows(self, table: str, model: Model) -> None:
-        if not (counting := _setting(model, "stale_rows")):
+        if not (counting := setting(model, "stale_rows")):
             return
         query = exp.maybe_parse(counting, into=exp.Select, dialect=model.dialect)
         [(count,)] = self.adapter.fetchall(query.from_(exp.to_table(table)), quote_identifiers=True)
@@ -158,7 +147,3 @@ class Upsert(CustomMaterialization[CustomKind]):
                 "To rebuild it from what its source holds now, run "
                 f"`sqlmesh plan --restate-model {model.name}`."
             )
-
-
-def _setting(model: Model, name: str) -> Any:
-    return model.custom_materialization_properties.get(name)

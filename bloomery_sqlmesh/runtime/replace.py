@@ -1,0 +1,62 @@
+"""Replaces a table's rows. On Trino, it can keep NOT NULL, which CREATE TABLE AS has no room for."""
+
+from typing import Any
+
+from sqlglot import exp
+from sqlmesh import CustomKind, CustomMaterialization, Model
+from sqlmesh.core.engine_adapter import EngineAdapter
+
+
+class Replace(CustomMaterialization[CustomKind]):
+    NAME = "bloomery_replace"
+
+    def insert(
+        self,
+        table_name: str,
+        query_or_df: Any,
+        model: Model,
+        is_first_insert: bool,
+        render_kwargs: dict[str, Any],
+        **kwargs: Any,
+    ) -> None:
+        replace_rows(self.adapter, table_name, query_or_df, model)
+
+
+def setting(model: Model, name: str) -> Any:
+    return model.custom_materialization_properties.get(name)
+
+
+def replace_rows(adapter: EngineAdapter, table: str, query: exp.Query, model: Model) -> None:
+    """The old rows stay until the query has succeeded. Columns that it lacks become NULL."""
+    columns = adapter.columns(table)
+    design: dict[str, Any] = {
+        "table_description": model.description,
+        "column_descriptions": model.column_descriptions,
+        "table_format": model.table_format,
+        "storage_format": model.storage_format,
+        "partitioned_by": model.partitioned_by,
+        "table_properties": model.physical_properties,
+    }
+    if not (required := setting(model, "not_null")):
+        adapter.replace_query(table, query, columns, source_columns=query.named_selects, **design)
+        return
+
+    constrained = {
+        name: exp.DataType(
+            this=exp.DType.USERDEFINED, kind=f"{columns[name].sql(adapter.dialect)} NOT NULL"
+        )
+        for name in required.split(",")
+    }
+    new, old = (_beside(table, suffix) for suffix in ("__new", "__old"))
+    for left_by_a_kill in (new, old):
+        adapter.drop_table(left_by_a_kill)
+    adapter.create_table(new, columns | constrained, **design)
+    adapter.insert_append(new, query, columns, source_columns=query.named_selects)
+    adapter.rename_table(table, old)
+    adapter.rename_table(new, table)
+    adapter.drop_table(old)
+
+
+def _beside(table: str, suffix: str) -> exp.Table:
+    named = exp.to_table(table)
+    return exp.table_(named.name + suffix, named.db, named.catalog or None, quoted=True)
