@@ -1,12 +1,12 @@
 """Entities, the mappings that fill them, and the rules that judge their rows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import timedelta
 from functools import cached_property
 from typing import Literal
 
 from bloomery_core.ir.node import Disposition, Materialization, Metadata, Node, Partition
-from bloomery_core.ir.terms import SourcePath, Term
+from bloomery_core.ir.terms import SourcePath, Term, paths_in
 from bloomery_core.types import STRING, TIMESTAMP, LogicalType
 
 INGESTED_AT, LOAD_ID, SOURCE_ROW_ID = "_ingested_at", "_load_id", "_source_row_id"
@@ -54,9 +54,13 @@ class FieldMapping(Node):
     value: Term
     """Of the field's type. It reads source paths, and other fields of the entity by `Ref`."""
     recipe: str | None = None
+    operands: tuple[tuple[SourcePath, str], ...] = ()
+    """The paths that a recipe binds to canonical fields, and the names of those."""
     direct: Term | None = None
     """The value of `<field>__direct`."""
     zone_in: str | None = None
+    currency: str | None = None
+    """The code that the value is in, where `currency_in` or `convert` says so."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -72,6 +76,8 @@ class Rule(Node):
     """True on a row that breaks the rule. `coercible`, `unique` and `referential` have none."""
     relationship: str | None = None
     """The `via` of a `referential` rule."""
+    repair: Term | None = None
+    """The mended value. If that breaks the rule too, `disposition` applies."""
     is_implicit: bool = False
 
     @property
@@ -92,6 +98,17 @@ class Mapping(Node):
     each: SourcePath | None = None
     unmapped: tuple[SourcePath, ...] = ()
     freshness: Freshness | None = None
+
+    @cached_property
+    def field_named(self) -> dict[str, FieldMapping]:
+        return {each.field: each for each in self.fields}
+
+    @property
+    def paths_read(self) -> tuple[SourcePath, ...]:
+        """Those that decide a row's values, its identity, or whether it is excluded."""
+        terms = (term for filled in self.fields for term in (filled.value, filled.direct) if term)
+        read = (path for term in (*terms, *self.exclude) for path in paths_in(term))
+        return tuple(dict.fromkeys((*read, *(path for _, path in self.ingestion))))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -128,11 +145,19 @@ class Entity(Node):
     quarantine: Quarantine | None = None
     history: History | None = None
     """Set for `scd: type2`."""
-    metadata: Metadata = Metadata()
+    metadata: Metadata = field(default_factory=Metadata)
+    step: str | None = None
+    """The ref of the step that writes it."""
 
     @cached_property
     def field_named(self) -> dict[str, Field]:
-        return {field.name: field for field in self.fields}
+        return {each.name: each for each in self.fields}
+
+    @cached_property
+    def version_key(self) -> tuple[str, ...]:
+        """What no two kept rows share."""
+        changed_at = self.history and self.history.changed_at
+        return (*self.key, changed_at) if changed_at else self.key
 
     @property
     def declares_rules(self) -> bool:
@@ -147,3 +172,7 @@ class Relationship(Node):
     via: tuple[tuple[str, str], ...]
     """Pairs of a field of `from_entity` and a field of `to_entity`."""
     cardinality: Literal["many_to_one", "one_to_one", "one_to_many"]
+
+    @property
+    def via_reversed(self) -> tuple[tuple[str, str], ...]:
+        return tuple((theirs, ours) for ours, theirs in self.via)

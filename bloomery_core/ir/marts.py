@@ -1,12 +1,13 @@
 """Marts: one row per base row, with related entities flattened in."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
 
 from bloomery_core.ir.entities import Relationship
 from bloomery_core.ir.node import Disposition, Materialization, Metadata, Node, Partition
-from bloomery_core.ir.terms import Const, Term
+from bloomery_core.ir.terms import Const, Term, names_in
+from bloomery_core.location import Location
 from bloomery_core.types import LogicalType
 
 BUCKETS = ("day", "week", "month", "quarter", "year")
@@ -27,6 +28,13 @@ class Hop(Node):
     as_of: str | None = None
     """A column of the mart that comes from the base or an earlier step."""
     reads_current: bool = False
+    is_reversed: bool = False
+    """Whether it leads from the relationship's `to` back to its `from`."""
+
+    @property
+    def is_to_one(self) -> bool:
+        many = "many_to_one" if self.is_reversed else "one_to_many"
+        return self.relationship.cardinality != many
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -116,8 +124,30 @@ class Mart(Node):
     materialization: Materialization = Materialization.FULL
     partition_by: tuple[Partition, ...] = ()
     cost_hint: int = 1
-    metadata: Metadata = Metadata()
+    metadata: Metadata = field(default_factory=Metadata)
+    places: dict[str, Location] = field(default_factory=dict, compare=False, repr=False)
+    """Where its keys were written."""
+
+    def place_of(self, *keys: str) -> Location:
+        """That of the first of `keys` that was written."""
+        return next((self.places[key] for key in keys if key in self.places), self.at)
 
     @cached_property
     def column_named(self) -> dict[str, MartColumn]:
         return {column.name: column for column in self.columns}
+
+    @property
+    def entities_read(self) -> tuple[str, ...]:
+        children = (ascent.child for summary in self.summaries for ascent in summary.path)
+        return tuple(dict.fromkeys((self.base, *(hop.entity for hop in self.hops), *children)))
+
+    def fields_behind(self, column: MartColumn) -> list[tuple[str, str]]:
+        """The entities and fields whose values `column` shows. A count shows none."""
+        match column.origin:
+            case Flattened(_, entity, name):
+                return [(entity, name)]
+            case Bucket(of):
+                return self.fields_behind(self.column_named[of])
+            case Aggregate(summary, agg, value) if not agg.startswith("count"):
+                return [(self.summaries[summary].path[0].child, name) for name in names_in(value)]
+        return []

@@ -5,10 +5,13 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from bloomery_core.errors import SpecWarning
+from bloomery_core.ir.catalog import CanonicalField, CanonicalRelationship
 from bloomery_core.ir.cross_checks import Coverage, Reconcile
 from bloomery_core.ir.entities import Entity, Relationship
 from bloomery_core.ir.marts import Mart
+from bloomery_core.ir.metrics import Metric, Rollup
 from bloomery_core.ir.node import Node
+from bloomery_core.ir.steps import Step
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,7 +52,12 @@ class ProjectIR:
     reconcile: tuple[Reconcile, ...] = ()
     coverage: tuple[Coverage, ...] = ()
     marts: tuple[Mart, ...] = ()
+    metrics: tuple[Metric, ...] = ()
+    rollups: tuple[Rollup, ...] = ()
+    steps: tuple[Step, ...] = ()
     exposures: tuple[Exposure, ...] = ()
+    canonical_fields: tuple[CanonicalField, ...] = ()
+    canonical_relationships: tuple[CanonicalRelationship, ...] = ()
     date_dimension: DateDimension | None = None
     fx_rates: FxRates | None = None
     warnings: tuple[SpecWarning, ...] = field(default=(), compare=False, repr=False)
@@ -65,6 +73,35 @@ class ProjectIR:
     @cached_property
     def mart_named(self) -> dict[str, Mart]:
         return {mart.name: mart for mart in self.marts}
+
+    @cached_property
+    def metric_named(self) -> dict[str, Metric]:
+        return {metric.name: metric for metric in self.metrics}
+
+    @cached_property
+    def canonical_named(self) -> dict[str, CanonicalField]:
+        return {canonical.name: canonical for canonical in self.canonical_fields}
+
+    @cached_property
+    def fingerprint(self) -> str:
+        return fingerprint(self)
+
+    def canonical_of(self, entity: str, field: str) -> CanonicalField | None:
+        linked = self.entity_named[entity].field_named.get(field)
+        return self.canonical_named.get(linked.canonical or "") if linked else None
+
+    def share_grain(self, first: str, second: str) -> bool:
+        """Whether the specs say that two entities have a row for the same things."""
+        return first == second or frozenset((first, second)) in self._one_to_one
+
+    @cached_property
+    def _one_to_one(self) -> set[frozenset[str]]:
+        return {
+            frozenset((link.from_entity, link.to_entity))
+            for links in (self.relationships, self.canonical_relationships)
+            for link in links
+            if link.cardinality == "one_to_one"
+        }
 
     def marts_behind(self, exposure: Exposure) -> tuple[str, ...]:
         """The marts that an exposure reads, directly or through its metrics."""

@@ -7,9 +7,11 @@ from bloomery_core.errors import SpecParseError
 from bloomery_core.spec.fields import FieldMappingSpec
 from bloomery_core.spec.mappings import MappingSpec, ReadingSpec, SourceSpec
 from bloomery_core.spec.model import SpecModel, keys_of
+from bloomery_core.spec.reserved import is_reserved
 from bloomery_core.spec.rules import CoverageSpec, ReconcileSpec, RowRule
 from bloomery_core.spec.scalars import (
     NOT_EMPTY,
+    ColumnName,
     Constant,
     Duration,
     Filled,
@@ -65,7 +67,7 @@ class FieldSpec(FieldMappingSpec):
     """Fields that have one value for each value of this one. Checked in the data."""
     classification: Literal["public", "internal", "pii", "secret"] | None = None
     """No mart may hold a secret, or show pii to more roles than its entity does."""
-    renamed_from: Name | None = None
+    renamed_from: ColumnName | None = None
     """The field's former name, so that its stored values are kept."""
     description: str | None = None
     """Reaches the docs and the column's comment."""
@@ -127,7 +129,7 @@ class EntitySpec(ReadingSpec):
     """What one row is, in a sentence."""
     key: Annotated[Names, NOT_EMPTY]
     """The fields that identify a row. They are never NULL, and never repeat."""
-    fields: Annotated[dict[Name, FieldSpec], NOT_EMPTY]
+    fields: Annotated[dict[ColumnName, FieldSpec], NOT_EMPTY]
     """The columns, in order."""
     source: SourceSpec | None = None
     """The table to read, if the entity carries its own mapping: `name` in the bronze schema,
@@ -158,6 +160,12 @@ class EntitySpec(ReadingSpec):
     """The host's tags, for selecting models."""
 
     def conflicts(self) -> Iterator[SpecParseError]:
+        for name in filter(is_reserved, self.fields):
+            yield SpecParseError(
+                f"'{name}' is reserved for a generated column",
+                at=self.key_at("fields", name),
+                hint=f'rename the field; it can still be `from: "$.{name}"`',
+            )
         if self.history and self.scd != "type2":
             message = "`history` has no effect on a type1 entity"
             yield SpecParseError(message, at=self.at("history"), hint="add `scd: type2`")

@@ -112,6 +112,10 @@ class FieldMappingSpec(SpecModel):
         return next(iter(self.given(*FORMS)), "from")
 
     @property
+    def operand_paths(self) -> dict[str, str]:
+        return self.from_ if isinstance(self.from_, dict) else {}
+
+    @property
     def mapping_keys(self) -> list[str]:
         return self.given(*_FORM_KEYS, "quality")
 

@@ -17,6 +17,9 @@ from bloomery_core.values import Scalar
 
 LITERAL_SCHEMA = {"type": ["string", "number", "boolean"]}
 IDENTIFIER = "[A-Za-z_][A-Za-z0-9_]*"
+# With the letters of the Latin, Greek, Cyrillic, Arabic, Indic and East Asian blocks.
+_LETTERS = r"A-Za-z_\u00c0-\u00d6\u00d8-\u00f6\u00f8-\u167f\u1e00-\u1fff\u3041-\ud7a3"
+_COLUMN = f"[{_LETTERS}][{_LETTERS}0-9]*"
 _HOURS = {"h": 1, "d": 24, "w": 168}
 
 
@@ -114,6 +117,9 @@ Names = Annotated[
 Name = Annotated[
     str, matching(IDENTIFIER, "a name", "use letters, digits and _, and start with a letter")
 ]
+ColumnName = Annotated[
+    str, matching(_COLUMN, "a name", "use letters, digits and _, and start with a letter")
+]
 LowerName = Annotated[
     str,
     matching(
@@ -145,7 +151,7 @@ Duration = Annotated[
 PartitionText = Annotated[
     str,
     matching(
-        rf"(hours|days|months|years)\({IDENTIFIER}\)|{IDENTIFIER}",
+        rf"(hours|days|months|years)\({_COLUMN}\)|{_COLUMN}",
         "a partition",
         "write a column, or hours(column), days(column), months(column) or years(column)",
     ),

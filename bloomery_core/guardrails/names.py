@@ -1,0 +1,137 @@
+"""Names that an engine or a host would take for one another."""
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from bloomery_core.errors import GuardrailError, ReservedEntityName
+from bloomery_core.ir.entities import Entity
+from bloomery_core.ir.marts import QualityFlagged
+from bloomery_core.ir.project import ProjectIR
+from bloomery_core.ir.quality_metrics import QUALITY_MART
+from bloomery_core.location import NOWHERE, Location
+from bloomery_core.spec.reserved import is_reserved
+
+MAX_NAME_BYTES = 63
+"""PostgreSQL cuts every name here, and says nothing."""
+MAX_COLUMNS = 1500
+"""PostgreSQL allows 1,600, and some are generated."""
+
+_ID_PREFIXES = ("canonical", "metric", "source", "step", "mart", "exposure")
+_ENTITY_HELPERS = ("staged", "ledger", "history", "reject")
+_SNAPSHOT_COLUMNS = ("dbt_scd_id", "dbt_updated_at", "dbt_unique_key", "dbt_change_type")
+_RECONCILE_COLUMNS = ("left_value", "right_value", "difference", "within_tolerance")
+_COVERAGE_COLUMNS = ("child_rows", "is_covered")
+
+
+class _Claim(NamedTuple):
+    name: str
+    owner: str
+    at: Location = NOWHERE
+    """Nowhere for a generated name, which the author cannot change."""
+
+
+def entities_are_not_reserved(ir: ProjectIR) -> Iterator[GuardrailError]:
+    for entity in ir.entities:
+        if entity.name in _ID_PREFIXES:
+            yield ReservedEntityName(
+                f"an entity cannot be named '{entity.name}': lineage ids start with that word",
+                at=entity.at,
+                hint=f"choose another name, such as {entity.name}_record",
+            )
+
+
+def relations_are_distinct(ir: ProjectIR) -> Iterator[GuardrailError]:
+    """Across schemas too, because dbt knows a model by its name alone."""
+    generated = [_Claim(f"mart_{QUALITY_MART.name}", "the data quality mart")]
+    named = [(e.name, "entity", e.name, _ENTITY_HELPERS, e.at) for e in ir.entities]
+    named += [(f"mart_{m.name}", "mart", m.name, ("staged",), m.at) for m in ir.marts]
+    named += [(f"mart_{r.name}", "rollup", r.name, (), r.at) for r in ir.rollups]
+    named += [(f"{c.name}__reconcile", "check", c.name, (), c.at) for c in ir.reconcile]
+    named += [(f"{c.name}__coverage", "check", c.name, (), c.at) for c in ir.coverage]
+    named += [(f"{s.ref}__result", "step", s.ref, (), s.at) for s in ir.steps]
+    if calendar := ir.date_dimension:
+        named.insert(0, (calendar.name, "date dimension", calendar.name, (), calendar.at))
+    written = []
+    for table, noun, name, helpers, at in named:
+        owner = f"the {noun} '{name}'"
+        tables = [table, *(f"{table}__{word}" for word in helpers)]
+        if (excess := max(map(len, tables)) - MAX_NAME_BYTES) > 0:
+            yield GuardrailError(
+                f"the tables of {owner} would have names that PostgreSQL cuts short",
+                at=at,
+                hint=f"use at most {len(name) - excess} characters",
+            )
+        elif table.startswith(f"{generated[0].name}__"):
+            message = f"{owner} takes a name that is kept for the data quality mart"
+            yield GuardrailError(message, at=at, hint="rename it")
+        else:
+            generated += (_Claim(each, f"a helper table of {owner}") for each in tables[1:])
+            written.append(_Claim(table, owner, at))
+    yield from _clashes("table", generated, written)
+
+
+def columns_are_distinct(ir: ProjectIR) -> Iterator[GuardrailError]:
+    for entity in ir.entities:
+        fields = [_Claim(f.name, f"the field '{f.name}'", f.at) for f in entity.fields]
+        old = (field for field in entity.fields if field.renamed_from)
+        fields += (_Claim(f.renamed_from or "", f"the old name of '{f.name}'", f.at) for f in old)
+        yield from _clashes("column", _generated_columns(entity), fields)
+        yield from _table_limits(entity.name, fields, entity.at)
+    for mart in ir.marts:
+        columns = [_Claim(c.name, f"the column '{c.name}'", c.at) for c in mart.columns]
+        from_base = len(ir.entity_named[mart.base].fields)  # those were checked in the entity
+        until = -1 if isinstance(mart.columns[-1].origin, QualityFlagged) else None
+        added = columns[from_base:until]
+        yield from _clashes("column", columns[:from_base], added)
+        yield from _table_limits(mart.name, added, mart.at, total=len(columns))
+    for rollup in ir.rollups:
+        stored = (*rollup.keep, *rollup.measures)
+        yield from _clashes("column", (), [_Claim(m.name, f"'{m.name}'", m.at) for m in stored])
+    checks = [(c, c.left.by, _RECONCILE_COLUMNS) for c in ir.reconcile]
+    for check, keys, results in (
+        *checks,
+        *((c, ir.entity_named[c.parent].key, _COVERAGE_COLUMNS) for c in ir.coverage),
+    ):
+        generated = [_Claim(name, f"a result of the check '{check.name}'") for name in results]
+        yield from _clashes("column", generated, [_Claim(k, "its key", check.at) for k in keys])
+
+
+def _generated_columns(entity: Entity) -> Iterator[_Claim]:
+    for filled in (filled for mapping in entity.mappings for filled in mapping.fields):
+        if filled.direct:
+            yield _Claim(f"{filled.field}__direct", f"the `direct` value of '{filled.field}'")
+    if entity.history and not entity.history.changed_at:
+        yield from (_Claim(name, "a column of dbt's snapshots") for name in _SNAPSHOT_COLUMNS)
+
+
+def _table_limits(
+    table: str, columns: list[_Claim], at: Location, total: int = 0
+) -> Iterator[GuardrailError]:
+    if (count := total or len(columns)) > MAX_COLUMNS:
+        message = f"'{table}' has {count:,} columns, and the limit is {MAX_COLUMNS:,}"
+        yield GuardrailError(message, at=at, hint="split it in two")
+    for column in columns:
+        if is_reserved(column.name):
+            message = f"{column.owner} of '{table}' has a reserved name"
+            yield GuardrailError(message, at=column.at, hint="rename it")
+
+
+def _clashes(
+    kind: str, fixed: Iterable[_Claim], written: Iterable[_Claim]
+) -> Iterator[GuardrailError]:
+    taken = {_as_stored(claim.name): claim for claim in fixed}
+    for claim in written:
+        if (first := taken.setdefault(_as_stored(claim.name), claim)) is claim:
+            continue
+        if first.name == claim.name:
+            reason = f"both take the {kind} name '{claim.name}'"
+        elif first.name.lower() == claim.name.lower():
+            reason = "differ only in case, which the engines ignore"
+        else:
+            reason = f"differ only after the {MAX_NAME_BYTES} bytes that PostgreSQL keeps"
+        other = f"the other is at {first.at}; rename one" if first.at.file else "rename it"
+        yield GuardrailError(f"{claim.owner} and {first.owner} {reason}", at=claim.at, hint=other)
+
+
+def _as_stored(name: str) -> str:
+    return name.encode()[:MAX_NAME_BYTES].decode(errors="ignore").lower()

@@ -1,0 +1,96 @@
+"""What compiles, but is probably not what the author meant."""
+
+from collections.abc import Iterator
+
+from bloomery_core import types
+from bloomery_core.errors import SpecWarning
+from bloomery_core.guardrails.names import MAX_NAME_BYTES
+from bloomery_core.guardrails.privacy import personal_data_grants
+from bloomery_core.ir.node import Node
+from bloomery_core.ir.project import ProjectIR
+
+_POSTGRES_SYSTEM_COLUMNS = ("cmax", "cmin", "ctid", "tableoid", "xmax", "xmin")
+
+
+def warnings(ir: ProjectIR) -> Iterator[SpecWarning]:
+    yield from _unfilled(ir)
+    yield from _unlike_the_catalog(ir)
+    yield from _unportable_columns(ir)
+    yield from _ambiguous_hops(ir)
+    yield from _unbounded_audiences(ir)
+
+
+def _unfilled(ir: ProjectIR) -> Iterator[SpecWarning]:
+    for entity in ir.entities:
+        if not entity.mappings:
+            hint = f"give it a `source`, or add a mapping with `target: {entity.name}`"
+            message = f"nothing maps '{entity.name}', so it is not built"
+            yield SpecWarning("UnmappedEntity", message, entity.at, hint)
+            continue
+        filled = {each.field for mapping in entity.mappings for each in mapping.fields}
+        for field in entity.fields:
+            if field.name not in filled:
+                message = f"no mapping fills {entity.name}.{field.name}, so it is always NULL"
+                yield SpecWarning("UnmappedField", message, field.at, "map it, or remove it")
+
+
+def _unlike_the_catalog(ir: ProjectIR) -> Iterator[SpecWarning]:
+    def unlike(ours: str, theirs: object, node: Node) -> SpecWarning:
+        message = f"{ours}, and the catalog says {theirs}"
+        return SpecWarning("UnlikeCatalog", message, node.at, "make them agree")
+
+    for entity in ir.entities if ir.canonical_fields else ():
+        for field in entity.fields:
+            if canonical := ir.canonical_of(entity.name, field.name):
+                pair = (field.type, canonical.type)
+                if not (types.assignable(*pair) or types.assignable(*pair[::-1])):
+                    yield unlike(f"'{field.name}' is {field.type}", canonical.type, field)
+        for filled in (filled for mapping in entity.mappings for filled in mapping.fields):
+            canonical = ir.canonical_of(entity.name, filled.field) if filled.currency else None
+            if canonical and canonical.currency not in (None, filled.currency):
+                yield unlike(
+                    f"'{filled.field}' is in {filled.currency}", canonical.currency, filled
+                )
+    stated = {(c.from_entity, c.to_entity, c.via): c for c in ir.canonical_relationships}
+    for link in ir.relationships:
+        usual = stated.get((link.from_entity, link.to_entity, link.via[0][0]))
+        if usual and len(link.via) == 1 and usual.cardinality != link.cardinality:
+            yield unlike(f"'{link.name}' is {link.cardinality}", usual.cardinality, link)
+
+
+def _unportable_columns(ir: ProjectIR) -> Iterator[SpecWarning]:
+    fields = (field for entity in ir.entities for field in entity.fields)
+    for column in (*fields, *(column for mart in ir.marts for column in mart.columns)):
+        if len(column.name.encode()) > MAX_NAME_BYTES:
+            message = f"PostgreSQL keeps only the first {MAX_NAME_BYTES} bytes of '{column.name}'"
+        elif column.name in _POSTGRES_SYSTEM_COLUMNS:
+            message = f"PostgreSQL does not allow a column named '{column.name}'"
+        else:
+            continue
+        yield SpecWarning("UnportableName", message, column.at, "rename it")
+
+
+def _ambiguous_hops(ir: ProjectIR) -> Iterator[SpecWarning]:
+    for mart in ir.marts:
+        entity_at = {hop.prefix: hop.entity for hop in mart.hops}
+        taken = {(hop.relationship.name, hop.origin) for hop in mart.hops}
+        for position, hop in enumerate(mart.hops):
+            alike = (h for h in mart.hops[:position] if h.entity == entity_at.get(hop.origin))
+            if other := next(
+                (h for h in alike if (hop.relationship.name, h.prefix) not in taken), None
+            ):
+                yield SpecWarning(
+                    "AmbiguousJoin",
+                    f"this joins from the {other.entity} prefixed '{hop.origin}', "
+                    f"not from the one prefixed '{other.prefix}'",
+                    hop.at,
+                    f"if that is meant, move it above the step with the prefix '{other.prefix}'",
+                )
+
+
+def _unbounded_audiences(ir: ProjectIR) -> Iterator[SpecWarning]:
+    for grant in personal_data_grants(ir):
+        if grant.entity.metadata.readers is None:
+            name = grant.entity.name
+            message = f"'{grant.table}' grants personal data from {name}, which has no `grants`"
+            yield SpecWarning("UndeclaredAudience", message, grant.at, f"say who may read {name}")

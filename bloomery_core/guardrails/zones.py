@@ -1,0 +1,80 @@
+"""A wall-clock time is never taken for an instant."""
+
+from collections.abc import Iterator
+
+from bloomery_core import types
+from bloomery_core.errors import GuardrailError, UndeclaredZone
+from bloomery_core.guardrails.usage import FieldId, measured_field, shown_field, usages
+from bloomery_core.ir.entities import FieldMapping
+from bloomery_core.ir.marts import Bucket
+from bloomery_core.ir.metrics import Measure
+from bloomery_core.ir.project import ProjectIR
+from bloomery_core.ir.terms import Call, Const, Ref, Term, walk
+from bloomery_core.location import Location
+from bloomery_core.typecheck.chains import is_wall_clock
+from bloomery_core.typecheck.operations import COMPARISONS
+
+Use = tuple[FieldId | None, str, Location]
+"""A field, what is done with it, and where."""
+
+
+def clocks_have_zones(ir: ProjectIR) -> Iterator[GuardrailError]:
+    clocks = _wall_clocks(ir)
+    for field, how, at in _instant_uses(ir) if clocks else ():
+        for filled in clocks.pop(field, ()) if field else ():
+            yield UndeclaredZone(
+                f"'{filled.field}' is read from text in no stated zone, "
+                f"and {'.'.join(field or ())} is {how} at {at}",
+                at=filled.at,
+                hint="add `zone_in: UTC`, or end the chain with {to_utc: <zone>}",
+            )
+
+
+def _wall_clocks(ir: ProjectIR) -> dict[FieldId, list[FieldMapping]]:
+    """For each field, the unzoned chains that its values come from."""
+    clocks: dict[FieldId, list[FieldMapping]] = {}
+    for entity in ir.entities:
+        for filled in (filled for mapping in entity.mappings for filled in mapping.fields):
+            if filled.value.type == types.TIMESTAMP:
+                copied = (clocks.get((entity.name, name), ()) for name in _times_in(filled.value))
+                found = [each for chains in copied for each in chains]
+                if found := [filled] if is_wall_clock(filled.value) else found[:1]:
+                    clocks.setdefault((entity.name, filled.field), []).extend(found)
+    return clocks
+
+
+def _instant_uses(ir: ProjectIR) -> Iterator[Use]:
+    for mart in ir.marts:
+        for column in mart.columns:
+            if isinstance(column.origin, Bucket):
+                yield shown_field(mart, column.origin.column), "bucketed", column.at
+        for hop in mart.hops:
+            if hop.as_of:
+                yield shown_field(mart, hop.as_of), "an anchor", hop.at
+    for metric in ir.metrics:
+        if isinstance(metric.definition, Measure) and (dated := metric.definition.semi_additive):
+            yield measured_field(ir, metric, dated.over), "bucketed", dated.at
+    for usage in usages(ir):
+        for part in walk(usage.term):
+            if isinstance(part, Call) and (how := _instant_use(part)):
+                names = (name for arg in part.args for name in _times_in(arg))
+                yield from ((usage.field_of(name), how, part.at) for name in names)
+
+
+def _instant_use(call: Call) -> str | None:
+    if call.op == "fx_rate":
+        return "an anchor"
+    if call.op in COMPARISONS and any(isinstance(arg, Const) for arg in call.args):
+        return "compared with a literal"
+    if call.op == "date_trunc" or (call.op == "cast" and call.type == types.DATE):
+        return "bucketed"
+    return None
+
+
+def _times_in(term: Term) -> Iterator[str]:
+    """The timestamp fields that `term` passes on, shifted or not."""
+    if isinstance(term, Ref) and term.type == types.TIMESTAMP:
+        yield term.name
+    elif isinstance(term, Call) and term.type == types.TIMESTAMP:
+        for arg in term.args:
+            yield from _times_in(arg)

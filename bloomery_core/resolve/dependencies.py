@@ -1,0 +1,79 @@
+"""Which relations each relation reads. No host can build a cycle of them."""
+
+import graphlib
+from collections.abc import Iterator
+
+from bloomery_core.errors import CircularDerivation
+from bloomery_core.ir.cross_checks import Coverage, Reconcile
+from bloomery_core.ir.entities import Entity
+from bloomery_core.ir.node import Disposition
+from bloomery_core.ir.project import ProjectIR
+from bloomery_core.ir.terms import Call, walk
+from bloomery_core.location import Location
+
+Reads = dict[str, Location]
+"""Relations as specs write them, each with the place that asks for it."""
+
+
+def relation_graph(ir: ProjectIR) -> dict[str, Reads]:
+    graph: dict[str, Reads] = {}
+    for entity in ir.entities:
+        graph[_silver(entity.name)] = dict(_entity_reads(entity, ir))
+        graph[_silver(f"{entity.name}__reject")] = {_silver(entity.name): entity.at}
+    for step in ir.steps:
+        for output in step.outputs:
+            graph[_silver(output.entity)] = {str(each.source): each.at for each in step.inputs}
+    # A blocking check between two entities holds back the marts of each, so they wait for both.
+    partners: dict[str, Reads] = {}
+    for check in (*ir.reconcile, *ir.coverage):
+        pair = _entities_of(check)
+        for name in pair if check.disposition == Disposition.FAIL else ():
+            partners.setdefault(name, {}).update(dict.fromkeys(map(_silver, pair), check.at))
+    for mart in ir.marts:
+        reads = graph[_gold(mart.name)] = {}
+        for name in mart.entities_read:
+            reads |= partners.get(name, {})
+        reads |= dict.fromkeys(map(_silver, mart.entities_read), mart.at)
+    for rollup in ir.rollups:
+        graph[_gold(rollup.name)] = {_gold(rollup.of): rollup.at}
+    return graph
+
+
+def _entity_reads(entity: Entity, ir: ProjectIR) -> Iterator[tuple[str, Location]]:
+    for mapping in entity.mappings:
+        for rule in mapping.rules:
+            if link := ir.relationship_named.get(rule.relationship or ""):
+                others = {link.from_entity, link.to_entity} - {entity.name}
+                yield from ((_silver(other), rule.at) for other in others)
+        for filled in mapping.fields if ir.fx_rates else ():
+            for part in walk(filled.value):
+                if ir.fx_rates and isinstance(part, Call) and part.op == "fx_rate":
+                    yield _silver(ir.fx_rates.relation), part.at
+        yield str(mapping.source), mapping.source.at
+
+
+def require_no_cycle(ir: ProjectIR) -> None:
+    graph = relation_graph(ir)
+    try:
+        graphlib.TopologicalSorter(graph).prepare()
+    except graphlib.CycleError as error:
+        cycle = error.args[1][::-1]
+        raise CircularDerivation(
+            f"{cycle[0]} would have to be built before itself: {' -> '.join(cycle)}",
+            at=graph[cycle[0]][cycle[1]],
+            hint="break the loop: a source, a referential rule or a `convert` closes it",
+        ) from error
+
+
+def _entities_of(check: Reconcile | Coverage) -> tuple[str, str]:
+    if isinstance(check, Reconcile):
+        return check.left.entity, check.right.entity
+    return check.parent, check.child
+
+
+def _silver(name: str) -> str:
+    return f"silver.{name}"
+
+
+def _gold(name: str) -> str:
+    return f"gold.mart_{name}"

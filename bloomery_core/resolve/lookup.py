@@ -1,0 +1,55 @@
+"""Finding what a name refers to."""
+
+from collections.abc import Mapping
+from typing import TypeVar
+
+from bloomery_core import types
+from bloomery_core.errors import GuardrailError, MissingReference, TypeCheckError, suggest
+from bloomery_core.ir.entities import Entity, Field
+from bloomery_core.location import Location
+
+Found = TypeVar("Found")
+
+
+def find(noun: str, name: str, among: Mapping[str, Found], at: Location) -> Found:
+    if name not in among:
+        raise MissingReference(f"there is no {noun} '{name}'", at=at, hint=suggest(name, among))
+    return among[name]
+
+
+def find_field(entity: str, name: str, among: Mapping[str, Found], at: Location) -> Found:
+    if name not in among:
+        hint = suggest(name, among)
+        raise MissingReference(f"'{entity}' has no field '{name}'", at=at, hint=hint)
+    return among[name]
+
+
+def require_built(entity: Entity, at: Location) -> Entity:
+    if not entity.mappings:
+        raise GuardrailError(
+            f"nothing maps '{entity.name}', so it has no table to read",
+            at=at,
+            hint=f"give it a `source`, or add a mapping with `target: {entity.name}`",
+        )
+    return entity
+
+
+def require_comparable(name: str, of_type: types.LogicalType, purpose: str, at: Location) -> None:
+    if of_type == types.VARIANT:
+        raise TypeCheckError(
+            f"'{name}' is a variant, and cannot be {purpose}: the engines compare JSON differently",
+            at=at,
+            hint="read the part that matters into a field of its own type",
+        )
+
+
+def require_joinable(ours: Field, theirs: Field, at: Location) -> None:
+    require_comparable(ours.name, ours.type, "joined on", at)
+    both_exact = isinstance(ours.type, types.EXACT) and isinstance(theirs.type, types.EXACT)
+    if ours.type != theirs.type and not both_exact:
+        raise TypeCheckError(
+            f"'{ours.name}' is {ours.type}, and is matched with '{theirs.name}', "
+            f"which is {theirs.type}",
+            at=at,
+            hint="give both fields the same type",
+        )

@@ -1,0 +1,103 @@
+"""A mapping: its source, the rows that it leaves out, and its ingestion metadata."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+
+from bloomery_core import types
+from bloomery_core.errors import Failures
+from bloomery_core.ir.entities import (
+    INGESTED_AT,
+    INGESTION_TYPES,
+    LOAD_ID,
+    SOURCE_ROW_ID,
+    Freshness,
+    Mapping,
+    Source,
+)
+from bloomery_core.ir.terms import Read, SourcePath, Term
+from bloomery_core.resolve.fields import FieldResolver
+from bloomery_core.spec.mappings import ExcludeSpec, MappingSpec
+from bloomery_core.typecheck.operations import compare
+from bloomery_core.typecheck.paths import parse_path
+from bloomery_core.values import Scalar
+
+_INGESTION_KEYS = {LOAD_ID: "load_id", INGESTED_AT: "ingested_at", SOURCE_ROW_ID: "row_id"}
+# A source value must not be rounded, or overflow, because the literal beside it is short.
+_ANY_AMOUNT = types.DecimalType(types.MAX_PRECISION, 18)
+
+
+def resolve_mapping(resolver: FieldResolver, failures: Failures) -> Mapping:
+    """All of it but its rules."""
+    spec = resolver.mapping
+    exclude, unmapped, each, freshness = [], [], None, None
+    for condition in spec.exclude:
+        with failures.gathering():
+            exclude.append(_exclusion(condition, resolver))
+    for position, text in enumerate(spec.unmapped):
+        with failures.gathering():
+            unmapped.append(resolver.path(text, spec.at("unmapped", position)))
+    if spec.each is not None:
+        with failures.gathering():
+            each = parse_path(spec.each, spec.at("each"), in_each=False)
+    if spec.freshness:
+        freshness = Freshness(**dict(spec.freshness), at=spec.freshness.at())
+    mapping = Mapping(
+        source=_source(spec),
+        fields=resolver.fields(failures),
+        exclude=tuple(exclude),
+        each=each,
+        unmapped=tuple(sorted(set(unmapped), key=str)),
+        freshness=freshness,
+        at=spec.at("source"),
+    )
+    return replace(mapping, ingestion=_ingestion(resolver, mapping, failures))
+
+
+def _source(spec: MappingSpec) -> Source:
+    at = spec.at("source", "ref")
+    if not isinstance(spec.source, str):
+        return Source(name=spec.source.ref, is_ref=True, at=at)
+    *qualifiers, name = spec.source.split(".")
+    catalog, schema = [None, None, *qualifiers][-2:]
+    return Source(name=name, schema=schema, catalog=catalog, at=at)
+
+
+def _exclusion(condition: ExcludeSpec, resolver: FieldResolver) -> Term:
+    at = condition.at("from")
+    of_type = _literal_type(condition.values, condition.op)
+    value = Read(resolver.path(condition.from_, at), of_type, at=at)
+    return compare(condition.op, value, condition.values, condition.at("values"))
+
+
+def _literal_type(values: Sequence[Scalar], op: str) -> types.LogicalType:
+    kinds = {value.natural_type for value in values}
+    if op == "is_null" or not kinds:
+        return types.STRING
+    if kinds == {types.INT} and op in ("eq", "in"):
+        return types.INT
+    if all(isinstance(kind, types.NUMERIC) for kind in kinds):
+        return types.FLOAT if types.FLOAT in kinds else _ANY_AMOUNT
+    if kinds == {types.DATE, types.TIMESTAMP}:
+        return types.TIMESTAMP
+    return kinds.pop() if len(kinds) == 1 else types.STRING
+
+
+def _ingestion(
+    resolver: FieldResolver, mapping: Mapping, failures: Failures
+) -> tuple[tuple[str, SourcePath], ...]:
+    named, needed, supplied = resolver.mapping.ingestion, _needed(resolver), []
+    for column in INGESTION_TYPES:
+        key, usual = _INGESTION_KEYS[column], SourcePath(column)
+        if named and (text := getattr(named, key)) is not None:
+            with failures.gathering():
+                supplied.append((column, parse_path(text, named.at(key), in_each=False)))
+        # A field that reads the column also shows that the source has it.
+        elif usual in mapping.unmapped or (column in needed and usual in mapping.paths_read):
+            supplied.append((column, usual))
+    return tuple(supplied)
+
+
+def _needed(resolver: FieldResolver) -> Collection[str]:
+    entity = resolver.entity
+    ranking = (entity.dedupe.field, *entity.dedupe.tie_break) if entity.dedupe else ()
+    return (*ranking, INGESTED_AT) if entity.arrival_lag or resolver.mapping.freshness else ranking

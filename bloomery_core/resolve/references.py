@@ -1,0 +1,134 @@
+"""The references between documents that can be checked with no types and no steps."""
+
+from collections.abc import Iterator, Mapping
+from itertools import pairwise
+
+from bloomery_core.errors import Failures, MissingReference, ResolutionError, suggest
+from bloomery_core.location import Location
+from bloomery_core.resolve.lookup import find, find_field
+from bloomery_core.resolve.recipes import chosen_recipe
+from bloomery_core.spec import Catalog, Project
+from bloomery_core.spec.catalog import CanonicalFieldSpec
+from bloomery_core.spec.entities import EntitySpec
+from bloomery_core.spec.mappings import MappingSpec
+from bloomery_core.spec.metrics import MetricSpec
+from bloomery_core.spec.reserved import VALIDITY_COLUMNS
+
+
+def check_references(project: Project, catalog: Catalog | None = None) -> None:
+    """Raise one error for all the references that fail."""
+    catalog, failures = project.catalog_or(catalog), Failures()
+    for name, entity in project.entities.items():
+        _check_entity(name, entity, catalog, failures)
+    for mapping in project.mappings:
+        with failures.gathering():
+            entity = find("entity", mapping.target, project.entities, mapping.at("target"))
+            _check_mapping(mapping, entity, catalog, failures)
+    _check_relationships(project, failures)
+    failures.add(*_repeated_sources(project))
+    failures.add(*_repeated_ids("canonical fields", catalog.canonical_fields if catalog else {}))
+    failures.add(*_repeated_ids("metrics", project.metrics))
+    failures.raise_any()
+
+
+def _check_entity(
+    name: str, entity: EntitySpec, catalog: Catalog | None, failures: Failures
+) -> None:
+    for position, part in enumerate(entity.key):
+        with failures.gathering():
+            find_field(name, part, entity.fields, entity.at("key", position))
+    old_names = set(entity.fields)
+    for field_name, field in entity.fields.items():
+        if entity.scd == "type2" and field_name.lower() in VALIDITY_COLUMNS:
+            message = f"'{field_name}' is reserved on a type2 entity, for the bounds of a version"
+            at = entity.key_at("fields", field_name)
+            failures.add(ResolutionError(message, at=at, hint="rename the field"))
+        if field.canonical is not None:
+            with failures.gathering():
+                _check_link(name, field.canonical, catalog, field.at("canonical"))
+        if (old := field.renamed_from) in old_names:
+            taken = "is still a field" if old in entity.fields else "became another field"
+            hint = "remove `renamed_from`, or name the field that this one replaces"
+            message = f"'{field_name}' cannot be renamed from '{old}', which {taken}"
+            failures.add(ResolutionError(message, at=field.at("renamed_from"), hint=hint))
+        elif old:
+            old_names.add(old)
+
+
+def _check_link(entity: str, name: str, catalog: Catalog | None, at: Location) -> None:
+    if catalog is None:
+        message = f"'{name}' would be a field of the catalog, and there is no catalog"
+        raise MissingReference(message, at=at, hint="add a document with `catalog_version: 1`")
+    canonical = find("canonical field", name, catalog.canonical_fields, at)
+    if canonical.entity != entity:
+        raise MissingReference(
+            f"the canonical field '{name}' belongs to '{canonical.entity}', not to '{entity}'",
+            at=at,
+            hint=f"link to one that the catalog declares with `entity: {entity}`",
+        )
+
+
+def _check_mapping(
+    mapping: MappingSpec, entity: EntitySpec, catalog: Catalog | None, failures: Failures
+) -> None:
+    target, filled = mapping.target, mapping.all_fields
+    meant = set()
+    for name, each in (*mapping.key.items(), *mapping.fields.items()):
+        with failures.gathering():
+            if name not in entity.fields:
+                meant.add(suggest(name, entity.fields))
+                find_field(target, name, entity.fields, each.at())
+            if each.recipe is not None:
+                chosen_recipe(name, entity.fields[name], each, catalog)
+    for name, field in entity.fields.items():
+        if name in mapping.fields and (name in entity.key or name in mapping.key):
+            where = "fields" if name not in entity.key else "key"
+            message = f"'{name}' is {'a' if name in entity.key else 'no'} key field of '{target}'"
+            hint = f"map it under `{where}`, and only there"
+            failures.add(ResolutionError(message, at=mapping.fields[name].at(), hint=hint))
+        elif name not in filled and (name in entity.key or field.required):
+            if f"did you mean '{name}'?" not in meant:
+                where, role = ("key", "key") if name in entity.key else ("fields", "required")
+                message = f"this mapping does not fill '{name}', a {role} field of '{target}'"
+                hint = f'add `{name}: {{from: "$.{name}"}}` under `{where}`'
+                failures.add(ResolutionError(message, at=mapping.at(where), hint=hint))
+
+
+def _check_relationships(project: Project, failures: Failures) -> None:
+    """The columns of a step's output are known only with its manifest, and are checked then."""
+    outputs = (each.rpartition(".")[2] for step in project.steps for each in step.outputs.values())
+    entities: dict[str, EntitySpec | None] = {**dict.fromkeys(outputs), **project.entities}
+    for link in project.relationships.values():
+        sides = (("from", link.from_, link.key_at), ("to", link.to, link.at))
+        for side, (key, name, place) in enumerate(sides):
+            with failures.gathering():
+                if entity := find("entity", name, entities, link.at(key)):
+                    for pair in link.via.items():
+                        find_field(name, pair[side], entity.fields, place("via", pair[0]))
+
+
+def _repeated_sources(project: Project) -> Iterator[ResolutionError]:
+    def reads(mapping: MappingSpec) -> tuple[str, str]:
+        return mapping.target, mapping.source_name.lower().removeprefix("bronze.")
+
+    for first, second in pairwise(sorted(project.mappings, key=reads)):
+        if reads(first) == reads(second):
+            yield ResolutionError(
+                f"'{second.target}' is mapped from '{second.source_name}' twice",
+                at=second.at("source"),
+                hint=f"the first is at {first.at('source')}; merge the two mappings",
+            )
+
+
+def _repeated_ids(
+    noun: str, named: Mapping[str, CanonicalFieldSpec] | Mapping[str, MetricSpec]
+) -> Iterator[ResolutionError]:
+    """What has no `id` goes by its name, so an id may not repeat such a name either."""
+    owners = {name: name for name, each in named.items() if not each.id}
+    for name, each in named.items():
+        if each.id and (first := owners.setdefault(each.id, name)) != name:
+            yield ResolutionError(
+                f"the {noun} '{first}' and '{name}' share the id '{each.id}'",
+                at=each.at("id"),
+                hint=f"the first is at {named[first].at('id')}; change one",
+            )
