@@ -20,6 +20,7 @@ from bloomery_core.dialects import Dialect, get_dialect
 from bloomery_core.folder import ProjectFolder
 from bloomery_core.naming import NamingPolicy
 from bloomery_core.warehouse import Warehouse, WarehouseError
+from bloomery_dbt.profile import dbt_setting, profiles_folder
 
 
 @dataclass(frozen=True)
@@ -60,10 +61,10 @@ class _DbtWarehouse:
 
 @contextmanager
 def connect(folder: ProjectFolder, target: str | None = None) -> Iterator[Warehouse]:
-    profiles = _profiles_folder(folder.root)
+    profiles = profiles_folder(folder.root)
     with chdir(folder.root):  # the profile's relative paths start there
         with _host_errors():
-            profile = _load_profile(folder.root, profiles, target or _setting("TARGET"))
+            profile = _load_profile(folder.root, profiles, target or dbt_setting("TARGET"))
         dialect = get_dialect(profile.credentials.type)
         config = SimpleNamespace(**vars(profile), flags={}, query_comment=None, quoting={})
         adapter: Any = get_adapter_class_by_name(dialect.name)(config, get_context("spawn"))
@@ -73,24 +74,15 @@ def connect(folder: ProjectFolder, target: str | None = None) -> Iterator[Wareho
         yield _DbtWarehouse(dialect, folder.naming(profile.target_name), handle)
     finally:
         adapter.cleanup_connections()
+        if dialect.name == "duckdb":
+            adapter.connections.close_all_connections()  # or the file stays locked until exit
 
 
 def _load_profile(root: Path, profiles: Path, target: str | None) -> Any:
     cleanup_event_logger()  # or dbt would log to stdout, among the results
     set_invocation_context(os.environ)
-    set_flags(SimpleNamespace(PROFILES_DIR=str(profiles)))
-    return load_profile(str(root), {}, _setting("PROFILE"), target)
-
-
-def _profiles_folder(root: Path) -> Path:
-    """Where dbt looks when it runs in the project's root."""
-    if chosen := _setting("PROFILES_DIR"):
-        return Path(chosen).resolve()
-    return root if (root / "profiles.yml").exists() else Path.home() / ".dbt"
-
-
-def _setting(name: str) -> str | None:
-    return os.environ.get(f"DBT_ENGINE_{name}") or os.environ.get(f"DBT_{name}")
+    set_flags(SimpleNamespace(PROFILES_DIR=str(profiles), LOG_CACHE_EVENTS=False))
+    return load_profile(str(root), {}, dbt_setting("PROFILE"), target)
 
 
 @contextmanager

@@ -22,6 +22,7 @@ from bloomery_core.naming import Layer
 from bloomery_dbt.embedding import DbtEmbedding, refer_to, reference
 from bloomery_dbt.text import as_yaml, call, comment, inert, jinja, present
 
+_DAY = "date_day"
 _SNAPSHOT_COLUMNS = {
     "dbt_valid_from": "valid_from",
     "dbt_valid_to": "valid_to",
@@ -36,6 +37,7 @@ class Node:
     ctx: EmitContext
     relations: Mapping[Own, Relation]
     """All of the blueprint's."""
+    is_time_spine: bool
 
     def artifacts(self) -> Iterator[EmittedArtifact]:
         relation = self.relation
@@ -93,6 +95,7 @@ class Node:
             name=self.relation.name.name,
             description=inert(self.relation.metadata.description or ""),
             config=self._config(),
+            time_spine={"standard_granularity_column": _DAY} if self.is_time_spine else None,
             columns=[self._column(column) for column in self.relation.columns],
         )
 
@@ -160,6 +163,7 @@ class Node:
             quote=dialect.quote(column.name) != column.name or None,
             data_type=None if column.type == types.UNKNOWN else dialect.physical_type(column.type),
             description=inert(column.description or ""),
+            granularity="day" if self.is_time_spine and column.name == _DAY else None,
             constraints=[{"type": "not_null"}] if is_not_null else None,
             config=present(meta=present(classification=column.classification)),
         )

@@ -6,12 +6,10 @@ import shutil
 from collections.abc import Iterable
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
-from importlib.metadata import version
 from pathlib import Path
 
 from filelock import FileLock
 
-import bloomery_core
 from bloomery_core.errors import SpecWarning
 from bloomery_core.folder import ProjectFolder, read_folder
 from bloomery_dbt import PACKAGE_NAME
@@ -42,7 +40,7 @@ class PackageFolder:
     def refresh(self, engine: str, target: str) -> tuple[SpecWarning, ...]:
         """Bring the package up to date. Returns the warnings, if it had to compile."""
         folder, home = read_folder(self.root), self._home()
-        inputs = _digest([folder.digest, engine, repr(folder.naming(target)), _product_digest()])
+        inputs = _digest([folder.digest, engine, repr(folder.naming(target))])
         recorded_inputs, _, recorded_files = self.stamp().partition(" ")
         is_intact = recorded_files == _folder_digest(home)
         warnings: tuple[SpecWarning, ...] = ()
@@ -80,7 +78,6 @@ def _generate(
     folder: ProjectFolder, engine: str, target: str, home: Path, *, is_intact: bool
 ) -> tuple[SpecWarning, ...]:
     from bloomery_core.compiler import project_fingerprint
-
     from bloomery_core.dialects import get_dialect
     from bloomery_core.emit import EmitContext
     from bloomery_core.output_folder import write_artifacts
@@ -95,19 +92,13 @@ def _generate(
     return ir.warnings
 
 
-def _product_digest() -> str:
-    """The code itself, since an install from git or a checkout changes under one version."""
-    code = (Path(bloomery_core.__file__).parent, Path(__file__).parent)
-    return _digest([version("sqlglot"), *(_folder_digest(each, (".py", ".sql")) for each in code)])
-
-
-def _folder_digest(folder: Path, suffixes: tuple[str, ...] = ("",)) -> str:
+def _folder_digest(folder: Path) -> str:
     """Of names and contents. Sizes and times can stay the same through an edit."""
     paths = sorted(
         Path(parent, name)
         for parent, _, names in os.walk(folder)
         for name in names
-        if name.endswith(suffixes) and not name.endswith(".lock")
+        if not name.endswith(".lock")
     )
     start = len(str(folder))
     return _digest(part for path in paths for part in (str(path)[start:], path.read_bytes()))

@@ -5,12 +5,15 @@ from typing import Any
 
 import yaml
 
-# Jinja would obey the first, and would turn the second into a line feed.
-_ACTIVE = re.compile(r"\{(?=[{%#])|\r")
+# Jinja obeys the first, turns the second into a line feed and drops the third. A brace before
+# either of those would run into its replacement.
+_ACTIVE = re.compile(r"\{(?=[{%#\r]|\n\Z)|\r|\n\Z")
 
 
 def inert(text: str) -> str:
     """A template that renders as `text`."""
+    if not any(sign in text for sign in "{}\r"):
+        return text  # dbt does not render it at all
     return _ACTIVE.sub(lambda found: jinja(repr(found[0])), text)
 
 
