@@ -1,0 +1,47 @@
+from pathlib import Path
+from typing import Any
+
+import click
+
+from bloomery.cli.common import (
+    ENGINES,
+    catalog_option,
+    format_option,
+    open_folder,
+    path_argument,
+    print_json,
+)
+from bloomery.cli.requests import Question, request_options
+from bloomery.hosts import declared_engine
+
+
+@click.command()
+@path_argument
+@request_options
+@click.option(
+    "--dialect",
+    type=click.Choice(ENGINES),
+    help="The engine to write SQL for.  [default: that of dbt's profile, or duckdb]",
+)
+@catalog_option
+@format_option("table", "json", "csv")
+def command(
+    path: Path | None, dialect: str | None, catalog: Path | None, output_format: str, **flags: Any
+) -> None:
+    """Show the SQL for a metric question, and how each number comes about.
+
+    It needs no warehouse. As CSV, it lists the columns of the answer.
+    """
+    from bloomery.cli.results import print_rows
+
+    question = Question.from_flags(flags)
+    folder = open_folder(path, catalog)
+    dialect = dialect or declared_engine(folder.root) or "duckdb"
+    plan = question.plan(folder.build_ir(), folder.naming(), dialect)
+    if output_format == "json":
+        print_json(plan)
+    elif output_format == "csv":
+        rows = [(c.name, c.sql_alias, str(c.type), c.role, c.label) for c in plan.columns]
+        print_rows(("name", "sql_alias", "type", "role", "label"), rows, output_format)
+    else:
+        click.echo(f"{plan.sql}\n\n{plan.explanation.render()}")

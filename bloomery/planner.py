@@ -1,0 +1,49 @@
+"""Request-time planning: a metric request in, SQL out."""
+
+from bloomery_core.planner.documents import parse_filter_json, parse_page_json, parse_sort_json
+from bloomery_core.planner.errors import KNOWN_UNSUPPORTED
+from bloomery_core.planner.plan import (
+    BranchSource,
+    ColumnDescriptor,
+    ColumnRole,
+    Explanation,
+    MeasureExplanation,
+    QueryPlan,
+)
+from bloomery_core.planner.planner import MetricFlowPlanner
+from bloomery_core.planner.request import (
+    AnyOf,
+    Clause,
+    MetricRequest,
+    Op,
+    OrderDirection,
+    OrderSpec,
+    Predicate,
+    RowPolicy,
+    Scalar,
+    TimeGrain,
+)
+
+__all__ = [
+    "KNOWN_UNSUPPORTED",
+    "AnyOf",
+    "BranchSource",
+    "Clause",
+    "ColumnDescriptor",
+    "ColumnRole",
+    "Explanation",
+    "MeasureExplanation",
+    "MetricFlowPlanner",
+    "MetricRequest",
+    "Op",
+    "OrderDirection",
+    "OrderSpec",
+    "Predicate",
+    "QueryPlan",
+    "RowPolicy",
+    "Scalar",
+    "TimeGrain",
+    "parse_filter_json",
+    "parse_page_json",
+    "parse_sort_json",
+]

@@ -1,0 +1,1 @@
+"""A metric request in, SQL out. Nothing here runs a query."""

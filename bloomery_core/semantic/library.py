@@ -1,0 +1,44 @@
+"""The MetricFlow library, which is optional and slow to import."""
+
+import json
+from functools import lru_cache
+from importlib.metadata import PackageNotFoundError, version
+from typing import TYPE_CHECKING, Any
+
+from bloomery_core.errors import PlannerError
+
+if TYPE_CHECKING:
+    from metricflow_semantic_interfaces.implementations.semantic_manifest import (
+        PydanticSemanticManifest,
+    )
+    from metricflow_semantics.model.semantic_manifest_lookup import SemanticManifestLookup
+
+
+@lru_cache(maxsize=1)
+def metricflow_version() -> str:
+    try:
+        return version("metricflow")
+    except PackageNotFoundError:
+        raise PlannerError(
+            "metrics need MetricFlow, which is not installed",
+            hint="install bloomery as you did before, with the extra [metrics]",
+        ) from None
+
+
+def transformed(manifest: dict[str, Any]) -> "PydanticSemanticManifest":
+    """A manifest as it is written, completed by MetricFlow's own rules."""
+    metricflow_version()
+    from metricflow_semantic_interfaces.implementations import semantic_manifest
+    from metricflow_semantic_interfaces.transformations.semantic_manifest_transformer import (
+        PydanticSemanticManifestTransformer,
+    )
+
+    parsed = semantic_manifest.PydanticSemanticManifest.parse_obj(manifest)
+    return PydanticSemanticManifestTransformer.transform(parsed)
+
+
+def lookup_of(manifest: bytes | dict[str, Any]) -> "SemanticManifestLookup":
+    complete = transformed(json.loads(manifest) if isinstance(manifest, bytes) else manifest)
+    from metricflow_semantics.model.semantic_manifest_lookup import SemanticManifestLookup
+
+    return SemanticManifestLookup(complete)
