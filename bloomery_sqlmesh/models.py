@@ -86,7 +86,9 @@ class _Model:
             yield "@bloomery_migrate_history()"
         if relation.metadata.readers and self.embedding.dialect.name == "postgres":
             roles = ", ".join(map(self.embedding.string, relation.metadata.readers))
-            yield f"ON_VIRTUAL_UPDATE_BEGIN;\n@bloomery_grant_usage({roles});\nON_VIRTUAL_UPDATE_END"
+            yield "ON_VIRTUAL_UPDATE_BEGIN"
+            yield f"@bloomery_grant_usage({roles})"
+            yield "ON_VIRTUAL_UPDATE_END"
 
     def _properties(self) -> dict[str, str | None]:
         relation, metadata, name = self.relation, self.relation.metadata, self.embedding.identifier

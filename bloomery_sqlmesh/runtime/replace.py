@@ -1,4 +1,4 @@
-"""Replaces a table's rows. On Trino, it can keep NOT NULL, which CREATE TABLE AS has no room for."""
+"""Replaces a table's rows. On Trino it can keep NOT NULL, which CREATE TABLE AS cannot."""
 
 from typing import Any
 

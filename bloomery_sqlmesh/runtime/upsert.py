@@ -11,7 +11,7 @@ from sqlglot import exp
 from sqlmesh import CustomKind, CustomMaterialization, Model
 from sqlmesh.core.console import get_console
 from sqlmesh.core.constants import PROD
-from sqlmesh.core.engine_adapter import EngineAdapter
+from sqlmesh.core.engine_adapter.base import MERGE_SOURCE_ALIAS, EngineAdapter
 from sqlmesh.core.macros import RuntimeStage
 from sqlmesh.core.snapshot import Snapshot
 
@@ -133,8 +133,13 @@ class Upsert(CustomMaterialization[CustomKind]):
 
     def _merge(self, table: str, query: exp.Query, model: Model) -> None:
         key = [exp.column(name, quoted=True) for name in setting(model, "key").split(",")]
+        columns = model.columns_to_types_or_raise
+        changes = [exp.column(name).eq(exp.column(name, MERGE_SOURCE_ALIAS)) for name in columns]
+        update = exp.Whens(
+            expressions=[exp.When(matched=True, then=exp.Update(expressions=changes))]
+        )
         # One MERGE. DuckDB's adapter would delete and then insert, outside any transaction.
-        EngineAdapter.merge(self.adapter, table, query, model.columns_to_types, key)
+        EngineAdapter.merge(self.adapter, table, query, columns, key, when_matched=update)
 
     def _report_stale_rows(self, table: str, model: Model) -> None:
         if not (counting := setting(model, "stale_rows")):
