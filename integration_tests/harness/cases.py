@@ -97,6 +97,11 @@ def _play_day(project: Project, day: int, build: Build) -> None:
 
     if build.then:
         project.bloomery(*shlex.split(build.then)).ok()
+    assert_state(project, build)
+
+
+def assert_state(project: Project, build: Build) -> None:
+    """The tables and the answers are those that the build states."""
     for select, expected in build.rows.items():
         assert_rows(project.sql(select), expected, select)
     for arguments, expected in build.query.items():

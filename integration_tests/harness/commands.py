@@ -16,7 +16,8 @@ PLAIN_OUTPUT = {"NO_COLOR": "1", "COLUMNS": "400", "MAX_FORK_WORKERS": "1"}
 
 _IMPORTS = {
     "dbt": ("dbt.cli.main", "dbt.task.build", "dbt.adapters.duckdb", "sqlglot", "pydantic.main"),
-    "sqlmesh": ("sqlmesh.cli.main", "duckdb", "pandas"),
+    # Not its command line, which takes the current folder when it is imported.
+    "sqlmesh": ("sqlmesh.core.context", "sqlmesh.cli.project_init", "duckdb", "pandas"),
 }
 
 
