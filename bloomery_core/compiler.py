@@ -33,8 +33,8 @@ class Stage(StrEnum):
 @dataclass(frozen=True)
 class Progress:
     stage: Stage
-    ir: ProjectIR | None
-    """All that resolved; None if the entities did not."""
+    ir: ProjectIR
+    """All that resolved."""
     error: BloomeryError | None = None
 
 
@@ -45,7 +45,6 @@ def build_project_ir(
     progress = run_stages(project, catalog, steps)
     if progress.error:
         raise progress.error
-    assert progress.ir is not None
     return progress.ir
 
 
@@ -69,7 +68,7 @@ def run_stages(
     if not has_entities:
         # A rule or a mapping is missing from this IR, and guardrails would blame its absence.
         stage = Stage.TYPECHECK if has_references else Stage.RESOLVE
-        return Progress(stage, None, batch(failures.found))
+        return Progress(stage, ir, batch(failures.found))
     failures.add(*refusals(ir))
     found = dict.fromkeys((*ir.warnings, *warnings(ir)))
     ordered = sorted(found, key=lambda each: (each.at.file, each.at.line, each.at.column))

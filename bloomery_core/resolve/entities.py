@@ -32,7 +32,7 @@ from bloomery_core.resolve.storage import materialization_of, partitions_of, rea
 from bloomery_core.spec import Project
 from bloomery_core.spec.entities import EntitySpec, FieldSpec
 from bloomery_core.spec.mappings import MappingSpec
-from bloomery_core.spec.project import defined_twice
+from bloomery_core.spec.model import defined_twice
 from bloomery_core.typecheck.paths import parse_path
 
 

@@ -5,10 +5,10 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from bloomery_core.errors import SpecParseError
+from bloomery_core.errors import SpecParseError, suggest
 from bloomery_core.spec.entities import Cardinality
 from bloomery_core.spec.metrics import TemplateSpec
-from bloomery_core.spec.model import SpecModel
+from bloomery_core.spec.model import SpecModel, defined_twice
 from bloomery_core.spec.scalars import Currency, Filled, LowerName, Name, Names, Type, Version
 
 Year = Annotated[int, Field(ge=1, le=9999)]
@@ -25,6 +25,13 @@ class RecipeSpec(SpecModel):
     """The types of operands that are not named after a canonical field."""
     expr: str | None = None
     """A SQL expression over the operands. Without it, the one operand passes through."""
+
+    def conflicts(self) -> Iterator[SpecParseError]:
+        for name in self.types:
+            if name not in self.requires:
+                message = f"'{name}' is not among the operands in `requires`"
+                hint = suggest(name, self.requires)
+                yield SpecParseError(message, at=self.key_at("types", name), hint=hint)
 
 
 class CanonicalFieldSpec(SpecModel):
@@ -46,6 +53,12 @@ class CanonicalFieldSpec(SpecModel):
     """Only amounts in one currency may be added."""
     recipes: tuple[RecipeSpec, ...] = ()
     """Ways to compute it, the most reliable first."""
+
+    def conflicts(self) -> Iterator[SpecParseError]:
+        named: dict[str, RecipeSpec] = {}
+        for recipe in self.recipes:
+            if (first := named.setdefault(recipe.id, recipe)) is not recipe:
+                yield defined_twice(f"the recipe '{recipe.id}'", recipe.at("id"), first.at("id"))
 
 
 class CanonicalRelationshipSpec(SpecModel):

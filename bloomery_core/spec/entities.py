@@ -19,6 +19,8 @@ from bloomery_core.spec.scalars import (
     Name,
     Names,
     PartitionText,
+    Path,
+    SomeNames,
     Type,
     Version,
 )
@@ -76,6 +78,10 @@ class FieldSpec(FieldMappingSpec):
     def spelled_out(cls, value: Any) -> Any:
         return Keys.standing_for(value, type=value) if isinstance(value, Text) else value
 
+    @classmethod
+    def json_schema_with(cls, keys: dict[str, Any]) -> dict[str, Any]:
+        return {"anyOf": [keys["properties"]["type"], cls.one_form(keys)]}
+
     def conflicts(self) -> Iterator[SpecParseError]:
         return self.mixed_forms()
 
@@ -101,7 +107,7 @@ class QuarantineSpec(SpecModel):
 
     retention: Duration
     """How long a reject is kept after it was last seen."""
-    redact: tuple[str, ...] = ()
+    redact: tuple[Path, ...] = ()
     """Source paths that never reach the reject table."""
 
 
@@ -127,7 +133,7 @@ class EntitySpec(ReadingSpec):
 
     grain: Filled
     """What one row is, in a sentence."""
-    key: Annotated[Names, NOT_EMPTY]
+    key: SomeNames
     """The fields that identify a row. They are never NULL, and never repeat."""
     fields: Annotated[dict[ColumnName, FieldSpec], NOT_EMPTY]
     """The columns, in order."""
@@ -166,6 +172,10 @@ class EntitySpec(ReadingSpec):
                 at=self.key_at("fields", name),
                 hint=f'rename the field; it can still be `from: "$.{name}"`',
             )
+        for name, field in self.fields.items():
+            if name in field.determines:
+                at = field.at("determines", field.determines.index(name))
+                yield SpecParseError(f"'{name}' always determines itself", at=at, hint="remove it")
         if self.history and self.scd != "type2":
             message = "`history` has no effect on a type1 entity"
             yield SpecParseError(message, at=self.at("history"), hint="add `scd: type2`")

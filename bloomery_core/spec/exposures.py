@@ -1,7 +1,7 @@
 """Exposures: what reads the warehouse."""
 
 from collections.abc import Iterator
-from typing import Literal
+from typing import Any, Literal
 
 from bloomery_core.errors import SpecParseError
 from bloomery_core.spec.model import SpecModel
@@ -20,6 +20,12 @@ class DependenciesSpec(SpecModel):
         if not (self.metrics or self.marts):
             message = "this exposure depends on nothing"
             yield SpecParseError(message, at=self.at(), hint="list its `metrics` or its `marts`")
+
+    @classmethod
+    def json_schema_with(cls, keys: dict[str, Any]) -> dict[str, Any]:
+        filled = {"type": "array", "minItems": 1}
+        choices = [{"required": [key], "properties": {key: filled}} for key in keys["properties"]]
+        return keys | {"anyOf": choices}
 
 
 class ExposureSpec(SpecModel):

@@ -7,8 +7,8 @@ from pydantic import Field, Tag
 
 from bloomery_core.errors import SpecParseError
 from bloomery_core.spec.model import Refusal, SpecModel
-from bloomery_core.spec.rules import FieldRule
-from bloomery_core.spec.scalars import TEXT_OR_OTHER, Constant, Currency, StepUse
+from bloomery_core.spec.rules import FieldRule, each_required
+from bloomery_core.spec.scalars import TEXT_OR_OTHER, Constant, Currency, Path, StepUse
 from bloomery_core.spec.written import Items, Keys, Text, placed_like
 
 FORMS = {
@@ -75,7 +75,7 @@ class FieldMappingSpec(SpecModel):
 
     from_: (
         Annotated[
-            Annotated[str, Tag("text")] | Annotated[dict[str, str], Tag("other")], TEXT_OR_OTHER
+            Annotated[Path, Tag("text")] | Annotated[dict[str, Path], Tag("other")], TEXT_OR_OTHER
         ]
         | None
     ) = None
@@ -94,7 +94,7 @@ class FieldMappingSpec(SpecModel):
     """The currency of the source's amount: a code, or `{column: name}`."""
     recipe: str | None = None
     """The id of a recipe of the field's canonical field."""
-    direct: str | None = None
+    direct: Path | None = None
     """A path that holds what the recipe computes. Adds `<field>__direct`, which must agree."""
     step: StepUse | None = None
     """A SQL macro that computes the value, as `ref@version`."""
@@ -127,6 +127,23 @@ class FieldMappingSpec(SpecModel):
                 hint='add `from: "$.column"`, or one of recipe, step, expr and value',
             )
         yield from self.mixed_forms()
+
+    @classmethod
+    def json_schema_with(cls, keys: dict[str, Any]) -> dict[str, Any]:
+        return cls.one_form(keys) | {"anyOf": each_required(*FORMS)}
+
+    @staticmethod
+    def one_form(keys: dict[str, Any]) -> dict[str, Any]:
+        """The JSON Schema of what `mixed_forms` accepts."""
+        choice: dict[str, Any] = {}
+        for form, its_keys in reversed(FORMS.items()):
+            operands = {"type": ["object" if form != "from" else "string", "null"]}
+            foreign = (key for key in _FORM_KEYS if key not in (form, *its_keys))
+            fits = {"properties": {"from": operands} | {key: {"type": "null"} for key in foreign}}
+            choice = (
+                {"if": each_required(form)[0], "then": fits, "else": choice} if choice else fits
+            )
+        return keys | choice
 
     def mixed_forms(self) -> Iterator[SpecParseError]:
         form = self.form

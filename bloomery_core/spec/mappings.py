@@ -8,7 +8,15 @@ from pydantic import Field, Tag
 from bloomery_core.errors import SpecParseError
 from bloomery_core.spec.fields import FieldMappingSpec
 from bloomery_core.spec.model import SpecModel
-from bloomery_core.spec.scalars import TEXT_OR_OTHER, Constant, Duration, Name, Version, matching
+from bloomery_core.spec.scalars import (
+    TEXT_OR_OTHER,
+    Constant,
+    Duration,
+    Name,
+    Path,
+    Version,
+    matching,
+)
 
 FilterOp = Literal["eq", "ne", "in", "not_in", "gt", "gte", "lt", "lte", "is_null"]
 TableName = Annotated[
@@ -36,11 +44,11 @@ SourceSpec = Annotated[
 class IngestionSpec(SpecModel):
     noun = "`ingestion`"
 
-    ingested_at: str | None = None
+    ingested_at: Path | None = None
     """The path of the time at which the row was loaded."""
-    load_id: str | None = None
+    load_id: Path | None = None
     """The path of the load's id."""
-    row_id: str | None = None
+    row_id: Path | None = None
     """The path of an id that no other source row has."""
 
 
@@ -61,7 +69,7 @@ class FreshnessSpec(SpecModel):
 class ExcludeSpec(SpecModel):
     noun = "an exclusion"
 
-    from_: str
+    from_: Path
     """The source path to test."""
     op: FilterOp
     """How to compare it."""
@@ -72,11 +80,11 @@ class ExcludeSpec(SpecModel):
 class ReadingSpec(SpecModel):
     """The keys that a mapping shares with an entity that carries its own."""
 
-    each: str | None = None
+    each: Path | None = None
     """The path of an array. Each element makes a row, and `@.name` reads the element."""
     exclude: tuple[ExcludeSpec, ...] = ()
     """A source row is left out, and counted, when any of these is true."""
-    unmapped: tuple[str, ...] = ()
+    unmapped: tuple[Path, ...] = ()
     """Source paths knowingly left out. Listing `$._ingested_at` says that the source has it."""
     ingestion: IngestionSpec | None = None
     """Where the source keeps its ingestion metadata, if under other names."""

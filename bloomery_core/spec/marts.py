@@ -9,7 +9,7 @@ from bloomery_core.errors import SpecParseError
 from bloomery_core.spec.entities import GrantsSpec, MaterializationName
 from bloomery_core.spec.metrics import Aggregation
 from bloomery_core.spec.model import Refusal, SpecModel, keys_of
-from bloomery_core.spec.rules import needs_any
+from bloomery_core.spec.rules import each_required, needs_any
 from bloomery_core.spec.scalars import (
     NOT_EMPTY,
     TEXT_OR_OTHER,
@@ -19,6 +19,7 @@ from bloomery_core.spec.scalars import (
     Name,
     Names,
     PartitionText,
+    SomeNames,
     Version,
 )
 
@@ -122,6 +123,10 @@ class MartAssertSpec(SpecModel):
     def conflicts(self) -> Iterator[SpecParseError]:
         return needs_any(self, self.noun, "min", "max")
 
+    @classmethod
+    def json_schema_with(cls, keys: dict[str, Any]) -> dict[str, Any]:
+        return keys | {"anyOf": each_required("min", "max")}
+
 
 class _GoldSpec(SpecModel):
     partition_by: tuple[PartitionText, ...] = ()
@@ -160,9 +165,9 @@ class RollupSpec(_GoldSpec):
 
     of: str
     """The mart to aggregate."""
-    keep: Annotated[Names, NOT_EMPTY]
+    keep: SomeNames
     """The mart's columns to group by."""
-    measures: Annotated[Names, NOT_EMPTY]
+    measures: SomeNames
     """The mart's measures to store."""
 
 

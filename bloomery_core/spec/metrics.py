@@ -1,12 +1,12 @@
 """Metrics. Every key is optional here, because a template may supply it."""
 
 from collections.abc import Iterator
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from bloomery_core.errors import SpecParseError
 from bloomery_core.spec.mappings import FilterOp
 from bloomery_core.spec.model import SpecModel
-from bloomery_core.spec.rules import needs_one
+from bloomery_core.spec.rules import each_required, needs_one
 from bloomery_core.spec.scalars import NOT_EMPTY, Constant, Filled, Name, Version, matching
 
 Aggregation = Literal["sum", "count", "count_distinct", "min", "max", "avg", "median"]
@@ -67,6 +67,10 @@ class OffsetSpec(SpecModel):
     def conflicts(self) -> Iterator[SpecParseError]:
         return needs_one(self, self.noun, "window", "to_grain")
 
+    @classmethod
+    def json_schema_with(cls, keys: dict[str, Any]) -> dict[str, Any]:
+        return keys | {"oneOf": each_required("window", "to_grain")}
+
 
 class InputSpec(SpecModel):
     noun = "an input"
@@ -98,6 +102,10 @@ class CumulativeSpec(SpecModel):
 
     def conflicts(self) -> Iterator[SpecParseError]:
         return needs_one(self, self.noun, "window", "grain_to_date")
+
+    @classmethod
+    def json_schema_with(cls, keys: dict[str, Any]) -> dict[str, Any]:
+        return keys | {"oneOf": each_required("window", "grain_to_date")}
 
 
 class TemplateSpec(SpecModel):

@@ -86,6 +86,11 @@ class SpecModel(BaseModel):
         """The long form of `value`, if it is a shorthand."""
         return value
 
+    @classmethod
+    def json_schema_with(cls, keys: dict[str, Any]) -> dict[str, Any]:
+        """The schema of its `keys`, with what `spelled_out` allows and `conflicts` refuses."""
+        return keys
+
     def conflicts(self) -> Iterator[SpecParseError]:
         """Refusals of keys that are each valid, and do not go together."""
         return iter(())
@@ -130,6 +135,11 @@ def _known_keys(model: type[SpecModel], written: Keys, failures: Failures) -> Ke
         ):
             known[key] = value
     return known
+
+
+def defined_twice(what: str, at: Location, first: Location) -> SpecParseError:
+    hint = f"the first is at {first}; remove or rename one"
+    return SpecParseError(f"{what} is defined twice", at=at, hint=hint)
 
 
 def nearest_key(key: str, keys: list[str]) -> str | None:

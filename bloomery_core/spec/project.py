@@ -6,7 +6,6 @@ from enum import StrEnum
 from typing import TypeVar
 
 from bloomery_core.errors import Failures, SpecParseError
-from bloomery_core.location import Location
 from bloomery_core.spec.catalog import Catalog
 from bloomery_core.spec.entities import EntityDocument, EntitySpec, RelationshipSpec
 from bloomery_core.spec.exposures import ExposureDocument, ExposureSpec
@@ -14,7 +13,13 @@ from bloomery_core.spec.loader import load_model, validate
 from bloomery_core.spec.mappings import MappingSpec
 from bloomery_core.spec.marts import MartDocument, MartSpec, RollupSpec
 from bloomery_core.spec.metrics import MetricDocument, MetricSpec
-from bloomery_core.spec.model import UNSUPPORTED_KEYS, SpecModel, nearest_key, unknown_key
+from bloomery_core.spec.model import (
+    UNSUPPORTED_KEYS,
+    SpecModel,
+    defined_twice,
+    nearest_key,
+    unknown_key,
+)
 from bloomery_core.spec.reader import read_documents
 from bloomery_core.spec.rules import CoverageSpec, ReconcileSpec
 from bloomery_core.spec.steps import StepDocument, WiringSpec
@@ -125,7 +130,9 @@ def _merged(documents: list[SpecModel], failures: Failures) -> Project:
         found: dict[str, Model] = {}
         for name, model in pairs:
             if (first := found.setdefault(name, model)) is not model:
-                failures.add(defined_twice(f"the {noun} '{name}'", model.at("name"), first.at()))
+                failures.add(
+                    defined_twice(f"the {noun} '{name}'", model.at("name"), first.at("name"))
+                )
         return dict(sorted(found.items()))
 
     models, marts, catalogs = of(EntityDocument), of(MartDocument), of(Catalog)
@@ -145,11 +152,6 @@ def _merged(documents: list[SpecModel], failures: Failures) -> Project:
         steps=tuple(wiring for each in of(StepDocument) for wiring in each.steps),
         catalog=next(iter(catalogs), None),
     )
-
-
-def defined_twice(what: str, at: Location, first: Location) -> SpecParseError:
-    hint = f"the first is at {first}; remove or rename one"
-    return SpecParseError(f"{what} is defined twice", at=at, hint=hint)
 
 
 def _second_catalog(second: Catalog, first: Catalog) -> SpecParseError:

@@ -50,6 +50,12 @@ class RuleSpec(SpecModel):
             message = f"`repair` has no effect with `on_fail: {self.on_fail}`"
             yield SpecParseError(message, at=self.at("repair"), hint="write `on_fail: repair`")
 
+    @classmethod
+    def json_schema_with(cls, keys: dict[str, Any]) -> dict[str, Any]:
+        repairs = {"properties": {"on_fail": {"const": "repair"}}}
+        [has_repair] = each_required("repair")
+        return keys | {"if": repairs, "then": has_repair, "else": {"not": has_repair}}
+
 
 class PlainRule(RuleSpec):
     rule: Literal["coercible", "not_null", "in_enum", "unique"]
@@ -65,6 +71,10 @@ class BoundsRule(RuleSpec):
     def conflicts(self) -> Iterator[SpecParseError]:
         yield from super().conflicts()
         yield from needs_any(self, f"a {self.rule} rule", "min", "max")
+
+    @classmethod
+    def json_schema_with(cls, keys: dict[str, Any]) -> dict[str, Any]:
+        return super().json_schema_with(keys) | {"anyOf": each_required("min", "max")}
 
 
 class PatternRule(RuleSpec):
@@ -95,6 +105,10 @@ class CharsetRule(RuleSpec):
     def conflicts(self) -> Iterator[SpecParseError]:
         yield from super().conflicts()
         yield from needs_one(self, "a charset rule", "allow", "forbid")
+
+    @classmethod
+    def json_schema_with(cls, keys: dict[str, Any]) -> dict[str, Any]:
+        return super().json_schema_with(keys) | {"oneOf": each_required("allow", "forbid")}
 
 
 class ExpressionRule(RuleSpec):
@@ -127,6 +141,11 @@ def needs_one(model: SpecModel, noun: str, first: str, second: str) -> Iterator[
     if len(model.given(first, second)) > 1:
         message = f"{noun} takes `{first}` or `{second}`, not both"
         yield SpecParseError(message, at=model.key_at(second), hint="remove one")
+
+
+def each_required(*keys: str) -> list[dict[str, Any]]:
+    """For each key, the JSON Schema of a map that gives it a value."""
+    return [{"required": [key], "properties": {key: {"not": {"type": "null"}}}} for key in keys]
 
 
 def _kinds(*rules: type[SpecModel]) -> list[str]:

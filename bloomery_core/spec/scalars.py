@@ -74,6 +74,15 @@ def _type(value: object) -> LogicalType:
         raise Refusal(error.message, error.hint or "") from error
 
 
+def _path(value: object) -> str:
+    text = _text(value, "a path", 'write one such as "$.id"')
+    if not text.startswith(("$.", "$[", "@")):
+        column = text.lstrip("$.") or "column"
+        meant = f"$.{column}" if re.fullmatch(r"[\w.]+", column) else f"$['{column}']"
+        raise Refusal(f"{describe(text)} is not a path", f'did you mean "{meant}"?')
+    return text
+
+
 def _version(value: object) -> int:
     if str(value) != "1":
         raise Refusal(f"{describe(value)} is not a known version", "write 1")
@@ -105,14 +114,18 @@ _TYPE_SCHEMA = {
     ]
 }
 
-Version = Annotated[int, PlainValidator(_version), WithJsonSchema({"const": 1})]
+Version = Annotated[int, PlainValidator(_version), WithJsonSchema({"enum": [1, "1"]})]
 Constant = Annotated[Scalar, PlainValidator(_literal), WithJsonSchema(LITERAL_SCHEMA)]
 Type = Annotated[LogicalType, PlainValidator(_type), WithJsonSchema(_TYPE_SCHEMA)]
 Filled = Annotated[str, NOT_EMPTY]
-Names = Annotated[
-    tuple[str, ...], AfterValidator(_distinct), Field(json_schema_extra={"uniqueItems": True})
-]
+_DISTINCT = _Combined(AfterValidator(_distinct), Field(json_schema_extra={"uniqueItems": True}))
+Names = Annotated[tuple[str, ...], _DISTINCT]
 """References to things that are declared elsewhere, none of them twice."""
+SomeNames = Annotated[tuple[str, ...], NOT_EMPTY, _DISTINCT]
+Path = Annotated[
+    str, PlainValidator(_path), WithJsonSchema({"type": "string", "pattern": r"^(\$[.\[]|@)"})
+]
+"""Only its start is checked here. The typechecker reads the rest."""
 
 Name = Annotated[
     str, matching(IDENTIFIER, "a name", "use letters, digits and _, and start with a letter")
