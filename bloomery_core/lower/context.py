@@ -64,5 +64,5 @@ class Context:
         """Specs name the project's own relations in the default way, whatever the policy."""
         names = [(entity.name, Layer.SILVER) for entity in self.entities]
         names += [(f"{e.name}__reject", Layer.SILVER) for e in self.entities if e.quarantine]
-        names += [(mart.name, Layer.GOLD) for mart in self.ir.marts]
+        names += [(mart.name, Layer.GOLD) for mart in (*self.ir.marts, *self.ir.rollups)]
         return {DefaultNaming().relation(*name): self._own(*name, None) for name in names}

@@ -129,7 +129,7 @@ def _following_ledger(layout: Layout, table: Relation) -> Relation:
 
 def _published_columns(layout: Layout) -> tuple[Column, ...]:
     entity = layout.entity
-    required = set(layout.version_key)
+    required = set(layout.entity.version_key)
     # A stored row may be older than the rule, and an explicit `not_null` may merely flag.
     if not (layout.has_ledger or entity.history):
         lenient = {

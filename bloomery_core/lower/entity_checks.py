@@ -1,5 +1,6 @@
 """What must hold of an entity's rows before they are published."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
@@ -27,7 +28,7 @@ _PUBLISHED_ONLY = ("assert", "direct")
 
 
 def key_check(layout: Layout) -> GroupCheck:
-    key = layout.version_key
+    key = layout.entity.version_key
     return GroupCheck("key_unique", f"No two rows share {', '.join(key)}.", layout.columns(*key))
 
 
@@ -110,10 +111,13 @@ def staged_gate(layout: Layout) -> exp.Query | None:
 
 def host_checks(layout: Layout) -> tuple[Check, ...]:
     """The same checks again, where users of the host look for them."""
-    current = is_current() if layout.entity.history else None
-    key = replace(key_check(layout), by=layout.columns(*layout.entity.key))
+    history = layout.entity.history
+    current = (layout.published, is_current() if history else None)
+    # Observed history also holds keys that have left the source, which the claims do not cover.
+    claimed = (layout.judged, layout.is_kept()) if history and not history.changed_at else current
     on_groups = [
-        *((check, layout.published, current) for check in (key, *declared_checks(layout))),
+        (replace(key_check(layout), by=layout.columns(*layout.entity.key)), *current),
+        *((check, *claimed) for check in declared_checks(layout)),
         *((check, layout.judged, None) for check in row_id_checks(layout)),
     ]
     checks = [
@@ -132,9 +136,19 @@ def host_checks(layout: Layout) -> tuple[Check, ...]:
         name = f"all_{rule.kind}" if is_routine else rule.name
         groups.setdefault((name, rule.disposition == Disposition.FAIL), set()).add(rule.name)
     for (name, blocks), rules in groups.items():
-        suffix = "__warning" if not blocks and (name, True) in groups else ""
-        checks.append(_rule_check(layout, name + suffix, sorted(rules), blocks))
-    return tuple(checks)
+        checks.append(_rule_check(layout, name, sorted(rules), blocks))
+    return _named_apart(checks)
+
+
+def _named_apart(checks: list[Check]) -> tuple[Check, ...]:
+    """A field called `key` with the rule `unique` gives a second `key_unique`."""
+    taken: Counter[str] = Counter()
+    named = []
+    for check in checks:
+        taken[check.name] += 1
+        count = taken[check.name]
+        named.append(replace(check, name=f"{check.name}__{count}") if count > 1 else check)
+    return tuple(named)
 
 
 def _rule_check(layout: Layout, name: str, rules: list[str], blocks: bool) -> Check:

@@ -89,7 +89,7 @@ def identity(mapping: Mapping, reading: Reading, *, numbered: bool) -> exp.Expr:
 def element_id(row_id: exp.Expr, position: exp.Expr | None) -> exp.Expr:
     if position is None:
         return row_id
-    return sql.op("concat", row_id, "#", sql.cast(sql.coalesce(position, 0), types.STRING))
+    return sql.op("concat", row_id, "#", sql.cast(position, types.STRING))
 
 
 def copy_number(content_hash: exp.Expr, *among: exp.Expr) -> exp.Expr:
@@ -158,5 +158,4 @@ class _Row:
         return self._if_suspect(value)
 
     def _position(self) -> exp.Expr:
-        position = self.reading.position()
-        return sql.cast(sql.coalesce(position, 0) if position else 0, types.INT)
+        return sql.cast(self.reading.position() or 0, types.INT)

@@ -145,12 +145,6 @@ class Layout:
         return any(mapping.exclude or mapping.each for mapping in self.entity.mappings)
 
     @cached_property
-    def version_key(self) -> tuple[str, ...]:
-        """What no two kept rows share."""
-        changed_at = self.entity.history and self.entity.history.changed_at
-        return tuple(dict.fromkeys([*self.entity.key, *filter(None, [changed_at])]))
-
-    @cached_property
     def rules(self) -> tuple[Rule, ...]:
         return tuple(rule for mapping in self.entity.mappings for rule in mapping.rules)
 
@@ -189,7 +183,7 @@ class Layout:
 
     @cached_property
     def marks(self) -> dict[str, Column]:
-        """The other columns of a judged row. A ledger has them all, whatever the specs say today."""
+        """The other columns of a judged row. A ledger has them all, needed today or not."""
         rejects = self.has_rejects
         recorded = (Disposition.FLAG, Disposition.QUARANTINE, Disposition.UNKNOWN_MEMBER)
         wanted = {
@@ -226,7 +220,7 @@ class Layout:
     @cached_property
     def row_label(self) -> tuple[Column, ...]:
         """What names a row in a message. A row id finds it even if its key is NULL or hidden."""
-        key = self.columns(*self.version_key)
+        key = self.columns(*self.entity.version_key)
         # Loaders often make a row id from the key, so a hidden key hides it too.
         if self.has_row_ids and not any(column.is_sensitive for column in key):
             return (*key, self.column_named[SOURCE_ROW_ID])
@@ -242,12 +236,11 @@ class Layout:
         link = self.context.ir.relationship_named[relationship]
         if link.from_entity == self.entity.name:
             return link.to_entity, dict(link.via)
-        return link.from_entity, {ours: theirs for theirs, ours in link.via}
+        return link.from_entity, dict(link.via_reversed)
 
     def key_text(self) -> exp.Expr:
         """The key as one text, which no other key gives."""
-        key = self.columns(*self.entity.key)
-        return distinct_text(key) if key[1:] else as_text(sql.column(key[0].name), key[0].type)
+        return distinct_text(self.columns(*self.entity.key))
 
     @property
     def reads_recent_rows(self) -> bool:

@@ -109,7 +109,7 @@ class _Merge:
     def __init__(self, layout: Layout, pipeline: sql.Pipeline, *, is_replay: bool) -> None:
         self.layout, self.pipeline, self.is_replay = layout, pipeline, is_replay
         self.shared = [*(column.name for column in judged_columns(layout)), SEEN_AT]
-        self.ranking = fingerprint((layout.version_key, layout.entity.dedupe))[-16:]
+        self.ranking = fingerprint((layout.entity.version_key, layout.entity.dedupe))[-16:]
 
     def changes(self) -> exp.Query:
         self._pool()
@@ -222,8 +222,10 @@ class _Merge:
             # Its twin is new, so the build read as far back as this row, and did not find it.
             is_new = sql.all_of([sql.column(_IS_READ), sql.is_null(sql.column(_EARLIER))])
             order = layout.entity.dedupe.order if layout.entity.dedupe else ()
-            same = [*layout.version_key, *order, INGESTED_AT]
-            yield shadowed(is_new, same, sql.negate(has_id()), sql.all_present(layout.version_key))
+            same = [*layout.entity.version_key, *order, INGESTED_AT]
+            yield shadowed(
+                is_new, same, sql.negate(has_id()), sql.all_present(layout.entity.version_key)
+            )
         if layout.has_elements:
             yield shadowed(sql.column(_IS_READ), [SOURCE_ROW_ID], has_id())
 
@@ -241,8 +243,8 @@ class _Merge:
         kept = partial(outcome_is, Outcome.KEPT)
         checks: list[tuple[GroupCheck, Callable[[], exp.Expr]]] = [(key_check(layout), kept)]
         current: Callable[[], exp.Expr] = kept
-        if layout.version_key != layout.entity.key:
-            changed_at = sql.column(layout.version_key[-1])
+        if layout.entity.version_key != layout.entity.key:
+            changed_at = sql.column(layout.entity.version_key[-1])
             last = sql.over(
                 sql.highest(sql.when(kept(), changed_at)), sql.columns(layout.entity.key).values()
             )

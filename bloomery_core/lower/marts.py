@@ -7,7 +7,6 @@ from sqlglot import exp
 
 from bloomery_core.ir.marts import Aggregate, Bucket, Flattened, Mart, MartAssert, MartColumn
 from bloomery_core.ir.node import Disposition
-from bloomery_core.ir.terms import names_in
 from bloomery_core.lower import sql
 from bloomery_core.lower.blueprint import Check, Column, Own, Relation
 from bloomery_core.lower.context import Context
@@ -20,10 +19,11 @@ from bloomery_core.lower.terms import aggregate, inline
 
 def lower_mart(context: Context, mart: Mart) -> Iterator[Relation]:
     name = context.mart(mart.name)
-    columns = tuple(_column(context, mart, column) for column in mart.columns)
-    entities = {mart.base, *(hop.entity for hop in mart.hops)}
-    entities |= {step.child for summary in mart.summaries for step in summary.path}
-    breaches = [*blocking_breaches(context, entities), *_overlapping_versions(context, mart)]
+    columns = tuple(mart_column(context, mart, column) for column in mart.columns)
+    breaches = [
+        *blocking_breaches(context, mart.entities_read),
+        *_overlapping_versions(context, mart),
+    ]
     table = Relation(
         name=name,
         subject=name.name,
@@ -58,20 +58,20 @@ def lower_mart(context: Context, mart: Mart) -> Iterator[Relation]:
     yield replace(table, key=key, partition_by=mart.partition_by, checks=tuple(checks))
 
 
-def _column(context: Context, mart: Mart, column: MartColumn) -> Column:
+def mart_column(context: Context, mart: Mart, column: MartColumn) -> Column:
+    entities = context.ir.entity_named
+    behind = [entities[entity].field_named[name] for entity, name in mart.fields_behind(column)]
     match column.origin:
-        case Flattened(_, entity, field):
-            return column_of(context.ir.entity_named[entity].field_named[field], column.name)
+        case Flattened():
+            return column_of(behind[0], column.name)
         case Bucket(of, _, grain, zone):
-            source = _column(context, mart, mart.column_named[of])
             about = f"The {grain} of {of}, in {zone or 'UTC'}."
-            return Column(column.name, column.type, False, about, source.classification)
-        case Aggregate(summary, agg, value):
-            child = context.ir.entity_named[mart.summaries[summary].path[0].child]
-            is_hidden = any(child.field_named[name].is_sensitive for name in names_in(value))
-            shown = "pii" if is_hidden and not agg.startswith("count") else None
-            return Column(column.name, column.type, False, f"The {agg} over {child.name}.", shown)
-    return Column(column.name, column.type, False, f"Whether the {mart.base} breaks any rule.")
+        case Aggregate(summary, agg):
+            about = f"The {agg} over {mart.summaries[summary].path[0].child}."
+        case _:
+            about = f"Whether the {mart.base} breaks any rule."
+    hidden = next((field.classification for field in behind if field.is_sensitive), None)
+    return Column(column.name, column.type, False, about, hidden)
 
 
 def _out_of_bounds(check: MartAssert, rows: Own, columns: tuple[Column, ...]) -> exp.Query:

@@ -71,7 +71,7 @@ def _renew(layout: Layout, mapping: Mapping) -> exp.Expr:
 
 def _scrubbed(layout: Layout) -> dict[str, exp.Expr]:
     dedupe = layout.entity.dedupe
-    ranking = {*layout.version_key, *dedupe.order} if dedupe else set()
+    ranking = {*layout.entity.version_key, *dedupe.order} if dedupe else set()
     forgotten = [column for column in layout.values if column.name not in ranking]
     return {
         **{column.name: sql.null(column.type) for column in (*forgotten, *layout.columns(RAW))},

@@ -71,13 +71,13 @@ class Router:
         )
 
     def _set_aside_as_deduped(self, is_outranked: exp.Expr) -> None:
-        has_key = sql.all_present(self.layout.version_key)
+        has_key = sql.all_present(self.layout.entity.version_key)
         self.pipeline.extend("deduped", {_DEDUPED: sql.all_of([has_key, is_outranked])})
         self.set_aside[Outcome.DEDUPED] = _DEDUPED
 
     def _rivals(self, competes: exp.Expr | None) -> list[exp.Expr]:
         """Sources never outrank each other: a key that two of them deliver must block."""
-        names = [*[SOURCE] * self.layout.is_merged, *self.layout.version_key]
+        names = [*[SOURCE] * self.layout.is_merged, *self.layout.entity.version_key]
         return [*sql.columns(names).values(), *filter(None, [competes])]
 
     def _is_live(self, but: Outcome | None = None) -> exp.Expr | None:
@@ -119,7 +119,7 @@ class Router:
             live = filter(None, [self._is_live()])
             return sql.over(function, [sql.column(rule.field), *self._partition(), *live])
 
-        if layout.version_key == layout.entity.key:
+        if layout.entity.version_key == layout.entity.key:
             repeats = sql.binary(exp.GT, among_peers(sql.count()), 1)
         else:  # the versions of one key may share a value
             first, last = (among_peers(end(layout.key_text())) for end in (sql.lowest, sql.highest))

@@ -1,10 +1,10 @@
 """The tables that the project reads and does not build."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from bloomery_core import types
 from bloomery_core.ir.entities import INGESTED_AT, Mapping
-from bloomery_core.ir.terms import Read, SourcePath, paths_in
+from bloomery_core.ir.terms import Read
 from bloomery_core.lower.blueprint import External, Input, Relation, SourceFreshness, SourceTable
 from bloomery_core.lower.context import Context
 from bloomery_core.lower.terms import inline
@@ -28,19 +28,13 @@ def source_tables(context: Context, relations: Sequence[Relation]) -> tuple[Sour
 
 
 def _columns(context: Context, table: External, mappings: Sequence[Mapping]) -> tuple[str, ...]:
-    names = {path.column for mapping in mappings for path in _paths(mapping) if path.column}
+    paths = (path for m in mappings for path in (*m.paths_read, *m.unmapped, m.each))
+    names = {path.column for path in paths if path and path.column}
     rates = context.ir.fx_rates
     if rates and table == context.supplied(rates.relation):
         names |= {rates.from_currency, rates.to_currency, rates.rate}
         names |= {rates.valid_from, rates.valid_to}
     return tuple(sorted(names))
-
-
-def _paths(mapping: Mapping) -> Iterator[SourcePath]:
-    values = (term for each in mapping.fields for term in (each.value, each.direct) if term)
-    yield from (path for term in (*values, *mapping.exclude) for path in paths_in(term))
-    yield from (path for _, path in mapping.ingestion)
-    yield from (*mapping.unmapped, *filter(None, [mapping.each]))
 
 
 def _freshness(mappings: Sequence[Mapping]) -> SourceFreshness | None:

@@ -1,0 +1,105 @@
+blocked_builds_publish_nothing_and_hide_personal_data:
+  specs: |
+    spec_version: 1
+    entities:
+      member:
+        grain: one row per member
+        key: [email]
+        source: members
+        materialization: incremental_by_key
+        fields:
+          email: {type: string, classification: pii}
+          age: {type: int, quality: [{rule: range, max: 130, on_fail: fail}]}
+      visit:
+        grain: one row per visit
+        key: [id]
+        source: visits
+        fields: {id: int, email: string, minutes: int}
+    relationships:
+      - {name: visitor, from: visit, to: member, via: {email: email}, cardinality: many_to_one}
+    ---
+    marts_version: 1
+    marts:
+      visits: {grain: visit, base: visit, flatten: [{via: visitor, prefix: member_}]}
+  builds:
+    - dbt: run
+      sql: |
+        create table bronze.members as from (values ('ida@example.org', 40)) t(email, age);
+        create table bronze.visits as from (values (1, 'ida@example.org', 5)) t(id, email, minutes)
+    - dbt: run
+      sql: |
+        insert into bronze.members values ('odd@example.org', 400), ('new@example.org', 20);
+        insert into bronze.visits values (2, 'new@example.org', 9)
+      blocked: [member, age_range_max fails on 1 row]
+      never_says: [odd@example.org]
+      rows:
+        select age from silver.member: [[40]]
+        select id from gold.mart_visits: [[1]]
+    - dbt: run
+      sql: delete from bronze.members where age > 130
+      rows:
+        select id, member_age from gold.mart_visits: [[1, 40], [2, 20]]
+
+a_failed_reconcile_holds_back_the_marts:
+  specs: |
+    spec_version: 1
+    entities:
+      invoice: {grain: one row per invoice, key: [id], source: invoices, fields: {id: int, total: int}}
+      charge: {grain: one row per charge, key: [no], source: charges, fields: {no: int, id: int, amount: int}}
+    relationships:
+      - {name: billed_on, from: charge, to: invoice, via: {id: id}, cardinality: many_to_one}
+    reconcile:
+      - {name: adds_up, left: "sum(charge.amount) by id", right: invoice.total, tolerance: "0", on_fail: fail}
+    coverage:
+      - {name: has_charges, relationship: billed_on, min: 2, on_fail: flag}
+    ---
+    marts_version: 1
+    marts:
+      invoices: {grain: invoice, base: invoice}
+  builds:
+    - sql: |
+        create table bronze.invoices as from (values (1, 30), (2, 5)) t(id, total);
+        create table bronze.charges as from (values (1, 1, 10), (2, 1, 20), (3, 2, 5)) t(no, id, amount)
+      rows:
+        select rule, rows_failed from gold.mart_data_quality where rule in ('adds_up', 'has_charges'):
+          [[adds_up, 0], [has_charges, 1]]
+    - dbt: run
+      sql: update bronze.invoices set total = 31 where id = 1
+      blocked: [adds_up, id=1]
+      rows:
+        select sum(total) from gold.mart_invoices: [[35]]
+
+stored_rows_outlive_spec_edits:
+  specs: |
+    spec_version: 1
+    entities:
+      plan:
+        grain: one row per plan
+        key: [id]
+        source: plans
+        scd: type2
+        fields: {id: int, tier: {type: string, from: "$.tier"}}
+      reading:
+        grain: one row per reading
+        key: [id]
+        source: readings
+        materialization: incremental_by_key
+        ingestion: {ingested_at: "$.at"}
+        fields: {id: int, watts: {type: int, from: "$.watts"}}
+  builds:
+    - sql: |
+        create table bronze.plans as from (values (1, null), (2, 'gold')) t(id, tier);
+        create table bronze.readings as from (values (1, 7, 'hall', timestamp '2024-01-01')) t(id, watts, room, "at")
+    - sql: |
+        update bronze.plans set tier = 'silver' where id = 1;
+        delete from bronze.readings;
+        insert into bronze.readings values (2, 8, 'attic', '2024-02-01')
+    - edit:
+        "tier: {": "level: {renamed_from: tier, "
+        "watts: {": "room: string, power: {renamed_from: watts, "
+      says: [reading]
+      rows: &kept
+        select id, level, valid_to is null from silver.plan: [[1, null, false], [1, silver, true], [2, gold, true]]
+        select id, power, room from silver.reading: [[1, 7, null], [2, 8, attic]]
+    - edit: {"renamed_from: tier, ": "", "renamed_from: watts, ": ""}
+      rows: *kept

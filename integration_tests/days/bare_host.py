@@ -1,0 +1,135 @@
+"""The least host that a blueprint needs, on DuckDB in memory. Its clock is the test's to set."""
+
+from datetime import datetime, timedelta
+from graphlib import TopologicalSorter
+
+import duckdb
+
+from bloomery_core.compiler import build_project_ir
+from bloomery_core.dialects import Embedding, get_dialect
+from bloomery_core.lower.blueprint import Own, Rebuilt, Snapshot, Stored
+from bloomery_core.lower.project import lower_project
+from bloomery_core.naming import DefaultNaming
+from bloomery_core.spec import load_project
+
+
+class Killed(Exception):
+    pass
+
+
+class BareHost(Embedding):
+    def __init__(self, start=datetime(2024, 2, 1)):
+        super().__init__(get_dialect("duckdb"))
+        self.now, self.text, self.allowed = start, None, None
+        self.connection = duckdb.connect(config={"threads": 1})
+        for schema in ("bronze", "silver", "gold"):
+            self.fetch(f"create schema {schema}")
+
+    def load(self, text):
+        if text != self.text:
+            ir = build_project_ir(load_project({"specs.yaml": text}))
+            self.text, self.blueprint = text, lower_project(ir, DefaultNaming())
+
+    def fetch(self, text):
+        return self.connection.execute(text).fetchall()
+
+    def build(self, *, after=timedelta(hours=1), statements=None, snapshots=True):
+        """Build everything, or die after so many writes."""
+        self.now += after
+        self.allowed = statements
+        relations = {relation.name: relation for relation in self.blueprint.relations}
+        needs = {n: [i for i in r.inputs if isinstance(i, Own)] for n, r in relations.items()}
+        for name in TopologicalSorter(needs).static_order():
+            if snapshots or not isinstance(relations[name].storage, Snapshot):
+                self._build(relations[name])
+
+    def replay(self):
+        self.now += timedelta(minutes=1)
+        for replay in self.blueprint.replays:
+            for statement in replay.statements:
+                self.run(statement)
+
+    def run(self, tree):
+        return self.fetch(self.dialect.render(tree, self))
+
+    def run_time(self):
+        return f"TIMESTAMP '{self.now}'"
+
+    def relation(self, source):
+        if not isinstance(source, Stored):
+            return super().relation(source)
+        present = self._columns(source.relation)
+        values = ", ".join(
+            f"cast({self.identifier(c.name) if c.name in present else 'null'}"
+            f" as {self.dialect.physical_type(c.type)}) as {self.identifier(c.name)}"
+            for c in source.columns
+        )
+        return f"(select {values} {f'from {self.relation(source.relation)}' if present else 'where false'})"
+
+    def _build(self, relation):
+        if relation.gate:
+            self.run(relation.gate)
+        self.fetch(
+            f"create or replace temp table fresh as {self.dialect.render(relation.query, self)}"
+        )
+        declared = ", ".join(
+            f"null::{self.dialect.physical_type(c.type)}" for c in relation.columns
+        )
+        assert [row[:2] for row in self.fetch("describe fresh")] == [
+            (column.name, row[1])
+            for column, row in zip(
+                relation.columns, self.fetch(f"describe select {declared}"), strict=True
+            )
+        ]
+        self._write(self._store(relation))
+        for statement in relation.after:
+            self._write([self.dialect.render(statement, self)])
+        for check in relation.checks:
+            assert not (self.run(check.offenders) and check.is_blocking), check.name
+
+    def _store(self, relation):
+        table, storage, present = (
+            self.relation(relation.name),
+            relation.storage,
+            self._columns(relation.name),
+        )
+        names = [column.name for column in relation.columns]
+        if isinstance(storage, Rebuilt) or (
+            getattr(storage, "is_derived", False) and present != names
+        ):
+            yield f"create or replace table {table} as from fresh"
+            return
+        same = " and ".join(f"fresh.{key} = t.{key}" for key in map(self.identifier, storage.key))
+        bounds = f", {self.run_time()} as valid_from, null::timestamp as valid_to"
+        is_snapshot = isinstance(storage, Snapshot)
+        rows = f"select *{bounds * is_snapshot} from fresh"
+        yield f"create table if not exists {table} as {rows} where false"
+        for column in relation.columns:
+            definition = f"{self.identifier(column.name)} {self.dialect.physical_type(column.type)}"
+            if present and column.name not in present:
+                yield f"alter table {table} add column {definition}"
+        if is_snapshot:
+            unchanged = f"{same} and fresh.{storage.watched} = t.{storage.watched}"
+            delivered = "true" if storage.closes_deletes else f"exists (from fresh where {same})"
+            yield (
+                f"update {table} t set valid_to = {self.run_time()} where valid_to is null"
+                f" and {delivered} and not exists (from fresh where {unchanged})"
+            )
+            rows += f" where not exists (from {table} t where {same} and t.valid_to is null)"
+        else:
+            yield f"delete from {table} t where exists (from fresh where {same})"
+        yield f"insert into {table} by name {rows}"
+
+    def _write(self, statements):
+        if self.allowed is not None:
+            self.allowed -= 1
+            if self.allowed < 0:
+                raise Killed
+        for statement in statements:
+            self.fetch(statement)
+
+    def _columns(self, relation):
+        try:
+            return self.connection.table(super().relation(relation)).columns
+        except duckdb.CatalogException:
+            return []

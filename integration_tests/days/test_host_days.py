@@ -1,0 +1,54 @@
+"""Stories on the real hosts, many to a project. BLOOMERY_HOST_STORIES sets how many."""
+
+import os
+from itertools import count, islice
+
+from integration_tests.days.compare import assert_agrees, counts
+from integration_tests.days.model import Blocked, Model
+from integration_tests.days.stories import loading, make_story, specs
+
+
+def unblocked_stories(how_many, length):
+    """One blocked entity would hold back the others; the cases in cases/ cover blocking."""
+
+    def is_never_blocked(story):
+        model = Model()
+        try:
+            for day in story.days:
+                model.build(day)
+                if replays(model, day):
+                    model.replay(day)
+        except Blocked:
+            return False
+        return True
+
+    stories = (make_story(seed, length) for seed in count(1000))
+    return list(islice(filter(is_never_blocked, stories), how_many))
+
+
+def replays(model, day):
+    return (
+        day.replay and day.rules.quarantine and model.remembers and day.rules.history != "observed"
+    )
+
+
+def play_stories(project, stories):
+    models = {story.name: Model() for story in stories}
+    for number in range(len(stories[0].days)):
+        today = {story.name: story.days[number] for story in stories}
+        for name, day in today.items():
+            project.write(f"specs/{name}.yaml", specs(name, day.rules))
+            project.sql(";\n".join(loading(name, day)))
+            models[name].build(day)
+        project.build(number).ok()
+        reported = counts(project.sql)
+        for name, model in models.items():
+            assert reported[name] == model.counts(), f"{name} on day {number}"
+            if replays(model, today[name]):
+                model.replay(today[name])
+                project.bloomery("replay", name).ok()
+            assert_agrees(project.sql, name, model)
+
+
+def test_each_host_follows_the_model(project):
+    play_stories(project, unblocked_stories(int(os.environ.get("BLOOMERY_HOST_STORIES", "6")), 3))
