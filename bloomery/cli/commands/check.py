@@ -83,7 +83,7 @@ def _summary(ir: "ProjectIR") -> str:
     contents = [
         counted(len(ir.entities), "entity", "entities"),
         counted(len(ir.marts), "mart"),
-        counted(len(ir.metrics), "metric"),
+        counted(sum(bool(metric.at.file) for metric in ir.metrics), "metric"),
     ]
     warnings = f", with {counted(len(ir.warnings), 'warning')}" if ir.warnings else ""
     return f"ok: {', '.join(contents)}{warnings}"

@@ -1,25 +1,111 @@
+import shlex
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 
 import click
 
-from bloomery.cli.common import ENGINES, say
-from bloomery.hosts import HOSTS
+from bloomery.cli.common import DATA, ENGINES, open_folder, open_warehouse, say
+from bloomery.hosts import BUILD_COMMANDS, HOSTS, host_of
+
+_SHOP_QUESTION = "bloomery query --metrics revenue --by ordered_month"
 
 
-@click.command()
+@click.command(options_metavar="[OPTIONS]")
 @click.argument("folder", metavar="DIR", type=click.Path(file_okay=False, path_type=Path))
-@click.option("--host", type=click.Choice(HOSTS), default="dbt")
-@click.option("--engine", type=click.Choice(ENGINES), default="duckdb")
-@click.option("--template", type=click.Choice(("shop", "empty")), default="shop")
-def command(folder: Path, host: str, engine: str, template: str) -> None:
-    """Start a project."""
-    from bloomery.scaffold.new_project import project_files, project_name
-    from bloomery_core.errors import BloomeryError
+@click.argument("more_files", metavar="", nargs=-1, type=DATA)
+@click.option("--host", type=click.Choice(HOSTS), help="What builds the models.  [default: dbt]")
+@click.option("--engine", type=click.Choice(ENGINES), help="What runs them.  [default: duckdb]")
+@click.option(
+    "--template",
+    type=click.Choice(("shop", "empty")),
+    help="A sample warehouse with its data, or no specs.  [default: shop]",
+)
+@click.option(
+    "--from",
+    "files",
+    metavar="FILE...",
+    multiple=True,
+    type=DATA,
+    help="Load these files, and draft specs from them.",
+)
+def command(
+    folder: Path,
+    more_files: tuple[Path, ...],
+    host: str | None,
+    engine: str | None,
+    template: str | None,
+    files: tuple[Path, ...],
+) -> None:
+    """Start a project, or add bloomery to a dbt or SQLMesh one.
 
-    files = project_files(project_name(folder), host, engine, template)
-    if taken := [name for name in files if (folder / name).exists()]:
-        raise BloomeryError(f"'{folder / taken[0]}' exists", hint="name a new or empty folder")
-    for name, text in files.items():
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_text(text, encoding="utf-8", newline="\n")
-    say(f"Started a {host} project in {folder}")
+    DIR is new, empty, or an existing project. Nothing in it is overwritten.
+    """
+    # Click has no option with any number of values, so the later files come as arguments.
+    if more_files and not files:
+        raise click.UsageError(
+            f"got a second DIR, '{more_files[0]}'. Put --from before data files."
+        )
+    if files and template == "shop":
+        raise click.UsageError("--from starts from your own data, so it takes no sample shop.")
+    files += more_files
+
+    question = None
+    if existing := host_of(folder):
+        prepare = partial(_adopt, folder, existing, host, engine, template)
+        host = existing
+    else:
+        host, template = host or "dbt", template or ("empty" if files else "shop")
+        prepare = partial(_create, folder, host, engine or "duckdb", template, files)
+        question = _SHOP_QUESTION if template == "shop" else None
+    if files:
+        question = _start_from(files, folder, prepare)
+    else:
+        prepare()
+
+    steps = [] if folder.resolve() == Path.cwd() else [f"cd {shlex.quote(str(folder))}"]
+    if question is None:
+        steps += ["bloomery load FILE...", "bloomery draft   # or write specs/*.yaml yourself"]
+    steps += [BUILD_COMMANDS[host], question or "bloomery query"]
+    say("\nNext:" + "".join(f"\n  {step}" for step in steps))
+
+
+def _create(root: Path, host: str, engine: str, template: str, files: Sequence[Path]) -> None:
+    from bloomery.scaffold.new_project import write_project
+
+    write_project(root, host, engine, template, files)
+    click.echo(f"Started a {host} project on {engine} in {root}")
+
+
+def _adopt(
+    root: Path, host: str, asked: str | None, engine: str | None, template: str | None
+) -> None:
+    from bloomery.scaffold import InitError
+    from bloomery.scaffold.existing_project import adopt
+
+    if asked not in (None, host) or template == "shop":
+        flag = "--template" if template == "shop" else "--host"
+        raise InitError(
+            f"'{root}' is a {host} project already", hint=f"leave out {flag}, or name a new folder"
+        )
+    click.echo("\n".join(adopt(root, host)) or f"{root} has all that it needs; nothing changed")
+    if engine:
+        say(f"--engine applies to new projects only; this one keeps its own {host} connection.")
+
+
+def _start_from(files: Sequence[Path], root: Path, prepare: Callable[[], None]) -> str:
+    """Returns a first question to ask. The files are read first: a bad one leaves no trace."""
+    from bloomery.cli.commands.draft import draft_and_report
+    from bloomery.cli.commands.load import land_and_report
+    from bloomery.drafting.questions import first_question
+    from bloomery.loading.scratch import open_scratch
+    from bloomery.loading.staging import stage
+
+    with open_scratch() as scratch:
+        batches = stage(files, None, scratch)
+        prepare()
+        folder = open_folder(root)
+        with open_warehouse(folder) as warehouse:
+            land_and_report(batches, warehouse, scratch, replace=False)
+            tables = list(dict.fromkeys(batch.table for batch in batches))
+            return first_question(draft_and_report(tables, folder, warehouse))

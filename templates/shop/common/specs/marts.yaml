@@ -1,0 +1,24 @@
+# yaml-language-server: $schema=../.schemas/marts.json
+marts_version: 1
+marts:
+  orders:
+    description: Each order, with its total and its customer as they were on that day.
+    grain: order
+    base: order
+    flatten:
+      - {via: order_of_customer, prefix: customer_, as_of: placed_at}
+      - summarize: line_of_order
+        columns:
+          total: {agg: sum, expr: amount}
+      - {date: placed_at, role: ordered}
+    measures: [revenue, order_count, revenue_this_year]
+
+  order_lines:
+    description: Each line, with its product and its order.
+    grain: order_line
+    base: order_line
+    flatten:
+      - {via: line_of_product, prefix: product_}
+      - {via: line_of_order, prefix: order_}
+      - {date: order_placed_at, role: ordered}
+    measures: [items_sold]

@@ -1,0 +1,5 @@
+MODEL (
+  name bronze.shop_products,
+  kind SEED (path '$root/seeds/shop_products.csv'),
+  columns (sku TEXT, name TEXT, category TEXT)
+);
