@@ -1,0 +1,108 @@
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from bloomery.cli.common import (
+    as_json,
+    catalog_option,
+    format_option,
+    open_folder,
+    path_argument,
+    print_json,
+    say,
+)
+from bloomery_core.errors import MissingReference
+
+if TYPE_CHECKING:
+    from bloomery_core.analysis.walk import Lineage
+
+
+@click.command()
+@path_argument
+@click.option("--node", required=True, help="An id, such as metric.revenue or order.total.")
+@click.option(
+    "--direction",
+    type=click.Choice(["upstream", "downstream", "both"]),
+    default="upstream",
+    show_default=True,
+    help="What the node is built from, what it feeds, or both.",
+)
+@click.option("--max-depth", type=click.IntRange(min=0), help="Stop this many edges from the node.")
+@click.option("--columns", is_flag=True, help="Also follow expressions, steps and marts' columns.")
+@catalog_option
+@format_option("table", "json", "mermaid")
+def command(
+    path: Path | None,
+    node: str,
+    direction: str,
+    max_depth: int | None,
+    columns: bool,
+    catalog: Path | None,
+    output_format: str,
+) -> None:
+    """Show what a metric or column comes from, or what it feeds."""
+    from bloomery_core.analysis.declared import no_such_node, node_labels
+    from bloomery_core.analysis.resolution import resolve
+    from bloomery_core.analysis.walk import lineage
+    from bloomery_core.spec import load_project
+    from bloomery_core.steps.registry import EMPTY_REGISTRY
+
+    folder = open_folder(path, catalog)
+    project = load_project(folder.sources)
+    graph = resolve(project, steps=folder.steps if columns else EMPTY_REGISTRY).graph
+    labels = node_labels(project)
+    searched = graph.with_columns if columns else graph
+    if searched.is_partial:
+        say("Some columns may be missing, because the specs have errors. Run `bloomery check`.")
+    if node not in searched.named:
+        if not columns and node in resolve(project, steps=folder.steps).graph.with_columns.named:
+            raise MissingReference(f"only the graph of columns has '{node}'", hint="add --columns")
+        raise no_such_node(node, searched.named, labels)
+
+    walk = lineage(graph, searched.named[node], direction, max_depth=max_depth, columns=columns)
+    if output_format == "json":
+        shown = {each.name: labels[each.name] for each in walk.nodes if each.name in labels}
+        print_json({**as_json(walk), "labels": shown})
+    elif output_format == "mermaid":
+        click.echo("\n".join(_mermaid(walk, labels)))
+    else:
+        click.echo("\n".join(_edge_list(walk, labels)))
+        if not (walk.edges or walk.truncated or columns):
+            say("--columns also follows what expressions read and what marts flatten.")
+
+
+def _edge_list(walk: "Lineage", labels: Mapping[str, str]) -> Iterator[str]:
+    from bloomery.cli.columns import aligned
+
+    def label(name: str) -> str:
+        return labels.get(name, name)
+
+    yield f"{label(walk.root.name)}  ({walk.direction})"
+    yield from aligned(
+        sorted((label(e.src.name), f"--{e.label}-->", label(e.dst.name)) for e in walk.edges)
+    )
+    way = "" if walk.direction == "both" else f"{walk.direction} "
+    if walk.truncated and walk.edges:
+        yield "\n  truncated: --max-depth hides the rest"
+    elif walk.truncated:
+        yield f"  truncated: it has {way}lineage, and --max-depth hides all of it"
+    elif not walk.edges:
+        yield f"  no {way}lineage: it is a leaf"
+
+
+def _mermaid(walk: "Lineage", labels: Mapping[str, str]) -> Iterator[str]:
+    def quoted(text: str) -> str:
+        plain = (c if c.isalnum() or c in "._@ " else f"#{ord(c)};" for c in text)
+        return f'"{"".join(plain)}"'
+
+    keys = {node: f"n{position}" for position, node in enumerate(walk.nodes)}
+    yield "flowchart LR"
+    for node, key in keys.items():
+        yield f"  {key}[{quoted(labels.get(node.name, node.name))}]"
+    for edge in walk.edges:
+        yield f"  {keys[edge.src]} -->|{quoted(edge.label)}| {keys[edge.dst]}"
+    yield f"  style {keys[walk.root]} stroke-width:3px"
+    if walk.truncated:
+        yield '  cut(["truncated by --max-depth"])'

@@ -1,0 +1,1 @@
+"""What the specs connect, and how far they get: lineage, reachability and open decisions."""

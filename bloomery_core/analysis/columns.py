@@ -1,0 +1,151 @@
+"""The edges that only the typechecked project knows: expressions, mart columns, step columns."""
+
+from collections.abc import Iterable, Iterator
+
+from bloomery_core.analysis.graph import (
+    Edge,
+    Graph,
+    Node,
+    column_node,
+    field_node,
+    mart_node,
+    metric_node,
+    source_node,
+    step_node,
+)
+from bloomery_core.ir.entities import Entity, Mapping
+from bloomery_core.ir.marts import Aggregate, Bucket, Flattened, Mart, MartColumn
+from bloomery_core.ir.metrics import Measure, Metric, Rollup
+from bloomery_core.ir.project import ProjectIR
+from bloomery_core.ir.steps import Step
+from bloomery_core.ir.terms import SourcePath, names_in, paths_in
+from bloomery_core.naming import DefaultNaming, Layer
+
+
+def with_columns(graph: Graph, ir: ProjectIR) -> Graph:
+    fields = (
+        field_node(entity.name, field.name) for entity in ir.entities for field in entity.fields
+    )
+    bypassed = {
+        Edge(step_node(step.ref, step.id), field_node(output.entity, column.name), "step_output")
+        for step in ir.steps
+        for output in step.outputs
+        for column in output.columns
+        if column.lineage
+    }
+    edges = [*graph.edges, *column_edges(ir)]
+    return Graph.of(edges, [*graph.nodes, *fields], bypassed.difference(graph.edges))
+
+
+def column_edges(ir: ProjectIR) -> Iterator[Edge]:
+    own = own_relations(ir)
+    for entity in ir.entities:
+        if not entity.step:
+            yield from _entity_edges(entity, own)
+    for step in ir.steps:
+        yield from _step_edges(step, own)
+    for mart in ir.marts:
+        for column in mart.columns:
+            node = column_node(mart.name, column.name)
+            yield from (Edge(read, node, "flatten") for read in _behind(mart, column))
+            yield Edge(node, mart_node(mart.name), "flatten")
+    for metric in ir.metrics:
+        node = metric_node(metric.name, metric.id)
+        yield from (Edge(read, node, "expr") for read, _ in read_by(metric, ir))
+    for rollup in ir.rollups:
+        yield from _rollup_edges(rollup, ir)
+
+
+OwnRelations = dict[str, dict[str, Node]]
+"""The columns of each relation that the project builds, by the name that a spec reads it by."""
+
+
+def own_relations(ir: ProjectIR) -> OwnRelations:
+    def written(name: str, layer: Layer) -> str:
+        return ".".join(DefaultNaming().relation(name, layer))
+
+    found: OwnRelations = {}
+    for entity in ir.entities:
+        fields = {each.name.lower(): field_node(entity.name, each.name) for each in entity.fields}
+        found[written(entity.name, Layer.SILVER)] = fields
+    for mart in ir.marts:
+        columns = {each.name.lower(): column_node(mart.name, each.name) for each in mart.columns}
+        found[written(mart.name, Layer.GOLD)] = columns
+    return found
+
+
+def own_columns_read(
+    mapping: Mapping, paths: Iterable[SourcePath], own: OwnRelations
+) -> Iterator[Node]:
+    """What `paths` read, where the mapping's source is one of the project's own relations."""
+    columns = own.get(str(mapping.source), {})
+    for path in paths:
+        name = path.column or (mapping.each and mapping.each.column) or ""
+        if name.lower() in columns:
+            yield columns[name.lower()]
+
+
+def read_by(metric: Metric, ir: ProjectIR) -> Iterator[tuple[Node, list[Node]]]:
+    """Each field, or else mart column, that a measure reads, with the fields behind it."""
+    measure = metric.definition
+    if not isinstance(measure, Measure) or metric.is_builtin or metric.grain is None:
+        return
+    terms = [measure.value, *(each.condition for each in measure.filters)]
+    names = [name for term in terms for name in names_in(term)]
+    if measure.semi_additive:
+        names += [measure.semi_additive.over, *measure.semi_additive.per]
+    for name in names:
+        if name in ir.entity_named[metric.grain].field_named:
+            field = field_node(metric.grain, name)
+            yield field, [field]
+            continue
+        for mart in (ir.mart_named[mention.name] for mention in metric.marts):
+            if column := mart.column_named.get(name):
+                yield column_node(mart.name, name), list(_behind(mart, column))
+
+
+def _entity_edges(entity: Entity, own: OwnRelations) -> Iterator[Edge]:
+    for mapping in entity.mappings:
+        for filled in mapping.fields:
+            node = field_node(entity.name, filled.field)
+            for name in names_in(filled.value):
+                yield Edge(field_node(entity.name, name), node, "expr")
+            for origin in own_columns_read(mapping, paths_in(filled.value), own):
+                yield Edge(origin, node, "direct")
+
+
+def _step_edges(step: Step, own: OwnRelations) -> Iterator[Edge]:
+    node = step_node(step.ref, step.id)
+    for each in step.inputs:
+        handed = [*each.requires, *(column.name for column in each.columns or ())]
+        outside = (source_node(each.source, f"$.{name}") for name in handed)
+        for read in own.get(str(each.source), {}).values() or outside:
+            yield Edge(read, node, "step_input")
+    for output in step.outputs:
+        for column in output.columns:
+            made = field_node(output.entity, column.name)
+            yield Edge(node, made, "step_output")
+            for origin in column.lineage:
+                yield Edge(field_node(*origin), made, f"step:{step.use}")
+
+
+def _behind(mart: Mart, column: MartColumn) -> Iterator[Node]:
+    match origin := column.origin:
+        case Flattened():
+            yield field_node(origin.entity, origin.field)
+        case Bucket():
+            yield from _behind(mart, mart.column_named[origin.column])
+        case Aggregate():
+            child = mart.summaries[origin.summary].path[0].child
+            for term in filter(None, (origin.value, origin.where)):
+                yield from (field_node(child, name) for name in names_in(term))
+
+
+def _rollup_edges(rollup: Rollup, ir: ProjectIR) -> Iterator[Edge]:
+    origins = {kept.name: (column_node(rollup.of, kept.name), "rollup") for kept in rollup.keep}
+    for metric in (ir.metric_named[mention.name] for mention in rollup.measures):
+        if isinstance(metric.definition, Measure):
+            origins[metric.name] = (metric_node(metric.name, metric.id), "measure")
+    for name, (origin, label) in origins.items():
+        yield Edge(origin, column_node(rollup.name, name), label)
+        yield Edge(column_node(rollup.name, name), mart_node(rollup.name), "flatten")

@@ -1,0 +1,139 @@
+"""The graph as the documents declare it. It needs no types, so broken specs have one too."""
+
+from collections.abc import Collection, Iterator
+from difflib import get_close_matches
+
+from bloomery_core.analysis.graph import (
+    Edge,
+    Graph,
+    Node,
+    canonical_node,
+    exposure_node,
+    field_node,
+    mart_node,
+    metric_node,
+    source_node,
+    step_node,
+)
+from bloomery_core.errors import MissingReference
+from bloomery_core.resolve.reachability import BUILT_IN, declared_metrics, metrics_read
+from bloomery_core.spec import Catalog, Project
+from bloomery_core.spec.mappings import MappingSpec
+from bloomery_core.spec.steps import WiringSpec
+
+
+def declared_graph(project: Project, catalog: Catalog | None) -> Graph:
+    named = _Named(project, catalog)
+    edges = [
+        *(edge for mapping in project.mappings for edge in named.mapping_edges(mapping)),
+        *(edge for wiring in project.steps for edge in named.step_edges(wiring)),
+        *named.metric_edges(),
+        *named.consumer_edges(),
+    ]
+    nodes = [
+        *(field_node(each.target, name) for each in project.mappings for name in each.all_fields),
+        *named.canonical.values(),
+        *(named.metrics[name] for name in project.metrics),
+        *named.marts.values(),
+        *map(exposure_node, project.exposures),
+    ]
+    return Graph.of(edges, nodes)
+
+
+def node_labels(project: Project, catalog: Catalog | None = None) -> dict[str, str]:
+    """The readable spelling of each node id that is made from an `id:`."""
+    named = _Named(project, catalog)
+    pairs = (
+        *((node, canonical_node(name)) for name, node in named.canonical.items()),
+        *((node, metric_node(name)) for name, node in named.metrics.items()),
+        *((_step(wiring), step_node(wiring.use.partition("@")[0])) for wiring in project.steps),
+    )
+    return {node.name: plain.name for node, plain in sorted(pairs) if node != plain}
+
+
+def no_such_node(name: str, known: Collection[str], labels: dict[str, str]) -> MissingReference:
+    """A suggestion is there to be typed, so it is an id even where a label matched."""
+    ids = {labels.get(each, each): each for each in known} | {each: each for each in known}
+    exact = [spelled for spelled in sorted(ids) if spelled == name or spelled.endswith(f".{name}")]
+    inside = [spelled for spelled in sorted(ids) if spelled.startswith(f"{name}.")]
+    near = exact or inside or get_close_matches(name, sorted(ids), n=1)
+    meant = ", ".join(list(dict.fromkeys(ids[each] for each in near))[:5])
+    forms = "ids look like metric.revenue, order.total and source.raw_orders.$.total"
+    return MissingReference(
+        f"no node is named '{name}'", hint=f"did you mean: {meant}" if meant else forms
+    )
+
+
+class _Named:
+    def __init__(self, project: Project, catalog: Catalog | None) -> None:
+        self.project, self.catalog = project, project.catalog_or(catalog)
+        fields = self.catalog.canonical_fields if self.catalog else {}
+        self.canonical = {name: canonical_node(name, each.id) for name, each in fields.items()}
+        self.metrics = {name: metric_node(name) for name in BUILT_IN}
+        self.metrics |= {name: metric_node(name, each.id) for name, each in project.metrics.items()}
+        self.marts = {name: mart_node(name) for name in (*project.marts, *project.rollups)}
+        self.writers = {
+            _entity_of(relation): _step(wiring)
+            for wiring in project.steps
+            for relation in wiring.outputs.values()
+        }
+
+    def mapping_edges(self, mapping: MappingSpec) -> Iterator[Edge]:
+        declared = self.project.entities[mapping.target].fields
+        for name, filled in mapping.all_fields.items():
+            node = field_node(mapping.target, name)
+            label = f"recipe:{filled.recipe}" if filled.recipe else "direct"
+            label = f"step:{filled.step}" if filled.step else label
+            paths = filled.from_.values() if isinstance(filled.from_, dict) else [filled.from_]
+            for path in filter(None, paths):
+                yield Edge(source_node(mapping.source_name, path), node, label)
+            if linked := self.canonical.get(declared[name].canonical or ""):
+                yield Edge(node, linked, "canonical")
+
+    def step_edges(self, wiring: WiringSpec) -> Iterator[Edge]:
+        step = _step(wiring)
+        for name in map(_entity_of, wiring.inputs.values()):
+            if name in self.writers:
+                yield Edge(self.writers[name], step, "step_input")
+            elif entity := self.project.entities.get(name):
+                yield from (
+                    Edge(field_node(name, each), step, "step_input") for each in entity.fields
+                )
+        for output, relation in wiring.outputs.items():
+            # Only the manifest knows an output's columns, so its name stands for them.
+            yield Edge(step, field_node(_entity_of(relation), output), "step_output")
+            for column, canonical in wiring.canonical.get(output, {}).items():
+                node = field_node(_entity_of(relation), column)
+                yield Edge(step, node, "step_output")
+                if canonical in self.canonical:
+                    yield Edge(node, self.canonical[canonical], "canonical")
+
+    def metric_edges(self) -> Iterator[Edge]:
+        for name, metric in declared_metrics(self.project, self.catalog).items():
+            yield from _feeding(self.canonical, metric.requires, self.metrics[name], "requires")
+            read = metrics_read(metric)
+            yield from _feeding(self.metrics, read, self.metrics[name], "requires_metrics")
+
+    def consumer_edges(self) -> Iterator[Edge]:
+        for name, mart in self.project.marts.items():
+            yield from _feeding(self.metrics, mart.measures, self.marts[name], "measure")
+        for name, rollup in self.project.rollups.items():
+            if rollup.of in self.project.marts and rollup.of != name:
+                yield Edge(self.marts[rollup.of], self.marts[name], "rollup")
+        for name, exposure in self.project.exposures.items():
+            needs = exposure.depends_on
+            yield from _feeding(self.metrics, needs.metrics, exposure_node(name), "depends_on")
+            yield from _feeding(self.marts, needs.marts, exposure_node(name), "depends_on")
+
+
+def _feeding(known: dict[str, Node], names: tuple[str, ...], fed: Node, label: str) -> list[Edge]:
+    """A name that refers to nothing is refused by a later stage, and draws no edge."""
+    return [Edge(known[name], fed, label) for name in names if name in known]
+
+
+def _step(wiring: WiringSpec) -> Node:
+    return step_node(wiring.use.partition("@")[0], wiring.id)
+
+
+def _entity_of(relation: str) -> str:
+    return relation.removeprefix("silver.")
