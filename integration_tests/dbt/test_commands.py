@@ -40,7 +40,11 @@ metrics:
 ---
 marts_version: 1
 marts:
-  orders: {grain: order, base: order, measures: [orders], flatten: [{date: placed_on, role: placed}]}
+  orders:
+    grain: order
+    base: order
+    measures: [orders]
+    flatten: [{date: placed_on, role: placed}]
 ---
 exposures_version: 1
 exposures:

@@ -4,7 +4,7 @@ import duckdb
 import pytest
 import sqlparse
 import yaml
-from dbt_common.clients.jinja import get_rendered
+from dbt.clients.jinja import get_rendered
 from hypothesis import example, given, settings, strategies as st
 
 from bloomery_core import types
