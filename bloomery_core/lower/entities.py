@@ -53,11 +53,14 @@ def _staged(layout: Layout, gate: exp.Query | None) -> Relation:
         return read_source(layout.context, layout.entity, mapping, prefix=prefix)
 
     pipeline = sql.Pipeline(judge_rows(layout, read))
-    Router(layout, pipeline).route()
+    verdict = Router(layout, pipeline).route()
     columns = (*layout.carried, *layout.marks.values())
     values = sql.columns(column.name for column in columns)
-    if RAW in values:
+    if layout.has_rejects:
+        pipeline.extend("routed", verdict)
         values[RAW] = sql.when(outcome_is(Outcome.QUARANTINED), values[RAW])
+    else:
+        values |= verdict
     return layout.relation(
         layout.judged,
         f"The source rows of {layout.entity.name}, as the latest build judged them.",

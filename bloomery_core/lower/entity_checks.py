@@ -10,7 +10,7 @@ from bloomery_core.ir.entities import SOURCE_ROW_ID, Rule
 from bloomery_core.ir.node import Disposition
 from bloomery_core.lower import sql
 from bloomery_core.lower.blueprint import Check, Input
-from bloomery_core.lower.gates import RULE, GroupCheck, breach, gate
+from bloomery_core.lower.gates import GroupCheck, breach, gate
 from bloomery_core.lower.layout import (
     BLOCKING,
     FAILED,
@@ -24,6 +24,7 @@ from bloomery_core.lower.layout import (
     supplies,
 )
 
+_RULE = "_quality_rule"
 _PUBLISHED_ONLY = ("assert", "direct")
 
 
@@ -81,22 +82,25 @@ def rule_breaches(layout: Layout, rows: Input | str, names: str, always: list[st
         for outcome, rules in exceptions
         if rules
     ]
-    applies.append(outcome_is(Outcome.KEPT))
-    if layout.has_rejects:
-        spared = named(lambda rule: rule.kind in _PUBLISHED_ONLY)
-        judged = [sql.negate(sql.is_in(_rule(), spared))] if spared else []
-        applies.append(sql.all_of([outcome_is(Outcome.QUARANTINED), *judged]))
+    if spared := named(lambda rule: rule.kind in _PUBLISHED_ONLY):
+        is_rule = sql.negate(sql.is_in(_rule(), spared))
+        applies += [
+            outcome_is(Outcome.KEPT),
+            sql.all_of([outcome_is(Outcome.QUARANTINED), is_rule]),
+        ]
+    else:
+        applies.append(outcome_is(Outcome.KEPT, Outcome.QUARANTINED))
     scope = [sql.any_of(applies)] if OUTCOME in layout.marks else []
     return sql.select(
         breach(_rule(), layout.row_label),
         sql.table(rows, "judged_row"),
-        joins=[sql.unnested(sql.column(names, "judged_row"), "broken", RULE)],
+        joins=[sql.unnested(sql.column(names, "judged_row"), "broken", _RULE)],
         where=sql.all_of([sql.not_null(sql.column(names)), *scope]),
     )
 
 
 def _rule() -> exp.Expr:
-    return sql.column(RULE, "broken")
+    return sql.column(_RULE)
 
 
 def staged_gate(layout: Layout) -> exp.Query | None:

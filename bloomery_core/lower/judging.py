@@ -1,7 +1,6 @@
 """Judges each source row on its own, and brings the rows of all mappings into one shape."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
 
 from sqlglot import exp
 
@@ -54,10 +53,8 @@ def judge_rows(layout: Layout, read: Reader, known: Known | None = None) -> dict
     for number, mapping in enumerate(layout.entity.mappings, 1):
         prefix = f"source_{number}_" if layout.is_merged else ""
         reading = read(mapping, prefix)
-        pipeline = sql.Pipeline(reading.ctes)
-        rules = [rule for rule in mapping.rules if not rule.spans_rows]
-        pipeline.extend(f"{prefix}tested", {broke(r): reading.violated(r) for r in rules})
-        row = _Row(layout, mapping, reading, rules)
+        row = _Row(layout, mapping, reading)
+        pipeline = row.tested(prefix)
         given = known(mapping, reading) if known else {}
         values = {c.name: given.get(c.name) or row.value(c) for c in judged_columns(layout)} | given
         ctes |= pipeline.ctes
@@ -104,12 +101,25 @@ def _breaks_ties_by_hash(layout: Layout) -> bool:
     return layout.entity.dedupe is not None and not layout.has_row_ids
 
 
-@dataclass(frozen=True)
 class _Row:
-    layout: Layout
-    mapping: Mapping
-    reading: Reading
-    rules: list[Rule]
+    def __init__(self, layout: Layout, mapping: Mapping, reading: Reading) -> None:
+        self.layout, self.mapping, self.reading = layout, mapping, reading
+        self.rules = [rule for rule in mapping.rules if not rule.spans_rows]
+        self.marks: dict[str, str] = {}
+        """For each rule, the column that says whether the row breaks it."""
+
+    def tested(self, prefix: str) -> sql.Pipeline:
+        pipeline, unnamed = sql.Pipeline(self.reading.ctes), {}
+        for rule in self.rules:
+            violated = self.reading.violated(rule)
+            if isinstance(violated, exp.Column):
+                self.marks[rule.name] = violated.name
+            else:
+                self.marks[rule.name], unnamed[broke(rule)] = broke(rule), violated
+        pipeline.extend(f"{prefix}tested", unnamed)
+        if self.layout.has_rejects or self.layout.has_ledger:
+            pipeline.extend(f"{prefix}weighed", {REFUSED: self._refused()})
+        return pipeline
 
     def value(self, column: Column) -> exp.Expr:
         makers: dict[str, Callable[[], exp.Expr | None]] = {
@@ -119,7 +129,7 @@ class _Row:
             EXCLUDED: lambda: self.reading.excluded() or exp.false(),
             OWN_FAILED: lambda: self._names(*_RECORDED),
             OWN_BLOCKING: lambda: self._names(Disposition.FAIL),
-            REFUSED: lambda: sql.is_true(self._refused()),
+            REFUSED: lambda: sql.column(REFUSED),
             REPAIRS: self._repairs,
             RAW: lambda: self._if_suspect(self.reading.raw()) if self.layout.has_rejects else None,
         }
@@ -130,7 +140,7 @@ class _Row:
 
     def _names(self, *dispositions: Disposition) -> exp.Expr:
         chosen = (rule for rule in self.rules if rule.disposition in dispositions)
-        return names_of((rule.name, sql.column(broke(rule)).copy) for rule in chosen)
+        return names_of((rule.name, sql.column(self.marks[rule.name]).copy) for rule in chosen)
 
     def _repairs(self) -> exp.Expr:
         repairable = (rule for rule in self.rules if rule.repair)
@@ -138,16 +148,14 @@ class _Row:
 
     def _refused(self) -> exp.Expr:
         chosen = (rule for rule in self.rules if rule.disposition == Disposition.QUARANTINE)
-        return self._unless_excluded(sql.any_of(sql.column(broke(rule)) for rule in chosen))
-
-    def _unless_excluded(self, condition: exp.Expr) -> exp.Expr:
+        broken = sql.is_true(sql.any_of(sql.column(self.marks[rule.name]) for rule in chosen))
         excluded = self.reading.excluded()
-        return sql.all_of([sql.negate(excluded), condition]) if excluded else condition
+        return sql.all_of([sql.negate(excluded), broken]) if excluded else broken
 
     def _if_suspect(self, value: exp.Expr) -> exp.Expr:
         """`value`, which is costly, for the rows that may end in the reject table."""
         if not self.layout.has_rule(Disposition.QUARANTINE, spanning=True):
-            return sql.when(self._refused(), value)
+            return sql.when(sql.column(REFUSED), value)
         excluded = self.reading.excluded()
         return sql.when(sql.negate(excluded), value) if excluded else value
 

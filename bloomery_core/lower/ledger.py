@@ -123,7 +123,7 @@ class _Merge:
             sql.descending(INGESTED_AT, types.TIMESTAMP),
             sql.descending(_DELIVERED, types.INT),
         ]
-        router.route(arrival)
+        self.pipeline.extend("routed", router.route(arrival))
         passed = self._check()
         has_changed = sql.any_of(
             [

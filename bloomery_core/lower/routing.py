@@ -29,7 +29,7 @@ _DEDUPED, _RECENCY = "_quality_deduped", "_quality_recency"
 
 
 class Router:
-    """Adds its stages to a pipeline of judged rows, the last of them named `routed`."""
+    """Adds its stages to a pipeline of judged rows."""
 
     def __init__(self, layout: Layout, pipeline: sql.Pipeline) -> None:
         self.layout, self.pipeline = layout, pipeline
@@ -37,8 +37,8 @@ class Router:
         self.set_aside = {Outcome.EXCLUDED: EXCLUDED} if EXCLUDED in self.present else {}
         """The outcomes that spare a row from being judged, and the columns that mark them."""
 
-    def route(self, arrival: Iterable[exp.Expr] = ()) -> None:
-        """`arrival` orders a ledger's rows, newest first."""
+    def route(self, arrival: Iterable[exp.Expr] = ()) -> dict[str, exp.Expr]:
+        """The verdict's columns, over the last stage. `arrival` orders a ledger's rows."""
         if self.layout.entity.dedupe:
             self._dedupe(arrival)
         self._find_orphans()
@@ -46,7 +46,7 @@ class Router:
             self._supersede(arrival)
         repeats = {broke(rule): self._repeats(rule) for rule in self._rules("unique")}
         self.pipeline.extend("compared", repeats)
-        self.pipeline.extend("routed", self._verdict())
+        return self._verdict()
 
     def _dedupe(self, arrival: Iterable[exp.Expr]) -> None:
         assert self.layout.entity.dedupe

@@ -279,6 +279,8 @@ def case(*branches: tuple[exp.Expr, Operand], otherwise: Operand | None = None) 
 
 def when(condition: exp.Expr, value: Operand) -> exp.Expr:
     """`value` where `condition` is true, else NULL."""
+    if isinstance(condition, exp.Connector):
+        return case((condition, value))  # which is printed on several lines if it is long
     return op("when", condition, value)
 
 

@@ -1,1 +1,1 @@
-"""Random specs over several days of source changes, against a model of the rules in plain Python."""
+"""Random specs over several days of source changes, against a model in plain Python."""

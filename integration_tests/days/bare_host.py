@@ -64,7 +64,8 @@ class BareHost(Embedding):
             f" as {self.dialect.physical_type(c.type)}) as {self.identifier(c.name)}"
             for c in source.columns
         )
-        return f"(select {values} {f'from {self.relation(source.relation)}' if present else 'where false'})"
+        rows = f"from {self.relation(source.relation)}" if present else "where false"
+        return f"(select {values} {rows})"
 
     def _build(self, relation):
         if relation.gate:

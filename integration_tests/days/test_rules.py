@@ -30,6 +30,11 @@ def load(host, *entities, rest=""):
     host.load("spec_version: 1\nentities:\n" + "".join(entities) + dedent(rest))
 
 
+def link(name, child, via):
+    ends = f"from: {child}, to: item, via: {{{via}}}"
+    return f"relationships: [{{name: {name}, {ends}, cardinality: many_to_one}}]"
+
+
 def rows(host, select):
     return host.fetch(f"{select} order by all")
 
@@ -107,7 +112,8 @@ def test_elements_are_rejected_replayed_and_dropped_one_by_one():
 def test_a_row_dated_in_the_future_hides_nothing():
     host = warehouse(
         entity(INCREMENTAL, METADATA),
-        items="(1, 1, 'a', timestamp '2090-01-01'), (2, 2, 'b', '2024-01-31')) t(id, n, rid, landed)",
+        items="(1, 1, 'a', timestamp '2090-01-01'), (2, 2, 'b', '2024-01-31'))"
+        " t(id, n, rid, landed)",
     )
     host.build()
     host.fetch("insert into bronze.items values (3, 3, 'c', '2024-02-01')")
@@ -139,7 +145,8 @@ class TestBlocking:
     def test_a_hidden_key_hides_the_row_id_too(self, kind):
         host = warehouse(
             entity(kind, METADATA, fields="{id: {type: string, classification: secret}, n: int}"),
-            items="('hush', 'x', 'hush', now()), ('hush2', '1', 'hush', now())) t(id, n, rid, landed)",
+            items="('hush', 'x', 'hush', now()), ('hush2', '1', 'hush', now()))"
+            " t(id, n, rid, landed)",
         )
         message = refusal(host)
         assert "n_coercible" in message
@@ -174,7 +181,7 @@ class TestBlocking:
         host = warehouse(
             entity(kind, fields="{id: int, n: {type: int, determines: [word]}, word: string}"),
             entity(fields="{id: int, word: string}", name="note"),
-            rest="relationships: [{name: about, from: note, to: item, via: {word: word}, cardinality: many_to_one}]",
+            rest=link("about", "note", "word: word"),
             items="(1, 1, 'one'), (2, 2, null), (3, 3, null)) t(id, n, word)",
             notes="(1, 'one')) t(id, word)",
         )
@@ -190,7 +197,7 @@ def test_a_row_may_refer_to_its_own_entity():
     rule = "quality: [{rule: referential, via: boss, on_missing: flag}]"
     host = warehouse(
         entity(rule),
-        rest="relationships: [{name: boss, from: item, to: item, via: {n: id}, cardinality: many_to_one}]",
+        rest=link("boss", "item", "n: id"),
         items="(1, null), (2, 1), (3, 9)) t(id, n)",
     )
     host.build()
