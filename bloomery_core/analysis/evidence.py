@@ -112,8 +112,9 @@ def evaluate(
         unresolved=tuple(_open_decisions(project, project.catalog_or(catalog), unreachable)),
         provenance=resolution.provenance,
     )
-    if (ir := progress.ir) is None or progress.stage in (Stage.RESOLVE, Stage.TYPECHECK):
+    if progress.stage in (Stage.RESOLVE, Stage.TYPECHECK):
         return evidence
+    ir = progress.ir
     return replace(
         evidence,
         marts=tuple(map(_summary, ir.marts)),

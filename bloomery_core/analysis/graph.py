@@ -120,7 +120,7 @@ def field_node(entity: str, name: str) -> Node:
 
 
 def rows_node(table: str) -> Node:
-    """Which rows an entity or `mart.<name>` has. Changes reach it; it is no part of a project's lineage."""
+    """Which rows an entity or `mart.<name>` has. Only changes know it, not lineage."""
     return Node(NodeKind.ENTITY_FIELD, table)
 
 

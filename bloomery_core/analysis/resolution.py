@@ -63,8 +63,7 @@ def resolve(
 
     def columns() -> Graph:
         progress = run_stages(project, catalog, steps)
-        found = with_columns(graph, progress.ir) if progress.ir else graph
-        return replace(found, _is_partial=progress.error is not None)
+        return replace(with_columns(graph, progress.ir), _is_partial=progress.error is not None)
 
     unreachable = unreachable_metrics(project, catalog)
     blocked = {metric.name for metric in unreachable}

@@ -94,7 +94,7 @@ def _edge_list(walk: "Lineage", labels: Mapping[str, str]) -> Iterator[str]:
 
 def _mermaid(walk: "Lineage", labels: Mapping[str, str]) -> Iterator[str]:
     def quoted(text: str) -> str:
-        plain = (c if c.isalnum() or c in "._@ " else f"#{ord(c)};" for c in text)
+        plain = (c if c.isalnum() or c in "._@$:[] " else f"#{ord(c)};" for c in text)
         return f'"{"".join(plain)}"'
 
     keys = {node: f"n{position}" for position, node in enumerate(walk.nodes)}

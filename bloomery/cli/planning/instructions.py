@@ -1,0 +1,51 @@
+"""A rollout, spelled as each host's commands."""
+
+from collections.abc import Iterable, Iterator
+
+from bloomery.hosts import BUILD_COMMANDS
+from bloomery_core.changes.rollout import Rollout
+from bloomery_core.lower.blueprint import Own
+
+
+def instructions(rollout: Rollout, host: str) -> list[str]:
+    """Lines for a shell: commands to run in order, and comments."""
+    return list(_on_dbt(rollout) if host == "dbt" else _on_sqlmesh(rollout))
+
+
+def _on_dbt(rollout: Rollout) -> Iterator[str]:
+    # A bare --full-refresh would also empty the ledgers that are right as they stand.
+    for position, wave in enumerate(rollout.rebuilds):
+        waiting = (ledger for later in rollout.rebuilds[position:] for ledger in later)
+        yield f"dbt build --exclude {' '.join(f'{ledger.name}+' for ledger in waiting)}"
+        yield _loss(wave)
+        yield f"dbt run --full-refresh --select {' '.join(ledger.name for ledger in wave)}"
+    yield BUILD_COMMANDS["dbt"]
+    if rollout.replays:
+        yield from _replays(rollout)
+        yield BUILD_COMMANDS["dbt"]
+    if rollout.leftovers:
+        yield f"# dbt never drops a table. No longer built: {', '.join(map(str, rollout.leftovers))}"
+
+
+def _on_sqlmesh(rollout: Rollout) -> Iterator[str]:
+    yield BUILD_COMMANDS["sqlmesh"]
+    if stale := [ledger for wave in rollout.rebuilds for ledger in wave]:
+        # A restatement reaches every model downstream.
+        yield _loss([*stale, *rollout.ledgers_below])
+        yield _restate(stale)
+    yield from _replays(rollout)
+    if rollout.replay_readers:
+        yield _restate(rollout.replay_readers)
+
+
+def _loss(ledgers: Iterable[Own]) -> str:
+    entities = ", ".join(ledger.name.rpartition("__")[0] for ledger in ledgers)
+    return f"# This reads the source of {entities} again, and drops rows that have left it."
+
+
+def _restate(relations: Iterable[Own]) -> str:
+    return " ".join([BUILD_COMMANDS["sqlmesh"], *(f"--restate-model {each}" for each in relations)])
+
+
+def _replays(rollout: Rollout) -> Iterator[str]:
+    return (f"bloomery replay {entity}" for entity in rollout.replays)

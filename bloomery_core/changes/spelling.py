@@ -1,0 +1,140 @@
+"""Definitions as one line of text. Versions are compared by it, and people read it."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from datetime import date, timedelta
+from decimal import Decimal
+
+from bloomery_core import types
+from bloomery_core.ir.entities import Rule
+from bloomery_core.ir.macros import MacroCall
+from bloomery_core.ir.marts import Flattened, Mart
+from bloomery_core.ir.terms import Call, Const, Read, Ref, Term
+from bloomery_core.types import DecimalType, LogicalType
+
+_ASSIGNMENTS = ("cast", "fit", "to_float")
+_CONVERSIONS = (*_ASSIGNMENTS, "parse", "to_text")
+_LOOSEST_FIRST = (
+    {"or": "or"},
+    {"and": "and"},
+    {"eq": "=", "ne": "!=", "lt": "<", "lte": "<=", "gt": ">", "gte": ">="},
+    {"add": "+", "subtract": "-"},
+    {"multiply": "*", "divide": "/", "modulo": "%"},
+)
+_INFIX = {
+    op: (symbol, binding)
+    for binding, symbols in enumerate(_LOOSEST_FIRST)
+    for op, symbol in symbols.items()
+}
+_COMPARISON, _TIGHTEST = _INFIX["eq"][1], len(_LOOSEST_FIRST)
+_INT_DIGITS = 19
+
+
+def holds_all(wide: LogicalType, narrow: LogicalType) -> bool:
+    """Whether every value of type `narrow` is also a value of type `wide`."""
+    if isinstance(wide, DecimalType) and isinstance(narrow, DecimalType):
+        return wide.scale >= narrow.scale and wide.whole_digits >= narrow.whole_digits
+    if isinstance(wide, DecimalType) and narrow == types.INT:
+        return wide.whole_digits >= _INT_DIGITS
+    if wide == types.INT and isinstance(narrow, DecimalType):
+        return narrow.scale == 0 and narrow.precision < _INT_DIGITS
+    return wide == narrow
+
+
+@dataclass(frozen=True)
+class Speller:
+    """Spells an old version with the new version's names, so that a rename is only a rename."""
+
+    renamed: Mapping[tuple[str, ...], str] = field(default_factory=dict)
+    """New names, by `("field", entity, name)` or by `(kind, name)`."""
+    retyped: Mapping[tuple[str, str], tuple[LogicalType, ...]] = field(default_factory=dict)
+    """Both types of each field whose type changes."""
+    is_exact: bool = False
+    """Also spell the conversions that lose nothing, which follow from the fields' types."""
+
+    def name(self, *subject: str) -> str:
+        return self.renamed.get(subject, subject[-1])
+
+    def fields(self, entity: str) -> Callable[[str], str]:
+        return lambda name: self.name("field", entity, name)
+
+    def columns(self, mart: Mart) -> Callable[[str], str]:
+        def spelled(name: str) -> str:
+            origin = mart.column_named[name].origin if name in mart.column_named else None
+            if not isinstance(origin, Flattened):
+                return name
+            return name.removesuffix(origin.field) + self.fields(origin.entity)(origin.field)
+
+        return spelled
+
+    def rule(self, entity: str, rule: Rule) -> str:
+        """A field's rules are named after it."""
+        if rule.field is None or not rule.name.startswith(f"{rule.field}_"):
+            return rule.name
+        return self.fields(entity)(rule.field) + rule.name.removeprefix(rule.field)
+
+    def value(self, term: Term, entity: str, name: str) -> str:
+        """A field's value, less the conversion to the field's own type."""
+        own = self.retyped.get((entity, self.fields(entity)(name)), (term.type,))
+        implied = _ASSIGNMENTS if self.is_exact else _CONVERSIONS
+        while isinstance(term, Call) and term.op in implied and term.type in own:
+            term = term.args[0]
+        if isinstance(term, Read) and term.type in own:
+            return str(term.path)
+        return self.term(term, self.fields(entity))
+
+    def term(self, term: Term, names: Callable[[str], str] = str, within: int = 0) -> str:
+        """`within` is how tightly the operator around `term` binds."""
+        match term:
+            case Ref():
+                return names(term.name)
+            case Read():
+                return str(term.path) + ("" if term.type == types.STRING else f"::{term.type}")
+            case Const():
+                return self._literal(term)
+        text, binding = self._call(term, names, within)
+        return f"({text})" if binding < within else text
+
+    def _call(self, term: Call, names: Callable[[str], str], within: int) -> tuple[str, int]:
+        def spelled(*args: Term, binding: int = 0, between: str = ", ") -> str:
+            return between.join(self.term(arg, names, binding) for arg in args)
+
+        match term:
+            case MacroCall():
+                return f"{term.use}({spelled(*term.args)})", _TIGHTEST
+            case Call(op, (inner,)) if op in _CONVERSIONS:
+                if not self.is_exact and holds_all(term.type, inner.type):
+                    return spelled(inner, binding=within), _TIGHTEST
+                return f"{spelled(inner, binding=_TIGHTEST)}::{term.type}", _TIGHTEST
+            case Call(op, (first, *rest)) if op in _INFIX:
+                symbol, binding = _INFIX[op]
+                others = spelled(*rest, binding=binding + 1, between=f" {symbol} ")
+                return f"{spelled(first, binding=binding)} {symbol} {others}", binding
+            case Call("in", (first, *rest)) | Call("not", (Call("in", (first, *rest)),)):
+                word = "in" if term.op == "in" else "not in"
+                return f"{spelled(first, binding=_TIGHTEST)} {word} ({spelled(*rest)})", _COMPARISON
+            case Call("is_null", (first,)) | Call("not", (Call("is_null", (first,)),)):
+                word = "is null" if term.op == "is_null" else "is not null"
+                return f"{spelled(first, binding=_TIGHTEST)} {word}", _COMPARISON
+        name = f"parse_{term.type}" if term.op in ("parse_iso", "parse_format") else term.op
+        return f"{name}({spelled(*term.args)})", _TIGHTEST
+
+    def _literal(self, constant: Const) -> str:
+        match value := constant.value:
+            case None:
+                return "null"
+            case bool():
+                return str(value).lower()
+            case Decimal():
+                text = format(value, "f")
+                return text.rstrip("0").rstrip(".") if "." in text and not self.is_exact else text
+            case str():
+                return "'" + value.replace("'", "''") + "'"
+            case date():
+                return f"{constant.type} '{value}'"
+        return str(value)
+
+
+def duration(length: timedelta) -> str:
+    hours = length // timedelta(hours=1)
+    return f"{hours}h" if hours % 24 else f"{hours // 24}d"
