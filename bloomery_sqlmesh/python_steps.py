@@ -1,7 +1,7 @@
 """A Python step as a SQLMesh Python model."""
 
 import ast
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -37,8 +37,10 @@ def execute(context, **kwargs):
 """
 
 
-def python_model(relation: Relation, ctx: EmitContext, names: Mapping[Input, str]) -> str:
-    """`names` gives SQLMesh's name for each input."""
+def python_model(
+    relation: Relation, ctx: EmitContext, names: Mapping[Input, str], after: Iterable[str] = ()
+) -> str:
+    """`names` gives SQLMesh's name for each input, and `after` the statements after a write."""
     assert relation.python
     inputs = {name: names[source] for name, source in relation.python.inputs}
     properties = {
@@ -52,6 +54,7 @@ def python_model(relation: Relation, ctx: EmitContext, names: Mapping[Input, str
             for column in relation.columns
         },
         "depends_on": sorted(set(inputs.values())),
+        "post_statements": list(after),
     }
     return _MODEL.format(
         spec_file=ascii(relation.spec_file),
@@ -66,6 +69,7 @@ def python_model(relation: Relation, ctx: EmitContext, names: Mapping[Input, str
 
 def load_python_model(text: str, path: Path, **settings: Any) -> "Model":
     """The model that SQLMesh would load from a file with this text, without the file."""
+    from sqlmesh.core.dialect import parse_one
     from sqlmesh.core.model import create_python_model
     from sqlmesh.utils.metaprogramming import Executable
 
@@ -74,6 +78,10 @@ def load_python_model(text: str, path: Path, **settings: Any) -> "Model":
     decorator = function.decorator_list.pop()
     assert isinstance(decorator, ast.Call)
     properties = {str(each.arg): ast.literal_eval(each.value) for each in decorator.keywords}
+    after = (
+        parse_one(each, dialect=properties["dialect"]) for each in properties["post_statements"]
+    )
+    properties["post_statements"] = list(after)
     code = Executable(payload=ast.unparse(function), name=function.name, path=str(path))
     return create_python_model(
         entrypoint=function.name,

@@ -9,6 +9,7 @@ from bloomery_core.ir.steps import Step, StepColumn
 from bloomery_core.ir.terms import Read, SourcePath
 from bloomery_core.lower import authored, sql
 from bloomery_core.lower.blueprint import Input
+from bloomery_core.lower.scalars import parsed
 from bloomery_core.lower.terms import inline
 
 MISFIT = "_quality_misfit"
@@ -51,6 +52,8 @@ def _typed(column: StepColumn) -> exp.Expr:
     """As a source's column converts, which never raises, whatever its type."""
     if column.type in (types.UNKNOWN, types.BINARY):
         return sql.cast(_returned(column), column.type)
+    if column.type == types.VARIANT:
+        return parsed(sql.op("source_json", _returned(column)), column.type)
     return inline(Read(SourcePath(column.name), column.type))
 
 

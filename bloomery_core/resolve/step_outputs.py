@@ -14,18 +14,16 @@ from bloomery_core.errors import (
 )
 from bloomery_core.ir import entities
 from bloomery_core.ir.entities import Entity, Field, FieldMapping, Rule, Source
-from bloomery_core.ir.node import Disposition, Metadata
+from bloomery_core.ir.node import Metadata
 from bloomery_core.ir.steps import StepColumn
 from bloomery_core.ir.terms import Read, Ref, SourcePath
 from bloomery_core.location import Location
+from bloomery_core.resolve.rules import expression_rule
 from bloomery_core.spec import Catalog, Project
 from bloomery_core.spec.rules import ExpressionRule
 from bloomery_core.spec.steps import WiringSpec
 from bloomery_core.steps.definition import Definition
 from bloomery_core.steps.registry import StepRegistry
-from bloomery_core.typecheck.conversions import assign
-from bloomery_core.typecheck.expressions import check_expression
-from bloomery_core.typecheck.operations import call
 
 
 @dataclass(frozen=True)
@@ -214,13 +212,4 @@ def _rule(step: Definition, rule: ExpressionRule, columns: Mapping[str, StepColu
             at=rule.at("on_fail"),
             hint=f"use {' or '.join(allowed)}, or judge the rows in an entity that maps the output",
         )
-    at = rule.at("expr")
-    scope = {name: Ref(name, column.type) for name, column in columns.items()}
-    holds = assign(check_expression(rule.expr, scope, at), types.BOOL, at)
-    return Rule(
-        name=rule.name,
-        kind="expression",
-        disposition=Disposition(rule.on_fail),
-        violation=call("not", holds, at=at),
-        at=rule.at(),
-    )
+    return expression_rule(rule, {name: Ref(name, each.type) for name, each in columns.items()})

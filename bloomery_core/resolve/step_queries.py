@@ -113,7 +113,7 @@ def _output_errors(body: Body, returned: list[str], output: Table) -> Iterator[B
     for name in returned:
         if name not in declared and not (is_generated(name) and name not in written):
             yield StepContractViolation(
-                f"the step's body returns the column '{name or '(unnamed)'}', which is not declared",
+                f"the step's body returns an undeclared column '{name or '(unnamed)'}'",
                 at=body.place(written.get(name)),
                 hint=f"declare it, or leave it out; {suggest(name, declared)}",
             )

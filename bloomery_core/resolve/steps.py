@@ -7,8 +7,9 @@ from bloomery_core.errors import Failures, SpecWarning, StepDeterminismError
 from bloomery_core.ir.entities import Source
 from bloomery_core.ir.project import ProjectIR
 from bloomery_core.ir.steps import PythonBody, Step, StepInput, StepOutput
-from bloomery_core.resolve.step_graph import Lineage, relation_graph, require_no_cycle
+from bloomery_core.resolve.fields import located_parameters
 from bloomery_core.resolve.step_inputs import Upstream, qualified
+from bloomery_core.resolve.step_lineage import Lineage
 from bloomery_core.resolve.step_outputs import Use, output_entities, uses_of
 from bloomery_core.resolve.step_queries import query_inputs
 from bloomery_core.spec import Project
@@ -29,10 +30,7 @@ def resolve_steps(
         with failures.gathering():
             resolved.append((_step(use, upstream, warnings), use.definition))
 
-    graph = relation_graph(ir, [step for step, _ in resolved])
-    with failures.gathering():
-        require_no_cycle(graph, [step for step, _ in resolved])
-    lineage = Lineage(graph, upstream, resolved)
+    lineage = Lineage(upstream, resolved)
     # A step that failed leaves a gap in the graph, in which a true claim would look false.
     claims = failures if len(resolved) == len(uses) else Failures()
     traced = tuple(lineage.traced(step, definition, claims) for step, definition in resolved)
@@ -47,9 +45,8 @@ def _step(use: Use, upstream: Upstream, warnings: list[SpecWarning]) -> Step:
         with failures.gathering():
             inputs[name] = upstream.read(name, _source(use, name, upstream), expected)
     with failures.gathering():
-        written = wiring.parameters if wiring else {}
-        placed = {n: (v, wiring.at("parameters", n)) for n, v in written.items() if wiring}
-        parameters = definition.arguments(placed, use.at)
+        written = located_parameters(wiring, wiring.parameters) if wiring else {}
+        parameters = definition.arguments(written, use.at)
     failures.raise_any()
 
     body = (
@@ -107,7 +104,7 @@ def _determinism_errors(use: Use) -> Iterator[StepDeterminismError]:
         return
     if step.determinism == "nondeterministic":
         yield StepDeterminismError(
-            f"step '{step.use}' is nondeterministic, so a rebuild would disagree with the last build",
+            f"step '{step.use}' is nondeterministic, so a rebuild would give other rows",
             at=use.at,
             hint="pass clocks in as parameters, and draw random numbers from a `seed`",
         )

@@ -60,6 +60,9 @@ class Body:
                 at=self.place(),
                 hint="write one SELECT, or for a macro one expression",
             )
+        if foreign := statements[0].find(exp.Placeholder, exp.Parameter):
+            hint = "write a parameter as `:name`"
+            raise StepError("nothing fills this placeholder", at=self.place(foreign), hint=hint)
         return statements[0]
 
     @cached_property

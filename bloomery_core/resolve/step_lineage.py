@@ -1,67 +1,22 @@
-"""What lies upstream of each step: no cycle, and the columns that lineage claims name."""
+"""Checks each `lineage=` claim against what lies upstream of its step."""
 
-import graphlib
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
-from bloomery_core.errors import CircularDerivation, Failures, StepError, suggest
+from bloomery_core.errors import Failures, StepError, suggest
 from bloomery_core.ir.entities import Source
-from bloomery_core.ir.project import ProjectIR
 from bloomery_core.ir.steps import Step, StepInput
-from bloomery_core.naming import DefaultNaming, Layer
+from bloomery_core.resolve.dependencies import relation_graph
 from bloomery_core.resolve.step_inputs import Upstream
 from bloomery_core.steps.definition import Claim, Definition
-
-Graph = Mapping[str, Sequence[str]]
-"""What each relation reads, by their names as specs write them."""
-
-
-def relation_graph(ir: ProjectIR, steps: Sequence[Step]) -> Graph:
-    graph: dict[str, list[str]] = {}
-    for entity in ir.entities:
-        rules = (rule for mapping in entity.mappings for rule in mapping.rules)
-        parents = (ir.relationship_named.get(rule.relationship or "") for rule in rules)
-        graph[_silver(entity.name)] = [
-            *(str(mapping.source) for mapping in entity.mappings),
-            *(
-                _silver(each.to_entity)
-                for each in parents
-                if each and each.to_entity != entity.name
-            ),
-        ]
-        graph[_silver(f"{entity.name}__reject")] = [_silver(entity.name)]
-    for mart in ir.marts:
-        children = (ascent.child for summary in mart.summaries for ascent in summary.path)
-        read = (mart.base, *(hop.entity for hop in mart.hops), *children)
-        graph[".".join(DefaultNaming().relation(mart.name, Layer.GOLD))] = [*map(_silver, read)]
-    for step in steps:
-        for output in step.outputs:
-            graph[_silver(output.entity)] = [str(each.source) for each in step.inputs]
-    return graph
-
-
-def require_no_cycle(graph: Graph, steps: Sequence[Step]) -> None:
-    try:
-        graphlib.TopologicalSorter(graph).prepare()
-    except graphlib.CycleError as error:
-        cycle = error.args[1][::-1]
-        for step in steps:
-            if any(_silver(output.entity) in cycle for output in step.outputs):
-                read = next(each for each in step.inputs if str(each.source) in cycle)
-                raise CircularDerivation(
-                    f"step '{step.use}' reads what it writes: {' -> '.join(cycle)}",
-                    at=read.at,
-                    hint="read a relation that does not depend on it; a source is bronze.<name>",
-                ) from error
 
 
 class Lineage:
     """Turns each `lineage=` claim into the entity and the field that it means."""
 
-    def __init__(
-        self, graph: Graph, upstream: Upstream, steps: Iterable[tuple[Step, Definition]]
-    ) -> None:
-        self._graph, self._upstream = graph, upstream
+    def __init__(self, upstream: Upstream, steps: Sequence[tuple[Step, Definition]]) -> None:
+        self._upstream = upstream
+        self._graph = relation_graph(replace(upstream.ir, steps=tuple(step for step, _ in steps)))
         self._described: dict[type, set[str]] = {}
         for name, table in upstream.outputs.items():
             self._describe(table.schema, _silver(name))

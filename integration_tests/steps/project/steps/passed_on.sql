@@ -1,0 +1,2 @@
+-- bloomery: output_schema = Sample
+SELECT * FROM samples

@@ -1,0 +1,1 @@
+TRANSLATE(:text, '-_', '')

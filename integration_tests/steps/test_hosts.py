@@ -1,0 +1,82 @@
+"""One project with every kind of step, built day after day."""
+
+import shutil
+from datetime import date, datetime
+from decimal import Decimal
+from pathlib import Path
+
+from integration_tests.harness.cases import assert_rows
+
+SOURCE = """
+    create table bronze.step_readings as select * from (values
+        (1, 'a-1', '12345678901234567.000000001', timestamp '2024-01-01 10:00:00.000001'),
+        (2, 'a_1', '1.000000001', timestamp '2024-01-02 10:00:00.000002'),
+        (3, 'b', '200', timestamp '2024-01-03 10:00:00.000003')
+    ) t(id, meter, amount, taken_at)
+"""
+METERS = [["a1", "12345678901234568.000000002", 2], ["b", "200.000000000", 1]]
+TEXT = 'it\'s \\ "{{ é }}" %s @x\n😀'
+EXACT = Decimal("123456789012345678.00000000000000000001")
+
+
+def first_build(project):
+    shutil.copytree(Path(__file__).with_name("project"), project.root, dirs_exist_ok=True)
+    project.sql(SOURCE)
+    project.build().ok()
+
+    assert len((project.root / "steps/runs.log").read_text().splitlines()) == 1
+    assert_rows(project.sql("select meter, total, readings from silver.meter"), METERS)
+    assert_rows(project.sql("select meter, readings from silver.busy_meter"), [["a1", 2], ["b", 1]])
+    assert project.sql("select * from silver.oddity") == []
+    assert sorted(project.sql("select * from silver.latest_reading")) == [
+        ("a1", Decimal("1.000000001"), datetime(2024, 1, 2, 10, 0, 0, 2), [], True),
+        ("b", Decimal(200), datetime(2024, 1, 3, 10, 0, 0, 3), ["small"], False),
+    ]
+    ((*values, blob, tags),) = project.sql("select * from silver.passed_on")
+    moment = datetime(2024, 1, 1, 10, 0, 0, 1)
+    assert values == [1, moment, TEXT, 0.1 + 0.2, EXACT, date(2024, 2, 29), None]
+    assert (bytes(blob), tags) == (b"\x00\xff'", [1, 2])
+    handed = [
+        1,
+        f"{moment}+00:00",
+        TEXT,
+        0.1 + 0.2,
+        EXACT,
+        "2024-02-29",
+        None,
+        b"\x00\xff'",
+        [1, 2],
+    ]
+    assert_rows(project.sql("select text from silver.round_trip"), [[str(v)] for v in handed])
+
+
+def test_steps_build_block_and_recover(project):
+    first_build(project)
+    described = project.sql(
+        "select distinct t.comment, c.comment, c.is_nullable "
+        "from duckdb_tables() t join duckdb_columns() c using (table_oid) "
+        "where t.table_name like '%passed_on%' and t.table_name not like '%result%' "
+        "and c.column_name in ('id', 'flag')"
+    )
+    assert {(table, column or None, nullable) for table, column, nullable in described} == {
+        ("One of {{ every }} type.", "The reading's id", False),
+        ("One of {{ every }} type.", None, True),
+    }
+
+    for meter, words in (
+        ("null", ["StepContractViolation", "'meters'", "'meter'"]),
+        ("'a1'", ["few"]),
+    ):
+        project.sql(
+            "delete from bronze.step_readings where id = 4;"
+            f"insert into bronze.step_readings values (4, {meter}, '-1', null)"
+        )
+        blocked = project.build(day=1 if meter == "null" else 2, dbt="run")
+        assert blocked.returncode != 0
+        assert all(word in blocked.output for word in words), blocked.output
+        assert_rows(project.sql("select meter, total, readings from silver.meter"), METERS)
+        assert project.sql("select * from silver.oddity") == []
+
+    project.sql("update bronze.step_readings set meter = 'b' where id = 4")
+    project.build(day=3, dbt="run").ok()
+    assert project.sql("select * from silver.oddity") == [(4, "b", Decimal(-1))]
