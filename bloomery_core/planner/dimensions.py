@@ -59,7 +59,7 @@ class Dimensions:
                     f"{mart} → {each[0].name if each else 'not carried'}"
                     for mart, each in found.items()
                 ],
-                f"ask for the metrics separately, or flatten {_source(first, column)} onto {lacking}",
+                f"ask separately, or flatten {_source(first, column)} onto {lacking}",
             )
         return Dimension(column.name, {mart: _only(name, mart, found[mart]) for mart in found})
 

@@ -164,11 +164,7 @@ class _Resolver:
     def _mixed_grains(self, name: str, spec: MetricSpec, at: Location) -> Iterator[GrainMismatch]:
         fields = {self._entity_of[each]: each for each in spec.requires}
         for first, second in combinations(fields, 2):
-            if not any(
-                {each.from_entity, each.to_entity} == {first, second}
-                for each in self.ir.relationships
-                if each.cardinality == "one_to_one"
-            ):
+            if not self.ir.share_grain(first, second):
                 yield GrainMismatch(
                     f"'{name}' mixes '{fields[first]}' of {first} with '{fields[second]}' of "
                     f"{second}, so one of them would be counted more than once",

@@ -20,6 +20,7 @@ from bloomery_core.ir.metrics import (
     Metric,
     MetricInput,
     Span,
+    inputs_of,
     measures_behind,
 )
 from bloomery_core.ir.node import Metadata
@@ -127,7 +128,10 @@ class Manifest:
     def _obstacle(self, metric: Metric) -> str | None:
         measure = metric.definition
         if not isinstance(measure, Measure):
-            return None
+            is_cut = any(map(self._moves_a_window_by_months, inputs_of(metric)))
+            return (
+                "it would end a window that is moved by months on the wrong day" if is_cut else None
+            )
         if measure.agg in ("avg", "median") and not measure.is_plain:
             return f"it would round the {measure.agg} of each window or snapshot"
         if measure.agg == "median" and self._dialect.name == "trino":
@@ -140,6 +144,13 @@ class Manifest:
             if not _role_over(mart_of(self._ir, metric.marts[0].name), policy.over):
                 return f"its snapshots are the days of a date role, and '{policy.over}' is not that"
         return None
+
+    def _moves_a_window_by_months(self, each: MetricInput) -> bool:
+        """From the end of February, MetricFlow goes back to the 28th of January."""
+        named = self._ir.metric_named
+        is_monthly = isinstance(each.offset, Span) and each.offset.grain not in ("day", "week")
+        behind = measures_behind(named[each.metric], named).values()
+        return is_monthly and any(measure.cumulative for measure in behind)
 
     def _model(self, mart: Mart) -> Document:
         # Two models of one entity may not share a dimension, so later ones go by the mart's name.

@@ -7,6 +7,8 @@ from functools import cache
 from pathlib import Path
 from random import Random
 
+import yaml
+
 from bloomery_core.compiler import build_project_ir
 from bloomery_core.dialects import Embedding, get_dialect
 from bloomery_core.lower import sql
@@ -31,6 +33,14 @@ def compiled(specs: str):
 @cache
 def world_ir():
     return compiled(SPECS)
+
+
+def specs_without(*names: str) -> str:
+    entities, metrics, gold = yaml.safe_load_all(SPECS)
+    metrics["metrics"] = {n: each for n, each in metrics["metrics"].items() if n not in names}
+    for mart in gold["marts"].values():
+        mart["measures"] = [name for name in mart["measures"] if name not in names]
+    return yaml.safe_dump_all([entities, metrics, gold], sort_keys=False)
 
 
 def start_of(day: date | None, grain: str) -> date | None:
