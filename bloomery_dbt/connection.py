@@ -71,7 +71,9 @@ def connect(folder: ProjectFolder, target: str | None = None) -> Iterator[Wareho
         with _host_errors():
             handle = adapter.acquire_connection("bloomery").handle
     try:
-        yield _DbtWarehouse(dialect, folder.naming(profile.target_name), handle)
+        warehouse = _DbtWarehouse(dialect, folder.naming(profile.target_name), handle)
+        dialect.check_version(warehouse.fetch(dialect.version_query)[0][0])
+        yield warehouse
     finally:
         adapter.cleanup_connections()
         if dialect.name == "duckdb":

@@ -1,5 +1,7 @@
 """How SQL sits in a dbt file: relations become `ref()` and `source()`, and the rest stays inert."""
 
+import re
+
 from sqlglot import exp
 
 from bloomery_core.dialects import Dialect, Embedding
@@ -9,6 +11,7 @@ from bloomery_dbt.text import call, inert, jinja
 
 # Brackets our own Jinja in the printed SQL. No file can hold a lone surrogate, so no spec does.
 _FENCE = "\ud800"
+_QUOTED = re.compile(f"""{_FENCE}[^{_FENCE}]*{_FENCE}|"[^"]*"|(U&)?('[^']*')+""")
 
 
 def reference(source: Input) -> tuple[str, tuple[str, ...]]:
@@ -48,24 +51,20 @@ class DbtEmbedding(Embedding):
         """What the SQL printed so far refers to."""
 
     def template(self, node: exp.Expr) -> str:
-        parts = self.dialect.render(node, self).split(_FENCE)
+        text = self.dialect.render(node, self)
+        if self.dialect.name == "trino" and "\\'" in text:
+            text = _QUOTED.sub(_without_backslash_quote, text)
+        parts = text.split(_FENCE)
         return "".join(jinja(part) if at % 2 else inert(part) for at, part in enumerate(parts))
 
     def relation(self, source: Input) -> str:
         return _fenced(self._stored(source) if isinstance(source, Stored) else self._name(source))
 
-    def string(self, text: str) -> str:
-        literal = super().string(text)
-        if self.dialect.name == "trino" and "\\'" in literal:
-            # dbt-trino splits statements with a lexer that takes \' for an escaped quote.
-            return "U&" + literal.replace("\\", "\\005C")
-        return literal
-
     def run_time(self) -> str:
         return _fenced("bloomery.run_time()")
 
     def run_id(self) -> str:
-        return f"'{_fenced('invocation_id')}'"
+        return _fenced("bloomery.run_id()")
 
     def _name(self, source: Input) -> str:
         self.named.add(source)
@@ -77,6 +76,12 @@ class DbtEmbedding(Embedding):
             return f"bloomery.stored_rows({self._name(source.relation)}, {types})"
         macro = "bloomery.written_rows" if self.is_written else "bloomery.earlier_rows"
         return call(macro) if source.columns == self.this.columns else call(macro, types)
+
+
+def _without_backslash_quote(quoted: re.Match[str]) -> str:
+    r"""dbt-trino splits statements with a lexer that takes \' for an escaped quote."""
+    text = quoted[0]
+    return "U&" + text.replace("\\", "\\005C") if text[0] == "'" and "\\'" in text else text
 
 
 def _fenced(expression: str) -> str:

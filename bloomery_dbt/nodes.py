@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from bloomery_core import types
@@ -143,7 +144,7 @@ class Node:
                     "snapshot_meta_column_names": _SNAPSHOT_COLUMNS,
                 }
 
-    @property
+    @cached_property
     def _has_contract(self) -> bool:
         """A contract is how a dbt table gets declared types and NOT NULL. Helpers need neither."""
         relation = self.relation
@@ -154,10 +155,18 @@ class Node:
             and all(column.type != types.UNKNOWN for column in relation.columns)
         )
 
+    @property
+    def _is_created_as_declared(self) -> bool:
+        return self._has_contract or isinstance(self.relation.storage, Upserted)
+
+    @cached_property
+    def _not_null(self) -> list[Column]:
+        relation = self.relation
+        return [each for each in relation.columns if each.required and relation.declares_not_null]
+
     def _column(self, column: Column) -> dict[str, Any]:
-        dialect, relation = self.ctx.dialect, self.relation
-        is_declared = self._has_contract or isinstance(relation.storage, Upserted)
-        is_not_null = is_declared and relation.declares_not_null and column.required
+        dialect = self.ctx.dialect
+        is_not_null = self._is_created_as_declared and column in self._not_null
         return present(
             name=inert(column.name),
             quote=dialect.quote(column.name) != column.name or None,
@@ -192,6 +201,10 @@ class Node:
     def _after(self) -> Iterator[str]:
         relation = self.relation
         embedding = DbtEmbedding(self.ctx.dialect, relation, is_written=True)
+        if not self._is_created_as_declared and self.ctx.dialect.name != "trino":
+            for column in self._not_null:
+                name = self.ctx.dialect.quote(column.name)
+                yield f"ALTER TABLE {jinja('this')} ALTER COLUMN {name} SET NOT NULL"
         yield from map(embedding.template, relation.after)
         if relation.stale_rows:
             report = call("bloomery.report_stale_rows", relation.subject)

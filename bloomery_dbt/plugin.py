@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import click
+from dbt.adapters.factory import get_adapter
 from dbt.config.runtime import RuntimeConfig
 from dbt.contracts.graph.manifest import Manifest
 from dbt.parser.manifest import ManifestLoader
@@ -51,6 +52,9 @@ def _parsing_watched(package: PackageFolder, generated: tuple[str, ...]) -> Iter
             host_project.pin_settings(config, package.root / package.install_path / PACKAGE_NAME)
             manifest = parse(config, **options)
         host_project.build_sources_first(manifest)
+        if config.args.WHICH in ("build", "run", "snapshot"):
+            with _reported(package.root):
+                _check_engine(config)
         return manifest
 
     ManifestLoader.get_full_manifest = staticmethod(parse_current)  # type: ignore[assignment]
@@ -58,6 +62,16 @@ def _parsing_watched(package: PackageFolder, generated: tuple[str, ...]) -> Iter
         yield
     finally:
         ManifestLoader.get_full_manifest = original  # type: ignore[method-assign]
+
+
+def _check_engine(config: Any) -> None:
+    from bloomery_core.dialects import get_dialect
+
+    adapter: Any = get_adapter(config)
+    dialect = get_dialect(config.credentials.type)
+    with adapter.connection_named(PACKAGE_NAME):
+        _, cursor = adapter.connections.add_select_query(dialect.version_query)
+        dialect.check_version(cursor.fetchall()[0][0])
 
 
 def _refresh(package: PackageFolder, profile: Any) -> tuple[str, ...]:

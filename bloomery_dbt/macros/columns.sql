@@ -36,9 +36,9 @@
 {% endmacro %}
 
 
-{# Only PostgreSQL tells quoted names apart by their case. #}
+{# PostgreSQL cuts a long name. The other engines ignore its case, even in quotes. #}
 {% macro folded(name) %}
-  {{ return(name if adapter.type() == 'postgres' else name | lower) }}
+  {{ return(name[:63] if adapter.type() == 'postgres' else name | lower) }}
 {% endmacro %}
 
 

@@ -35,7 +35,7 @@
 {% macro persist_docs(relation, model, for_relation=true, for_columns=true) %}
   {% set described = {} %}
   {% for name, column in model.columns.items() if column.description %}
-    {% do described.update({name: column}) %}
+    {% do described.update({bloomery.folded(name) if adapter.type() == 'postgres' else name: column}) %}
   {% endfor %}
   {% set docs = {'description': model.description, 'columns': described} %}
   {% do dbt.persist_docs(relation, docs, for_relation, for_columns) %}

@@ -4,6 +4,11 @@
 {%- endmacro %}
 
 
+{% macro run_id() -%}
+  '{{ invocation_id }}'
+{%- endmacro %}
+
+
 {# The body of the call is a query that counts the stale rows. #}
 {% macro report_stale_rows(entity) %}
   {% set counting = caller() %}

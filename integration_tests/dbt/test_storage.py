@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 
+import pytest
 from sqlglot import exp
 
 from bloomery_core import types
@@ -27,7 +28,8 @@ from bloomery_core.output_folder import write_artifacts
 from bloomery_dbt.emitter import package
 from integration_tests.harness import Project
 
-SOURCE = External(None, "bronze", "things")
+SCHEMA = "dbt_storage"
+SOURCE = External(None, SCHEMA, "things")
 ID = Column("id", types.INT, required=True)
 PRICE = Column("price", types.DecimalType(6, 2), description="What it costs.")
 FINE_PRICE = replace(PRICE, type=types.DecimalType(10, 4))
@@ -39,7 +41,7 @@ def relation(name, columns, source=SOURCE, **details):
     values = {each.name: sql.cast(sql.column(each.name), each.type) for each in columns}
     return Relation(
         **{"query": sql.select(values, source), "subject": name, **details},
-        name=Own("silver", name),
+        name=Own(SCHEMA, name),
         spec_file="specs/things.yaml",
         columns=columns,
         metadata=Metadata(description="Things."),
@@ -82,18 +84,23 @@ class Warehouse:
         project = self.project
         ctx = EmitContext(get_dialect(project.engine), DefaultNaming(), "blm1:test")
         write_artifacts(project.root / "out", package(blueprint(tuple(columns)), ctx, {}))
-        project.sql("drop table if exists bronze.things")
+        project.sql(f"drop table if exists {SCHEMA}.things")
         project.sql(
-            f'create table bronze.things as select * from (values {rows}) t(id, price, "order")'
+            f'create table {SCHEMA}.things as select * from (values {rows}) t(id, price, "order")'
         )
         return project.build(dbt=f"{command} --project-dir out")
 
     def rows(self, table, columns="id, price"):
-        return sorted(self.project.sql(f"select {columns} from silver.{table}"))
+        return sorted(self.project.sql(f"select {columns} from {SCHEMA}.{table}"))
 
 
-def test_rows_outlive_builds_spec_edits_and_refreshes(tmp_path):
-    warehouse = Warehouse(Project.create(tmp_path, "dbt", env={"TZ": "Asia/Tokyo"}))
+@pytest.mark.parametrize(
+    "engine",
+    ["duckdb", *(pytest.param(name, marks=pytest.mark.engines) for name in ("postgres", "trino"))],
+)
+def test_rows_outlive_builds_spec_edits_and_refreshes(engine, request):
+    warehouse = Warehouse(request.getfixturevalue(f"on_{engine}"))
+    warehouse.project.sql(f"drop schema if exists {SCHEMA} cascade; create schema {SCHEMA}")
     one, two, three = (1, Decimal("1.50")), (2, Decimal("2.75")), (3, Decimal("3.1234"))
 
     first = warehouse.build([ID, PRICE], "(1, 1.50, 'a'), (2, 2.50, 'b')", "run").ok()
