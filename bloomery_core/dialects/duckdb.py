@@ -3,16 +3,18 @@
 from sqlglot import exp
 
 from bloomery_core import types, values
+from bloomery_core.dialects import json_numbers
 from bloomery_core.dialects.base import Dialect
-from bloomery_core.dialects.spelling import Respelt, Spelling, Use, by_operand
+from bloomery_core.dialects.spelling import Respelt, Spelling, Use, by_operand, by_unit
 from bloomery_core.dialects.standard import (
     EPOCH_RANGE,
-    JSON_STRING,
     STANDARD,
     padded,
     scale_of,
 )
 
+# Unlike a cast, this takes no notice of the session's zone.
+_IN_UTC = "MAKE_TIMESTAMP(EPOCH_US(TRY_CAST({x} AS TIMESTAMPTZ)))"
 _INTS = "(TINY|SMALL|BIG)INT|INTEGER"
 _FITTING = {
     "int": f"REGEXP_FULL_MATCH(TYPEOF({{x}}), '{_INTS}')",
@@ -22,7 +24,7 @@ _FITTING = {
     "date": "TYPEOF({x}) = 'DATE'",
     "timestamp": "TYPEOF({x}) IN ('TIMESTAMP', 'TIMESTAMP WITH TIME ZONE')",
 }
-"""Source types that need no detour through text. The planner settles each test, and drops the rest."""
+"""Source types that need no detour through text. The planner settles these tests."""
 
 
 def _fitting_or(use: Use) -> str:
@@ -30,11 +32,9 @@ def _fitting_or(use: Use) -> str:
     if kind not in _FITTING:
         return "{y}"
     if kind == "timestamp":
-        # Unlike a cast, this takes no notice of the session's zone.
-        instant = "MAKE_TIMESTAMP(EPOCH_US(TRY_CAST({x} AS TIMESTAMPTZ)))"
         return f"""CASE TYPEOF({{x}})
   WHEN 'TIMESTAMP' THEN CASE WHEN ISFINITE({value}) THEN {value} END
-  WHEN 'TIMESTAMP WITH TIME ZONE' THEN {instant}
+  WHEN 'TIMESTAMP WITH TIME ZONE' THEN {_IN_UTC}
   ELSE {{y}}
 END"""
     if kind in ("float", "date"):
@@ -96,19 +96,22 @@ def _divide(use: Use) -> str:
     return f"CAST(CAST({digits} AS DECIMAL(38, 0)) * {unit} AS {{type}})"
 
 
-# DuckDB reads a JSON fraction as a float. Where that would change one, a document holds each as
-# a marked string, and the mark comes off as a value leaves the document.
-_MARK = "~number~"
+# Marking is slow, so it is kept for documents with a number that a float would change.
 _FRAGILE_NUMBER = r"[0-9.]{17}|[.]0{6}|[0-9]([.][0-9]+0|[eE][-+0-9]+)\s*([],}]|$)"
-_UP_TO_FRACTION = rf'((?:{JSON_STRING}|[^"])*?)(-?[0-9]+[.eE][-+eE0-9]*|$)'
-_MARKED = rf"""REPLACE(REGEXP_REPLACE({{x}}, '{_UP_TO_FRACTION}', '\1"{_MARK}\2"', 'g'), '"{_MARK}"', '')"""
-_DOCUMENT = f"CAST(CASE\n  WHEN REGEXP_MATCHES({{x}}, '{_FRAGILE_NUMBER}')\n  THEN {_MARKED}\n  ELSE {{x}}\nEND AS JSON)"
-_ONLY_DUCKDB_JSON = rf'^(?:{JSON_STRING}|[^"])*(,\s*[]}}]|[Nn][Aa]|[Ii])'
-_IS_JSON = f"JSON_VALID({{x}}) AND NOT REGEXP_MATCHES({{x}}, '{_ONLY_DUCKDB_JSON}')"
+_OUTSIDE_STRINGS = f'(?:{json_numbers.STRING}|[^"])*'
+_DOCUMENT = rf"""CAST(IF(
+    REGEXP_MATCHES({{x}}, '{_FRAGILE_NUMBER}'),
+    REPLACE(REGEXP_REPLACE(
+      {{x}}, '({_OUTSIDE_STRINGS}?)({json_numbers.FRACTION}|$)', '\1"{json_numbers.MARK}\2"', 'g'
+    ), '"{json_numbers.MARK}"', ''),
+    {{x}}
+  ) AS JSON)"""
+# DuckDB alone takes a trailing comma, NaN and Infinity for JSON.
+_IS_JSON = rf"JSON_VALID({{x}}) AND NOT REGEXP_MATCHES({{x}}, '^{_OUTSIDE_STRINGS}(,\s*[]}}]|[Nn][Aa]|[Ii])')"
 
 
-def _unmarked(text: str) -> str:
-    return rf"""REGEXP_REPLACE({text}, '^{_MARK}|"{_MARK}([^"]*)"', '\1', 'g')"""
+def _unmarked(text: str, pattern: str = json_numbers.MARKED) -> str:
+    return rf"REGEXP_REPLACE({text}, '{pattern}', '\1', 'g')"
 
 
 def _at_path(template: str) -> Spelling:
@@ -141,21 +144,18 @@ def _json_with(use: Use) -> Respelt:
     ]
 
 
-_IS_INSTANT = (
-    f"REGEXP_MATCHES({{x}}, {padded(values.TIMESTAMP_TEXT)}) AND {{x}} NOT LIKE '%0000-__-%'"
-)
+_IS_ISO = f"REGEXP_MATCHES({{x}}, {padded(values.TIMESTAMP_TEXT)}) AND {{x}} NOT LIKE '%0000-__-%'"
 
 _OPERATIONS: dict[str, Spelling] = {
     "raise": "CAST(ERROR({x}) AS BOOLEAN)",
     "raise_as": "CAST(ERROR({x}) AS {type})",
     # Source values
-    "source_text": r"""CASE
-  WHEN TYPEOF({x}) = 'TIMESTAMP WITH TIME ZONE'
-  THEN CAST(TRY_CAST({x} AS TIMESTAMPTZ) AT TIME ZONE 'UTC' AS TEXT) || '+00'
-  WHEN REGEXP_MATCHES(TYPEOF({x}), '^(JSON|STRUCT|MAP)|]$')
-  THEN IF(REGEXP_MATCHES(TO_JSON({x}), '^["n]'), TO_JSON({x}) ->> '$', CAST(TO_JSON({x}) AS TEXT))
-  ELSE CAST({x} AS TEXT)
+    "source_text": f"""CASE TYPEOF({{x}})
+  WHEN 'TIMESTAMP WITH TIME ZONE' THEN CAST({_IN_UTC} AS TEXT) || '+00'
+  WHEN 'JSON' THEN IF(TO_JSON({{x}}) GLOB '["n]*', TO_JSON({{x}}) ->> '$', CAST({{x}} AS TEXT))
+  ELSE CAST({{x}} AS TEXT)
 END""",
+    "source_json": "IF(TYPEOF({x}) = 'VARCHAR', CAST({x} AS TEXT), CAST(TRY_CAST({x} AS JSON) AS TEXT))",
     "fitting_or": _fitting_or,
     "fitting_is_present_or": _fitting_is_present_or,
     "may_be_since": """CASE TYPEOF({x})
@@ -173,17 +173,22 @@ END""",
   THEN TRY_CAST({{x}} AS DOUBLE)
 END""",
     "text_as_bool": f"""CASE
-  WHEN REGEXP_MATCHES({{x}}, {padded(f"({'|'.join(values.TRUE_WORDS)})")}, 'i') THEN TRUE
-  WHEN REGEXP_MATCHES({{x}}, {padded(f"({'|'.join(values.FALSE_WORDS)})")}, 'i') THEN FALSE
+  WHEN REGEXP_MATCHES(LOWER({{x}}), {padded(f"({'|'.join(values.TRUE_WORDS)})")}) THEN TRUE
+  WHEN REGEXP_MATCHES(LOWER({{x}}), {padded(f"({'|'.join(values.FALSE_WORDS)})")}) THEN FALSE
 END""",
-    "text_as_date": f"CASE\n  WHEN {_IS_INSTANT}\n  THEN TRY_CAST({{x}} AS DATE)\nEND",
+    "text_as_date": f"CASE\n  WHEN {_IS_ISO}\n  THEN TRY_CAST({{x}} AS DATE)\nEND",
     "text_as_timestamp": rf"""CASE
-  WHEN {_IS_INSTANT}
-  THEN COALESCE(
-    CASE WHEN NOT REGEXP_MATCHES({{x}}, ':.*[+-]') THEN TRY_CAST({{x}} AS TIMESTAMP) END,
-    MAKE_TIMESTAMP(EPOCH_US(TRY_CAST(REGEXP_REPLACE(
-      REGEXP_REPLACE({{x}}, '([T ]..:..)([^:]|$)', '\1:00\2'), '([T ]..:..:[0-9.]+)Z?[\t-\r ]*$', '\1Z'
-    ) AS TIMESTAMPTZ)))
+  WHEN {_IS_ISO}
+  THEN IF(
+    REGEXP_MATCHES({{x}}, ':.*[+-]'),
+    MAKE_TIMESTAMP(EPOCH_US(COALESCE(
+      TRY_CAST({{x}} AS TIMESTAMPTZ),
+      TRY_CAST(REGEXP_REPLACE({{x}}, '([T ]..:..)([+-])', '\1:00\2') AS TIMESTAMPTZ)
+    ))),
+    COALESCE(
+      TRY_CAST({{x}} AS TIMESTAMP),
+      TRY_CAST(REGEXP_REPLACE({{x}}, 'Z?[\t-\r ]*$', '') AS TIMESTAMP)
+    )
   )
 END""",
     "text_as_variant": f"CASE WHEN {_IS_JSON} THEN CAST({{x}} AS JSON) END",
@@ -213,13 +218,16 @@ END""",
     "regex_replace": "REGEXP_REPLACE({x}, {y}, {z}, 'g')",
     "nfc": "NFC_NORMALIZE({x})",
     "joined": "STRING_AGG({x}, '; ' ORDER BY {x})",
+    # Time. DuckDB takes `+ 1 month` and `+ 30 days` in one SELECT for the same expression.
+    "date_add": by_unit(
+        "CAST({z} + INTERVAL ({y}) {unit} AS {type})",
+        dict.fromkeys(("month", "quarter", "year"), "CAST({z} - INTERVAL (-{y}) {unit} AS {type})"),
+    ),
     # JSON
     "json_object": "JSON_OBJECT({all})",
     "json_document": _DOCUMENT,
-    "checked_document": f"CASE\n  WHEN {_IS_JSON}\n  THEN "
-    + _DOCUMENT.replace("\n", "\n  ")
-    + "\nEND",
-    "document_text": rf"""REGEXP_REPLACE(CAST({{x}} AS TEXT), '"{_MARK}([^"]*)"', '\1', 'g')""",
+    "checked_document": f"CASE\n  WHEN {_IS_JSON}\n  THEN {_DOCUMENT}\nEND",
+    "document_text": _unmarked("{x}", json_numbers.MARKED_INSIDE),
     "json_text": _at_path(_unmarked("JSON_EXTRACT_STRING({x}, {y})")),
     "json_variant": _at_path(
         "CAST(NULLIF(" + _unmarked("JSON_EXTRACT({x}, {y})") + ", 'null') AS JSON)"

@@ -5,7 +5,6 @@ from bloomery_core.dialects.spelling import Spelling, by_unit
 from bloomery_core.types import DecimalType, LogicalType
 
 WHITESPACE = "' ' || " + " || ".join(f"CHR({ord(char)})" for char in values.WHITESPACE[1:])
-JSON_STRING = r'"(?:[^"\\]|\\.)*"'
 EPOCH_RANGE = "BETWEEN -62135596800000000 AND 253402300799999999"
 """The years 1 to 9999, in microseconds."""
 
@@ -19,7 +18,7 @@ def scale_of(of: LogicalType) -> int:
     return of.scale if isinstance(of, DecimalType) else 0
 
 
-def truth(word: str) -> str:
+def as_bool(word: str) -> str:
     """The bool that `word` spells, in lower case and without whitespace."""
     yes, no = (str(words) for words in (values.TRUE_WORDS, values.FALSE_WORDS))
     return f"CASE\n  WHEN {word} IN {yes} THEN TRUE\n  WHEN {word} IN {no} THEN FALSE\nEND"
@@ -59,6 +58,7 @@ STANDARD: dict[str, Spelling] = {
     "power": "CASE WHEN {x} > 0 OR {y} = FLOOR({y}) AND {x} < 0 OR {y} >= 0 AND {x} = 0"
     " THEN POWER({x}, {y}) END",
     "to_float": "CAST({x} AS {type})",
+    "bool_as_int": "CAST({x} AS BIGINT)",
     "fit": "TRY_CAST({x} AS {type})",
     # Text
     "concat": "({joined})",
@@ -71,7 +71,8 @@ STANDARD: dict[str, Spelling] = {
     "substring_from": "SUBSTRING({x}, {y})",
     "contains": "(STRPOS({x}, {y}) > 0)",
     "ends_with": "STARTS_WITH(REVERSE({x}), REVERSE({y}))",
-    "strip_prefix": "CASE WHEN STARTS_WITH({x}, {y}) THEN SUBSTRING({x}, LENGTH({y}) + 1) ELSE {x} END",
+    "strip_prefix": "CASE WHEN STARTS_WITH({x}, {y})"
+    " THEN SUBSTRING({x}, LENGTH({y}) + 1) ELSE {x} END",
     "strip_suffix": "CASE\n  WHEN STARTS_WITH(REVERSE({x}), REVERSE({y}))"
     " THEN SUBSTRING({x}, 1, LENGTH({x}) - LENGTH({y}))\n  ELSE {x}\nEND",
     "like": "({x} LIKE {y})",

@@ -59,7 +59,9 @@ def _arithmetic(kind: type[exp.Binary], call: Call, args: Args) -> exp.Expr:
         is_wide = widest(call.args[0].type) == call.args[0].type
         left = left if is_wide else sql.cast(left, widest(call.args[0].type))
     is_same_level = isinstance(left, exp.Mul if kind is exp.Mul else exp.Add | exp.Sub | exp.Mul)
-    return kind(this=left if is_same_level else sql.grouped(left), expression=sql.grouped(right))
+    value = kind(this=left if is_same_level else sql.grouped(left), expression=sql.grouped(right))
+    # PostgreSQL's numbers have no limit, so only a cast makes them overflow as the others do.
+    return sql.cast(value, result) if result == widest(result) != types.FLOAT else value
 
 
 def _may_be_short(term: Term) -> bool:

@@ -2,12 +2,11 @@
 
 from collections.abc import Sequence
 from datetime import datetime
-from functools import cached_property
 
 from sqlglot import exp
 
 from bloomery_core.ir.entities import INGESTED_AT, INGESTION_TYPES, Entity, Mapping, Rule
-from bloomery_core.ir.terms import Call, Const, Read, Ref, SourcePath, Term, paths_in
+from bloomery_core.ir.terms import Call, Const, Read, Ref, SourcePath, Term, paths_in, walk
 from bloomery_core.lower import sql
 from bloomery_core.lower.blueprint import Input
 from bloomery_core.lower.context import Context
@@ -28,7 +27,9 @@ def read_source(
 ) -> "Reading":
     """`since` keeps the rows ingested at that time or later, or at no known time."""
     layers = Layers(prefix, "extracted", _public_names(entity))
-    reading = Reading(entity, mapping, SourceRow(layers), Rates(context, prefix))
+    reading = Reading(
+        entity, mapping, SourceRow(layers, _nested(entity, mapping)), Rates(context, prefix)
+    )
     reading.read_ingestion()
     source = context.source(mapping.source)
     stamp = dict(mapping.ingestion).get(INGESTED_AT)
@@ -44,7 +45,7 @@ def read_source(
         sql.op("may_be_since", sql.column(str(stamp.column)), earliest),
         sql.is_null(sql.column(str(stamp.column))),
     )
-    read = dict.fromkeys(path.column for path in reading.recorded_paths if path.column)
+    read = dict.fromkeys(path.column for path in _recorded_paths(entity, mapping) if path.column)
     arrivals = sql.union_all([sql.select(sql.columns(read), source, where=f) for f in filters])
     reading.ctes[f"{prefix}arrivals"] = arrivals
     return reading.finish(f"{prefix}arrivals")
@@ -66,6 +67,38 @@ def read_rejects(
     reading = Reading(entity, mapping, RejectedRow(layers), Rates(context, prefix))
     reading.read_ingestion(but=carried)
     return reading.finish(rejects)
+
+
+def _nested(entity: Entity, mapping: Mapping) -> set[str | None]:
+    """The columns that the specs treat as JSON."""
+    redact = entity.quarantine.redact if entity.quarantine else ()
+    paths = [*_read_paths(mapping), *mapping.unmapped, *redact]
+    found = {path.column for path in paths if path.steps}
+    for part in (part for term in _source_terms(mapping) for part in walk(term)):
+        read = part.args[0] if isinstance(part, Call) and part.op == "parse" else part
+        if part.type == VARIANT and isinstance(read, Read):
+            found.add(read.path.column)
+    return found | {mapping.each.column} if mapping.each else found
+
+
+def _source_terms(mapping: Mapping) -> list[Term]:
+    values = [term for each in mapping.fields for term in (each.value, each.direct) if term]
+    return [*values, *mapping.exclude]
+
+
+def _read_paths(mapping: Mapping) -> list[SourcePath]:
+    paths = {path for term in _source_terms(mapping) for path in paths_in(term)}
+    paths |= {path for _, path in mapping.ingestion}
+    paths |= {SourcePath(None, is_index=True)} if mapping.each else set()
+    return sorted(paths, key=str)
+
+
+def _recorded_paths(entity: Entity, mapping: Mapping) -> list[SourcePath]:
+    paths = [*filter(None, [mapping.each]), *_read_paths(mapping)]
+    if entity.quarantine:
+        hidden = entity.quarantine.redact
+        paths += [path for path in mapping.unmapped if SourcePath(path.column) not in hidden]
+    return paths
 
 
 def _public_names(entity: Entity) -> list[str]:
@@ -105,26 +138,9 @@ class Reading:
         return self._raw.copy()
 
     def content_hash(self) -> exp.Expr:
-        """Of all that the mapping reads. Each part carries its length, so none runs into the next."""
+        """Of all that the mapping reads. Parts carry their length, so none runs into another."""
         parts = (sql.op("with_length", text.copy()) for text in self._content)
         return sql.op("md5", sql.op("concat", *parts, ""))
-
-    @cached_property
-    def read_paths(self) -> tuple[SourcePath, ...]:
-        mapping = self._mapping
-        terms = [part for each in mapping.fields for part in (each.value, each.direct) if part]
-        paths = [path for term in (*terms, *mapping.exclude) for path in paths_in(term)]
-        paths += [path for _, path in mapping.ingestion]
-        paths += [SourcePath(None, is_index=True)] if mapping.each else []
-        return tuple(sorted(set(paths), key=str))
-
-    @cached_property
-    def recorded_paths(self) -> tuple[SourcePath, ...]:
-        each = [self._mapping.each] if self._mapping.each else []
-        unmapped = self._mapping.unmapped if self._entity.quarantine else ()
-        hidden = self._entity.quarantine.redact if self._entity.quarantine else ()
-        kept = [path for path in unmapped if SourcePath(path.column) not in hidden]
-        return (*each, *self.read_paths, *kept)
 
     def read_ingestion(self, but: Sequence[str] = ()) -> None:
         for name, path in self._mapping.ingestion:
@@ -139,7 +155,7 @@ class Reading:
         for rule in self._mapping.rules:
             if rule.violation:
                 self._violated[rule.name] = self._broken(rule.violation, self._terms(rule.name))
-        self._content = [self._row.text(path) for path in self.read_paths]
+        self._content = [self._row.text(path) for path in _read_paths(self._mapping)]
         self._raw = self._record() if self._entity.quarantine else sql.null(VARIANT)
         self.ctes |= self._rates.ctes() | self._layers.ctes(source)
         return self
@@ -219,7 +235,7 @@ class Reading:
         redact = list(self._entity.quarantine.redact)
         if self._mapping.each and any(path.column is None for path in redact):
             redact.append(self._mapping.each)  # the other elements hold the secret too
-        return self._row.raw(self.recorded_paths, redact)
+        return self._row.raw(_recorded_paths(self._entity, self._mapping), redact)
 
     def _terms(self, stem: str, bound: dict[str, exp.Expr] | None = None) -> NamedTerms:
         return NamedTerms(self._row, self._rates, stem, self._excluded, bound or {})

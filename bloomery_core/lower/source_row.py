@@ -1,6 +1,6 @@
 """The values at the paths of one source row, each extracted and converted once."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Container, Iterable, Sequence
 from dataclasses import dataclass
 
 from sqlglot import exp
@@ -25,8 +25,9 @@ class Judged:
 
 
 class SourceRow:
-    def __init__(self, layers: Layers) -> None:
-        self.layers = layers
+    def __init__(self, layers: Layers, nested: Container[str | None] = ()) -> None:
+        """The `nested` columns hold JSON, JSON text or a struct."""
+        self.layers, self._nested = layers, nested
         self._names: dict[object, str] = {}
 
     def read(self, read: Read, called: str | None = None) -> Judged:
@@ -42,7 +43,7 @@ class SourceRow:
             return Judged(self._once(key, stem, lambda: self._inside(path, to), called), failures)
         value = self._once(key, stem, lambda: self._converted(path, to), called)
         present = sql.op("has_text", self.text(path))
-        if _is_column(path):
+        if _is_column(path) and to != VARIANT:
             present = self._present(path, present, to)
         return Judged(value, (*failures, sql.when(sql.is_null(value.copy()), present)))
 
@@ -114,7 +115,8 @@ class SourceRow:
     def _column_text(self, path: SourcePath, stem: str, called: str | None) -> exp.Expr:
         if path not in self._names:
             self._names[path] = called or self.layers.private(stem)
-            self.layers.pick(self._names[path], sql.op("source_text", sql.column(str(path.column))))
+            reader = "source_json" if path.column in self._nested else "source_text"
+            self.layers.pick(self._names[path], sql.op(reader, sql.column(str(path.column))))
         return sql.column(self._names[path])
 
     def _typed(self, path: SourcePath) -> exp.Expr:
@@ -125,9 +127,9 @@ class SourceRow:
 
     def _converted(self, path: SourcePath, to: LogicalType) -> exp.Expr:
         from_text = parsed(self.text(path), to)
-        if not _is_column(path):
+        if not _is_column(path) or to == VARIANT:
             return from_text
-        return sql.op("fitting_or", self._typed(path), from_text, result=to)
+        return sql.op("fitting_or", self._typed(path), from_text, self.text(path), result=to)
 
     def _present(self, path: SourcePath, has_text: exp.Expr, to: LogicalType) -> exp.Expr:
         return sql.op("fitting_is_present_or", self._typed(path), has_text, result=to)

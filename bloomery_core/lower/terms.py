@@ -8,7 +8,7 @@ from bloomery_core.errors import InvariantViolated
 from bloomery_core.ir.terms import Call, Const, Read, Ref, Term
 from bloomery_core.lower import calls, sql
 from bloomery_core.lower.scalars import aggregate, as_text, bucket, json_object, parsed
-from bloomery_core.types import STRING, VARIANT
+from bloomery_core.types import STRING
 
 __all__ = ["aggregate", "as_text", "bucket", "inline", "is_present", "json_object", "read_inline"]
 
@@ -30,13 +30,11 @@ def read_inline(read: Read) -> exp.Expr:
     """A source value over the source's own columns; NULL where it does not convert."""
     if read.path.column is None:
         raise InvariantViolated("an element is read outside its mapping")
-    text = sql.op("source_text", sql.column(read.path.column))
+    column = sql.column(read.path.column)
     if read.path.steps:
-        text = sql.op("json_text", sql.op("checked_document", text), *read.path.steps)
-    converted = parsed(text, read.type)
-    if read.path.steps or read.type in (STRING, VARIANT):
-        return converted
-    return sql.op("fitting_or", sql.column(read.path.column), converted, result=read.type)
+        document = sql.op("checked_document", sql.op("source_json", column))
+        return parsed(sql.op("json_text", document, *read.path.steps), read.type)
+    return parsed(sql.op("source_text", column), read.type)
 
 
 def is_present(value: exp.Expr, term: Term) -> exp.Expr:

@@ -63,17 +63,16 @@ def convert(term: Term, to: LogicalType, at: Location) -> Term:
         return _rescaled(term, to, at)
     if to == types.FLOAT and isinstance(source, types.EXACT):
         return Call("to_float", (term,), to, at=at)
-    if source == types.UNKNOWN or {source, to} in _CASTS:
-        if source != types.INT:  # of the ints, only 0 and 1 are bools
-            return Call("cast", (term,), to, at=at)
-    elif source != types.VARIANT and not all(isinstance(t, types.NUMERIC) for t in (source, to)):
+    if source == types.UNKNOWN or {source, to} == {types.DATE, types.TIMESTAMP}:
+        return Call("cast", (term,), to, at=at)
+    if (source, to) == (types.BOOL, types.INT):
+        return Call("bool_as_int", (term,), to, at=at)
+    is_number = isinstance(source, types.NUMERIC) and isinstance(to, types.NUMERIC)
+    if not (is_number or source == types.VARIANT or (source, to) == (types.INT, types.BOOL)):
         raise TypeCheckError(
             f"{source} does not convert to {to}", at=at, hint="convert it to a string first"
         )
     return convert(convert(term, types.STRING, at), to, at)
-
-
-_CASTS = ({types.DATE, types.TIMESTAMP}, {types.BOOL, types.INT})
 
 
 def _rescaled(term: Term, to: DecimalType, at: Location) -> Term:

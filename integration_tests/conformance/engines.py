@@ -1,0 +1,114 @@
+"""Runs trees on an engine, in a session that is not in UTC."""
+
+import json
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import sqlglot
+from sqlglot import exp
+
+from bloomery_core import types
+from bloomery_core.dialects import Dialect, Embedding, get_dialect
+from bloomery_core.lower import sql
+from bloomery_core.lower.blueprint import HostModel, Input
+from integration_tests import servers
+
+ZONE = "America/Chicago"
+
+
+class _Tables(Embedding):
+    def __init__(self, dialect: Dialect, queries: Mapping[str, str]) -> None:
+        super().__init__(dialect)
+        self.queries = queries
+
+    def relation(self, source: Input) -> str:
+        return f"({self.queries[source.name]}) AS {source.name}"
+
+
+@dataclass
+class Engine:
+    dialect: Dialect
+    cursor: Callable[[], Any]
+
+    @property
+    def name(self) -> str:
+        return self.dialect.name
+
+    def fetch(self, text: str) -> list[tuple]:
+        cursor = self.cursor()
+        cursor.execute(text)
+        return [tuple(row) for row in cursor.fetchall()]
+
+    def rows(self, query: exp.Expr, **tables: str) -> list[tuple]:
+        """As dbt would run it; and the same again as SQLMesh would, once SQLGlot has reread it."""
+        text = self.dialect.render(query, _Tables(self.dialect, tables))
+        rows = self.fetch(text)
+        reread = text
+        for _ in range(2):
+            reread = sqlglot.parse_one(reread, self.name).sql(self.name, identify=True, copy=False)
+        assert sorted(map(repr, self.fetch(reread))) == sorted(map(repr, rows))
+        return rows
+
+    def source(self, name: str) -> Input:
+        """Stands for the query that `rows` is given under `name`."""
+        return HostModel(name)
+
+    def table(self, columns: Mapping[str, types.LogicalType], rows: Sequence[Sequence]) -> str:
+        """A query that gives `rows`, numbered from 0 in the column `n`."""
+        typed = [
+            [n, *(sql.cast(_text(v), t) for v, t in zip(row, columns.values(), strict=True))]
+            for n, row in enumerate(rows)
+        ]
+        listed = sql.rows_of(typed, "listed", ["n", *columns])
+        return self.dialect.render(sql.select({}, listed, star=True))
+
+
+def _text(value: object) -> exp.Expr:
+    return exp.Null() if value is None else exp.Literal.string(str(value))
+
+
+def as_json(variant: str | None) -> Any:
+    """Numbers stay as they were written."""
+    return variant and json.loads(variant, parse_float=str)
+
+
+@contextmanager
+def _duckdb() -> Iterator[Callable[[], Any]]:
+    import duckdb
+
+    with duckdb.connect(config={"threads": 1}) as connection:
+        connection.execute(f"SET TimeZone = '{ZONE}'")
+        yield lambda: connection
+
+
+@contextmanager
+def _postgres() -> Iterator[Callable[[], Any]]:
+    import psycopg2.extras
+
+    with servers.postgres() as env:
+        settings = {key: env[f"PG{key.upper()}"] for key in ("host", "port", "user", "database")}
+        with closing(psycopg2.connect(**settings, options=f"-c timezone={ZONE}")) as connection:
+            connection.autocommit = True
+            psycopg2.extras.register_default_jsonb(connection, loads=str)
+            yield connection.cursor
+
+
+@contextmanager
+def _trino() -> Iterator[Callable[[], Any]]:
+    import trino
+
+    with servers.trino() as env:
+        settings = {key: env[f"TRINO_{key.upper()}"] for key in ("host", "port", "user", "catalog")}
+        with trino.dbapi.connect(**settings, timezone=ZONE) as connection:
+            yield connection.cursor
+
+
+CONNECTIONS = {"duckdb": _duckdb, "postgres": _postgres, "trino": _trino}
+
+
+@contextmanager
+def connect(name: str) -> Iterator[Engine]:
+    with CONNECTIONS[name]() as cursor:
+        yield Engine(get_dialect(name), cursor)

@@ -1,0 +1,168 @@
+"""Paths, `each`, `exclude`, recent rows, and what a reject records."""
+
+import hashlib
+import json
+from datetime import datetime
+from decimal import Decimal
+
+import pytest
+
+from bloomery_core import types
+from bloomery_core.ir.entities import INGESTED_AT
+from bloomery_core.ir.terms import Read
+from bloomery_core.location import NOWHERE
+from bloomery_core.lower import sql
+from bloomery_core.lower.reading import read_rejects
+from bloomery_core.typecheck.operations import compare
+from bloomery_core.types import STRING
+from bloomery_core.values import Scalar
+from integration_tests.conformance.engines import as_json
+from integration_tests.conformance.mappings import (
+    CONTEXT,
+    FAILS,
+    chain,
+    entity_of,
+    judged,
+    path,
+    read,
+    reading_of,
+)
+
+LONG = "12345678901234567890.10"
+
+
+def texts(engine, *values):
+    return engine.table({"v": STRING}, [[value] for value in values])
+
+
+def test_paths_lead_into_json_text(engine):
+    keys = ["Key", "a.b", 'q"uote', "it's", "sl/~ash", "back\\", "*", "é", "a b"]
+    document = json.dumps({key: n for n, key in enumerate(keys)} | {"list": [{"x": True}]})
+    fields = {
+        f"key_{n}": chain("int", start=f"$.v[{json.dumps(key, ensure_ascii=False)}]")
+        for n, key in enumerate(keys)
+    }
+    fields["x"] = chain("string", start="$.V.list[0].x")
+    assert read(engine, fields, texts(engine, document, '{"key": 1}', "7", "", "{oops")) == [
+        [*range(len(keys)), "true"],
+        *[[None] * len(fields)] * 3,
+        [FAILS] * len(fields),
+    ]
+
+
+def test_json_numbers_stay_as_written(engine):
+    source = texts(engine, f'{{"s": "1.0, \\"2.50", "a": [{LONG}, 1.50, 1e3, -0.00000001]}}')
+    fields = {f"a{n}": chain("string", start=f"$.v.a[{n}]") for n in range(4)}
+    fields |= {"s": chain("string", start="$.v.s"), "whole": chain("string", start="$.v.a")}
+    [[*values, part]] = read(engine, {**fields, "part": chain("variant", start="$.v.a[0]")}, source)
+    numbers = [LONG, "1.50", "1e3", "-0.00000001"]
+    assert values == [*numbers, '1.0, "2.50', f"[{','.join(numbers)}]"]
+    assert as_json(part) == LONG
+
+
+NESTED = {
+    "duckdb": [f"{{'a': [{LONG}]}}", f"""CAST('{{"a": [{LONG}]}}' AS JSON)"""],
+    "postgres": [
+        f"(SELECT r FROM (SELECT ARRAY[{LONG}] AS a) AS r)",
+        f"""'{{"a": [{LONG}]}}'::JSONB""",
+    ],
+    "trino": [f"CAST(ROW(ARRAY[{LONG}]) AS ROW(a ARRAY(DECIMAL(22, 2))))"],
+}
+
+
+def test_paths_lead_into_structs_and_json_columns(engine):
+    for value in NESTED[engine.name]:
+        fields = {"x": chain("decimal(22,2)", start="$.v.a[0]")}
+        assert read(engine, fields, f"SELECT 0 AS n, {value} AS v") == [[Decimal(LONG)]]
+
+
+ORDERS = (
+    f'{{"pin": "s3cret", "lines": [{{"sku": "a", "cost": {LONG}, "card": "s3cret"}}, null]}}',
+    '{"lines": [{"sku": "b", "cost": "free"}], "codes": ["s3cret", {"pin": "s3cret"}, "kept"]}',
+    *('{"lines": []}', '{"lines": null}', "{}", None),
+    *('{"lines": "s3cret"}', '{"lines": [ "pin": "s3cret"'),
+)
+LINE = {
+    "n": chain("int", start="$.n"),
+    "position": chain("int", start="@index"),
+    "sku": chain("string", start="@.sku"),
+    "cost": chain("decimal(22,2)", start="@.cost"),
+}
+LINES = [
+    [0, 0, "a", Decimal(LONG)],
+    [0, 1, None, None],
+    [1, 0, "b", FAILS],
+    [6, FAILS, FAILS, FAILS],
+    [7, FAILS, FAILS, FAILS],
+]
+
+
+def test_each_gives_a_row_for_each_element_and_fails_on_what_is_no_array(engine):
+    entity = entity_of(LINE, each=path("$.v.lines"))
+    rows = judged(engine, entity, reading_of(entity), things=texts(engine, *ORDERS))
+    assert sorted(rows, key=repr) == LINES
+
+
+def test_each_reads_scalar_elements(engine):
+    source = texts(engine, '["1", 2, null]')
+    assert read(engine, {"x": chain("int", start="@")}, source, each=path("$.v")) == [
+        [1],
+        [2],
+        [None],
+    ]
+
+
+@pytest.mark.parametrize("redact", [(), ("$.v.pin", "@.card", "$.v.codes[0]", "$.v.codes[1].pin")])
+def test_a_reject_reads_as_its_source_row_did(engine, redact):
+    entity = entity_of(LINE, redact, each=path("$.v.lines"))
+    reading = reading_of(entity)
+    query = sql.Pipeline(reading.ctes).finish(
+        {"raw": reading.raw()}, sql.negate(reading.excluded())
+    )
+    recorded = engine.rows(query, things=texts(engine, *ORDERS))
+    assert ("s3cret" in repr(recorded)) == (not redact)
+    assert "kept" in repr(recorded)
+
+    again = read_rejects(CONTEXT, entity, entity.mappings[0], "rejects", [])
+    raw = {"_raw": sql.op("text_to_variant", sql.column("v"))}
+    again.ctes = {"rejects": sql.select(raw, engine.source("stored")), **again.ctes}
+    rows = judged(engine, entity, again, stored=engine.table({"v": STRING}, recorded))
+    assert sorted(rows, key=repr) == LINES
+
+
+def test_an_excluded_row_never_raises(engine):
+    fields = {"x": chain("int", "to_int", ("multiply", 10**10))}
+    too_large = compare("gt", Read(path("$.v"), types.INT), [Scalar("100")], NOWHERE)
+    source = texts(engine, "1", str(10**10), "x", None)
+    assert read(engine, fields, source, exclude=(too_large,)) == [[10**10], [FAILS], [None]]
+
+
+def test_malformed_json_is_not_excluded_as_null(engine):
+    fields = {"x": chain("string", start="$.v.a")}
+    is_missing = compare("is_null", fields["x"], [], NOWHERE)
+    source = texts(engine, '{"a": 1}', "{}", "{")
+    assert read(engine, fields, source, exclude=(is_missing,)) == [["1"], [FAILS]]
+
+
+@pytest.mark.parametrize("stored", ["VARCHAR", "TIMESTAMP", "TIMESTAMP WITH TIME ZONE"])
+def test_since_keeps_recent_rows_and_those_of_no_known_time(engine, stored):
+    zone = "+00:00" * ("ZONE" in stored)
+    stamps = [f"'2024-01-01 09:59:59{zone}'", f"'2024-01-01 10:00:00{zone}'", "NULL"]
+    listed = ", ".join(f"({n}, CAST({stamp} AS {stored}))" for n, stamp in enumerate(stamps))
+    source = f"SELECT * FROM (VALUES {listed}) AS listed(n, v)"
+    entity = entity_of({"n": chain("int", start="$.n")}, ingestion=((INGESTED_AT, path("$.v")),))
+    for limit, kept in ((datetime(2024, 1, 1, 10), [[1], [2]]), (None, [[0], [1], [2]])):
+        since = sql.scalar(sql.select({"since": sql.literal(limit, types.TIMESTAMP)}))
+        assert (
+            sorted(judged(engine, entity, reading_of(entity, since=since), things=source)) == kept
+        )
+
+
+def test_the_content_hash_is_the_same_on_every_engine(engine):
+    columns = {"a": STRING, "b": types.FLOAT, "c": types.TIMESTAMP, "d": types.BOOL}
+    entity = entity_of({name: chain(str(of), start=f"$.{name}") for name, of in columns.items()})
+    reading = reading_of(entity)
+    source = engine.table(columns, [["é", 3, "2024-01-01 10:00:00", None]])
+    query = sql.Pipeline(reading.ctes).finish({"hash": reading.content_hash()})
+    expected = hashlib.md5("1:é3:3.019:2024-01-01 10:00:00-".encode()).hexdigest()
+    assert engine.rows(query, things=source) == [(expected,)]
