@@ -149,7 +149,7 @@ class BloomeryLoader(SqlMeshLoader):
 
             return [load_python_model(file.text, Path("models", file.path), **settings)]
         return load_sql_based_models(
-            parse(f"{file.text}\n{file.audits}"),
+            [*parse(file.text), *parse(file.audits)],
             get_variables,
             path=self.config_path / file.spec_file,
             default_catalog_per_gateway=self.context.default_catalog_per_gateway,
