@@ -1,0 +1,65 @@
+// Panning and zooming of the graph.
+const viewport = document.getElementById("viewport");
+const canvas = document.getElementById("canvas");
+
+const MARGIN = 28;
+const SMALLEST_READABLE = 0.6;
+const view = { x: 0, y: 0, scale: 1 };
+
+function moveTo(x, y, scale) {
+  Object.assign(view, { x, y, scale });
+  canvas.style.transform = `translate(${x}px, ${y}px) scale(${scale})`;
+}
+
+function zoomBy(factor, x = viewport.clientWidth / 2, y = viewport.clientHeight / 2) {
+  const scale = Math.min(2, Math.max(0.03, view.scale * factor));
+  const ratio = scale / view.scale;
+  moveTo(x - (x - view.x) * ratio, y - (y - view.y) * ratio, scale);
+}
+
+/** Show all of `boxes`. If that would be smaller than `smallest`, show those around `anchor`. */
+function fit(boxes, smallest = 0, anchor = boxes[0]) {
+  if (!boxes.length) return;
+  const axes = [
+    ["x", "width", viewport.clientWidth],
+    ["y", "height", viewport.clientHeight],
+  ].map(([start, size, room]) => ({
+    from: Math.min(...boxes.map((box) => box[start])),
+    to: Math.max(...boxes.map((box) => box[start] + box[size])),
+    middle: anchor[start] + anchor[size] / 2,
+    room,
+  }));
+  const fitting = axes.map(({ from, to, room }) => (room - 2 * MARGIN) / (to - from));
+  const scale = Math.max(smallest, Math.min(1, ...fitting));
+  const [x, y] = axes.map(({ from, to, middle, room }, axis) => {
+    if (fitting[axis] >= scale) return (room - (from + to) * scale) / 2;
+    const centred = room / 2 - middle * scale;
+    return Math.min(MARGIN - from * scale, Math.max(room - MARGIN - to * scale, centred));
+  });
+  moveTo(x, y, scale);
+}
+
+viewport.addEventListener(
+  "wheel",
+  (event) => {
+    event.preventDefault();
+    const { left, top } = viewport.getBoundingClientRect();
+    zoomBy(Math.exp(-event.deltaY / 400), event.clientX - left, event.clientY - top);
+  },
+  { passive: false },
+);
+
+viewport.addEventListener("pointerdown", (press) => {
+  const start = { ...view };
+  const dragging = new AbortController();
+  const drag = (event) => {
+    const [dx, dy] = [event.clientX - press.clientX, event.clientY - press.clientY];
+    // Capturing the pointer swallows the click, so a steady hand must not count as a drag.
+    if (Math.hypot(dx, dy) > 4) viewport.setPointerCapture(press.pointerId);
+    if (viewport.hasPointerCapture(press.pointerId)) moveTo(start.x + dx, start.y + dy, view.scale);
+  };
+  addEventListener("pointermove", drag, { signal: dragging.signal });
+  for (const end of ["pointerup", "pointercancel"]) {
+    addEventListener(end, () => dragging.abort(), { signal: dragging.signal });
+  }
+});
