@@ -23,8 +23,8 @@ TIMESTAMP_TEXT = f"{DATE_TEXT}([T ]{CLOCK_TEXT}{OFFSET_TEXT}?)?"
 HAS_OFFSET = ":.*[Z+-]"
 TRUE_WORDS = ("true", "t", "yes", "y", "1")
 FALSE_WORDS = ("false", "f", "no", "n", "0")
-WHITESPACE = " \t\n\v\f\r"
-SPACE = r"[\t-\r ]"
+WHITESPACE = " \t\n\f\r"
+SPACE = r"[ \t\n\f\r]"
 
 _INT_RANGE = range(-(2**63), 2**63)
 

@@ -9,58 +9,53 @@ from bloomery_core.dialects.spelling import Respelt, Spelling, Use, by_operand, 
 from bloomery_core.dialects.standard import (
     EPOCH_RANGE,
     STANDARD,
-    padded,
     scale_of,
 )
 
 # Unlike a cast, this takes no notice of the session's zone.
 _IN_UTC = "MAKE_TIMESTAMP(EPOCH_US(TRY_CAST({x} AS TIMESTAMPTZ)))"
-_INTS = "(TINY|SMALL|BIG)INT|INTEGER"
+_AS_IT_IS = "TRY_CAST({x} AS {type})"
 _FITTING = {
-    "int": f"REGEXP_FULL_MATCH(TYPEOF({{x}}), '{_INTS}')",
-    "decimal": f"REGEXP_FULL_MATCH(TYPEOF({{x}}), 'DECIMAL[(0-9,]*[)]|{_INTS}')",
-    "float": "TYPEOF({x}) = 'DOUBLE'",
+    "int": "TYPEOF({x}) IN ('INTEGER', 'BIGINT')",
+    "decimal": "TYPEOF({x}) LIKE 'DECIMAL%)'",
+    "float": f"TYPEOF({{x}}) = 'DOUBLE' AND ISFINITE({_AS_IT_IS})",
     "bool": "TYPEOF({x}) = 'BOOLEAN'",
-    "date": "TYPEOF({x}) = 'DATE'",
-    "timestamp": "TYPEOF({x}) IN ('TIMESTAMP', 'TIMESTAMP WITH TIME ZONE')",
+    "date": f"TYPEOF({{x}}) = 'DATE' AND ISFINITE({_AS_IT_IS})",
+    "timestamp": f"TYPEOF({{x}}) = 'TIMESTAMP' AND ISFINITE({_AS_IT_IS})",
 }
-"""Source types that need no detour through text. The planner settles these tests."""
+"""Source values that need no detour through text."""
 
 
 def _fitting_or(use: Use) -> str:
-    kind, value = use.result.kind, "TRY_CAST({x} AS {type})"
-    if kind not in _FITTING:
-        return "{y}"
+    """The planner settles a test of the type, and so never computes the text of a typed source."""
+    kind = use.result.kind
+    test, _, is_finite = _FITTING[kind].partition(" AND ")
+    value = f"IF({is_finite}, {_AS_IT_IS}, NULL)" if is_finite else _AS_IT_IS
+    branches = [f"WHEN {test} THEN {value}"]
     if kind == "timestamp":
-        return f"""CASE TYPEOF({{x}})
-  WHEN 'TIMESTAMP' THEN CASE WHEN ISFINITE({value}) THEN {value} END
-  WHEN 'TIMESTAMP WITH TIME ZONE' THEN {_IN_UTC}
-  ELSE {{y}}
-END"""
-    if kind in ("float", "date"):
-        value = f"CASE WHEN ISFINITE({value}) THEN {value} END"
-    return f"CASE\n  WHEN {_FITTING[kind]} THEN {value}\n  ELSE {{y}}\nEND"
+        branches.append(f"WHEN TYPEOF({{x}}) = 'TIMESTAMP WITH TIME ZONE' THEN {_IN_UTC}")
+    return "\n  ".join(["CASE", *branches, "{else}"]) + "\nEND"
 
 
-def _fitting_is_present_or(use: Use) -> str:
-    fits = _FITTING.get(use.result.kind)
-    return f"IF({fits}, {{x}} IS NOT NULL, {{y}})" if fits else "{y}"
+def _is(pattern: str, text: str = "{x}") -> str:
+    """RE2's short classes are ASCII, as ours are."""
+    short = pattern.replace("[0-9]{2}", "[0-9][0-9]").replace("[0-9]", r"\d").replace("[.]", r"\.")
+    return rf"REGEXP_FULL_MATCH({text}, '\s*{short}\s*')"
 
 
 def _text_as_decimal(use: Use) -> str:
     """DuckDB misplaces the point in exponent notation ('5e-5' gives 0.01), so it is moved here."""
     places = scale_of(use.result) + 1
-    digits = "REGEXP_REPLACE({x}, '[eE].*|[^0-9]', '', 'g')"
-    whole_digits = "LENGTH(REGEXP_REPLACE({x}, '[.eE].*|[^0-9]', '', 'g'))"
-    exponent = "CAST(REGEXP_EXTRACT({x}, '[eE]([-+0-9]+)', 1) AS INT)"
+    digits, whole = (rf"REGEXP_REPLACE({{x}}, '[{end}].*|\D', '', 'g')" for end in ("eE", ".eE"))
+    exponent = "CAST(SPLIT_PART(LOWER({x}), 'e', 2) AS INT)"
     return rf"""CASE
-  WHEN REGEXP_MATCHES({{x}}, {padded(values.PLAIN_NUMBER_TEXT)}) THEN TRY_CAST({{x}} AS {{type}})
-  WHEN REGEXP_MATCHES({{x}}, {padded(values.NUMBER_TEXT)}) THEN TRY_CAST(
-    REGEXP_EXTRACT({{x}}, '^[^-0-9]*(-?)', 1) || REGEXP_REPLACE(
-      '{"0" * places}' || RPAD({digits}, CAST(
-        {whole_digits} + {places}
-        + {exponent} AS INT), '0'),
-      '.{{{places}}}$', '.\0') AS {{type}})
+  WHEN {_is(values.PLAIN_NUMBER_TEXT)} THEN {_AS_IT_IS}
+  WHEN {_is(values.NUMBER_TEXT)} THEN TRY_CAST(
+    REGEXP_EXTRACT({{x}}, '^\s*-?') || REGEXP_REPLACE('{"0" * places}' || RPAD(
+      {digits},
+      CAST(LENGTH({whole}) AS INT)
+      + {exponent} + {places}, '0'
+    ), '.{{{places}}}$', '.\0') AS {{type}})
 END"""
 
 
@@ -144,7 +139,7 @@ def _json_with(use: Use) -> Respelt:
     ]
 
 
-_IS_ISO = f"REGEXP_MATCHES({{x}}, {padded(values.TIMESTAMP_TEXT)}) AND {{x}} NOT LIKE '%0000-__-%'"
+_IS_ISO = f"{_is(values.TIMESTAMP_TEXT)}\n    AND {{x}} NOT LIKE '%0000-__-%'"
 
 _OPERATIONS: dict[str, Spelling] = {
     "raise": "CAST(ERROR({x}) AS BOOLEAN)",
@@ -155,26 +150,26 @@ _OPERATIONS: dict[str, Spelling] = {
   WHEN 'JSON' THEN IF(TO_JSON({{x}}) GLOB '["n]*', TO_JSON({{x}}) ->> '$', CAST({{x}} AS TEXT))
   ELSE CAST({{x}} AS TEXT)
 END""",
+    "source_number": "IF(TYPEOF({x}) = 'JSON', TRIM(CAST({x} AS TEXT), '\"'), CAST({x} AS TEXT))",
     "source_json": "IF(TYPEOF({x}) = 'VARCHAR', CAST({x} AS TEXT), CAST(TRY_CAST({x} AS JSON) AS TEXT))",
     "fitting_or": _fitting_or,
-    "fitting_is_present_or": _fitting_is_present_or,
+    "source_has_text": r"REGEXP_MATCHES(CAST({x} AS TEXT), '\S')",
     "may_be_since": """CASE TYPEOF({x})
   WHEN 'TIMESTAMP' THEN TRY_CAST({x} AS TIMESTAMP) >= {y}
   WHEN 'TIMESTAMP WITH TIME ZONE' THEN TRY_CAST({x} AS TIMESTAMPTZ) >= ({y} AT TIME ZONE 'UTC')
   ELSE {x} IS NOT NULL
 END""",
     # Conversions
-    "has_text": r"REGEXP_MATCHES({x}, '[^\t-\r ]')",
-    "text_as_int": f"CASE WHEN REGEXP_MATCHES({{x}}, {padded(values.INT_TEXT)})"
-    " THEN TRY_CAST({x} AS BIGINT) END",
+    "has_text": r"REGEXP_MATCHES({x}, '\S')",
+    "text_as_int": f"CASE WHEN {_is(values.INT_TEXT)} THEN {_AS_IT_IS} END",
     "text_as_decimal": _text_as_decimal,
     "text_as_float": f"""CASE
-  WHEN REGEXP_MATCHES({{x}}, {padded(values.NUMBER_TEXT)}) AND ISFINITE(TRY_CAST({{x}} AS DOUBLE))
-  THEN TRY_CAST({{x}} AS DOUBLE)
+  WHEN {_is(values.NUMBER_TEXT)}
+  THEN IF(ISFINITE({_AS_IT_IS}), {_AS_IT_IS}, NULL)
 END""",
     "text_as_bool": f"""CASE
-  WHEN REGEXP_MATCHES(LOWER({{x}}), {padded(f"({'|'.join(values.TRUE_WORDS)})")}) THEN TRUE
-  WHEN REGEXP_MATCHES(LOWER({{x}}), {padded(f"({'|'.join(values.FALSE_WORDS)})")}) THEN FALSE
+  WHEN {_is(f"({'|'.join(values.TRUE_WORDS)})", "LOWER({x})")} THEN TRUE
+  WHEN {_is(f"({'|'.join(values.FALSE_WORDS)})", "LOWER({x})")} THEN FALSE
 END""",
     "text_as_date": f"CASE\n  WHEN {_IS_ISO}\n  THEN TRY_CAST({{x}} AS DATE)\nEND",
     "text_as_timestamp": rf"""CASE
@@ -187,7 +182,7 @@ END""",
     ))),
     COALESCE(
       TRY_CAST({{x}} AS TIMESTAMP),
-      TRY_CAST(REGEXP_REPLACE({{x}}, 'Z?[\t-\r ]*$', '') AS TIMESTAMP)
+      TRY_CAST(REGEXP_REPLACE({{x}}, 'Z?\s*$', '') AS TIMESTAMP)
     )
   )
 END""",
@@ -245,6 +240,7 @@ END""",
         if use.args
         else "CAST([] AS TEXT[])"
     ),
+    "split_names": "STRING_SPLIT({x}, ',')",
     "names_merged": "LIST_SORT(LIST_DISTINCT({x} || {y}))",
     "names_without": "LIST_FILTER({x}, LAMBDA _name: NOT LIST_CONTAINS({y}, _name))",
     "has_name": "LIST_CONTAINS({x}, {y})",

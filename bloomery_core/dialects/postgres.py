@@ -32,7 +32,7 @@ def _fitting_or(use: Use) -> str:
     names, is_finite = _FITTING[use.result.kind]
     named = ", ".join(f"CAST('{name}' AS REGTYPE)" for name in names.split())
     fits = f"PG_TYPEOF({{x}}) IN ({named}){is_finite}"
-    return f"CASE\n  WHEN {fits}\n  THEN CAST({{z}} AS {{type}})\n  ELSE {{y}}\nEND"
+    return f"CASE\n  WHEN {fits}\n  THEN CAST({{z}} AS {{type}})\n  {{else}}\nEND"
 
 
 def _guarded(pattern: str, text: str = "{x}") -> str:
@@ -106,10 +106,15 @@ _OPERATIONS: dict[str, Spelling] = {
   WHEN CAST('jsonb' AS REGTYPE) THEN TO_JSONB({{x}}) #>> CAST(ARRAY[] AS TEXT[])
   ELSE CAST({{x}} AS TEXT)
 END""",
+    "source_number": f"""CASE PG_TYPEOF({{x}})
+  WHEN CAST('float8' AS REGTYPE) THEN {_WITH_POINT.format("CAST({x} AS TEXT)")}
+  WHEN CAST('jsonb' AS REGTYPE) THEN BTRIM(CAST({{x}} AS TEXT), '"')
+  ELSE CAST({{x}} AS TEXT)
+END""",
     "source_json": "(TO_JSON({x}) #>> CAST(ARRAY[] AS TEXT[]))",
     "fitting_or": _fitting_or,
     # Conversions
-    "has_text": r"({x} ~ '[^\t-\r ]')",
+    "has_text": r"({x} ~ '[^ \t\n\f\r]')",
     "text_as_int": _guarded(values.INT_TEXT, "SPLIT_PART({x}, '.', 1)"),
     "text_as_decimal": _guarded(values.NUMBER_TEXT),
     "text_as_float": f"""CASE WHEN {{x}} ~ {padded(values.NUMBER_TEXT)} THEN CASE
@@ -193,6 +198,8 @@ END""",
     "names_merged": f'({_NAMES} COLLATE "default")',
     "names_without": "CASE WHEN {x} IS NOT NULL THEN"
     " ARRAY(SELECT _name FROM UNNEST({x}) AS _names(_name) WHERE NOT _name = ANY({y})) END",
+    "sorted_names": "CASE WHEN {x} IS NOT NULL THEN"
+    ' ARRAY(SELECT _name FROM UNNEST({x}) AS _names(_name) ORDER BY _name COLLATE "C") END',
     "has_name": "({y} = ANY({x}))",
 }
 

@@ -24,7 +24,8 @@ _LONGEST_REPEATED = 400
 """Longer SQL is bound to a name, not repeated, so that nesting never multiplies it."""
 _BOUND = "_v"
 _PLACES = "xyzw"
-_HOLE = re.compile(r"\{([xyzw]|all|rest|joined|type)\}")
+_HOLE = re.compile(r"\{([xyzw]|all|else|joined|type)\}")
+_SEARCHED_CASE = re.compile(r"CASE\s+(WHEN .*?)\s+END", re.DOTALL)
 _OPENS = re.compile(r"(\(|\[|,|\bWHEN|\bTHEN|\bELSE)\s*$")
 _CLOSES = re.compile(r"\s*(\)|\]|,|(AS|THEN|WHEN|ELSE|END)\b)")
 
@@ -92,9 +93,12 @@ class Printer(Generator):
         if hole in _PLACES:
             place = _PLACES.index(hole)
             return texts[place] if is_delimited else self._operand(args[place], texts[place])
+        if hole == "else":
+            branches = _SEARCHED_CASE.fullmatch(texts[1])
+            return branches[1].replace("\n  ", "\n") if branches else f"ELSE {texts[1]}"
         if hole == "joined":
             return self._listed([*map(self._operand, args, texts)], " || ", "\n|| ")
-        return self._listed(texts[hole == "rest" :], ", ", ",\n")
+        return self._listed(texts, ", ", ",\n")
 
     def _listed(self, texts: list[str], between: str, between_lines: str) -> str:
         text = between.join(texts)

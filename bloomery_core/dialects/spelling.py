@@ -29,10 +29,15 @@ Respelt = tuple[str, Sequence[exp.Expr]]
 """A template with other arguments than the operation had."""
 
 Spelling = str | Callable[[Use], str | Respelt]
-"""SQL with holes: `{x}`, `{y}`, `{z}` and `{w}` for the arguments, `{all}` for a list of them and
-`{rest}` for all but the first, `{joined}` for them with `||` between, and `{type}` for the result's
-type. It is safe as an operand: an infix form brings its parentheses. Text from a spec goes only
-through holes, where the host can escape it. Hosts read `{{`, `{%` and `{#` as Jinja."""
+"""SQL with holes. It is safe as an operand: an infix form brings its parentheses.
+
+`{x}` `{y}` `{z}` `{w}`  the arguments
+`{all}` `{joined}`       all of them, with commas or with `||` between
+`{else}`                 the second argument, as the last branches of a CASE
+`{type}`                 the result's type
+
+Text from a spec goes only through holes, where the host can escape it. Hosts read `{{`, `{%` and
+`{#` as Jinja, so no spelling has them."""
 
 
 def by_operand(otherwise: str, **by_kind: Spelling) -> Spelling:

@@ -43,7 +43,7 @@ STANDARD: dict[str, Spelling] = {
     "type_name": "LOWER(TYPEOF({x}))",
     "numbered": "UNNEST({x}) WITH ORDINALITY AS {y}",
     "fitting_or": "{y}",
-    "fitting_is_present_or": "{y}",
+    "source_has_text": "{y}",
     "may_be_since": "({x} IS NOT NULL)",
     # Numbers
     "at_least": "CASE WHEN {x} >= {y} THEN {x} END",
@@ -94,6 +94,9 @@ STANDARD: dict[str, Spelling] = {
     ),
     "date_part": by_unit("EXTRACT({unit} FROM {y})"),
     # Lists of rule names
+    "concat_names": "NULLIF(CONCAT_WS(',', {all}), '')",
+    "split_names": "STRING_TO_ARRAY({x}, ',')",
+    "sorted_names": "ARRAY_SORT({x})",
     "has_name": "CONTAINS({x}, {y})",
     "name_count": "CARDINALITY({x})",
     "names_text": "ARRAY_TO_STRING({x}, ', ')",

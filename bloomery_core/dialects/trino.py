@@ -113,6 +113,9 @@ def _plain(float_text: str) -> str:
 
 
 _TEXT = "CAST({x} AS VARCHAR)"
+_IS_PLAIN_FLOAT = (
+    f"TYPEOF({{x}}) IN ('double', 'real') AND REGEXP_LIKE({_TEXT}, 'E(-[1-4]|[0-9]|1[0-5])$')"
+)
 _CLOCK_TEXT = "REGEXP_REPLACE(CAST({} AS VARCHAR), '[.]?0*$')"
 _ISO = r"REGEXP_REPLACE(REPLACE(TRIM({x}), 'T', ' '), '([.][0-9]{6})[0-9]+', '$1')"
 _IS_ISO = f"REGEXP_LIKE({{x}}, {padded(values.TIMESTAMP_TEXT)}) AND {{x}} NOT LIKE '%0000-__-%'"
@@ -138,10 +141,11 @@ _OPERATIONS: dict[str, Spelling] = {
   WHEN TYPEOF({{x}}) LIKE 'timestamp%zone'
   THEN {_CLOCK_TEXT.format(_in_utc(f"CAST({_TEXT} AS TIMESTAMP(6) WITH TIME ZONE)"))} || '+00'
   WHEN TYPEOF({{x}}) LIKE 'timestamp%' THEN {_CLOCK_TEXT.format(f"CAST({_TEXT} AS TIMESTAMP(6))")}
-  WHEN TYPEOF({{x}}) IN ('double', 'real') AND REGEXP_LIKE({_TEXT}, 'E(-[1-4]|[0-9]|1[0-5])$')
+  WHEN {_IS_PLAIN_FLOAT}
   THEN {_plain(_TEXT)}
   ELSE {_TEXT}
 END""",
+    "source_number": f"CASE\n  WHEN {_IS_PLAIN_FLOAT}\n  THEN {_plain(_TEXT)}\n  ELSE {_TEXT}\nEND",
     "source_json": "COALESCE(JSON_EXTRACT_SCALAR(CAST({x} AS JSON), '$'),"
     " NULLIF(JSON_FORMAT(CAST({x} AS JSON)), 'null'))",
     "fitting_or": lambda use: (
@@ -150,7 +154,7 @@ END""",
         else "{y}"
     ),
     # Conversions
-    "has_text": r"REGEXP_LIKE({x}, '[^\t-\r ]')",
+    "has_text": r"REGEXP_LIKE({x}, '[^ \t\n\f\r]')",
     "text_as_int": _matched(values.INT_TEXT, "TRY_CAST(SPLIT_PART(TRIM({x}), '.', 1) AS BIGINT)"),
     "text_as_decimal": _matched(values.NUMBER_TEXT, "TRY_CAST(TRIM({x}) AS {type})"),
     "text_as_float": f"""CASE
@@ -240,6 +244,7 @@ END""",
         if use.args
         else "CAST(ARRAY[] AS ARRAY(VARCHAR))"
     ),
+    "split_names": "SPLIT({x}, ',')",
     "names_merged": "ARRAY_SORT(ARRAY_UNION({x}, {y}))",
     "names_without": "ARRAY_EXCEPT({x}, {y})",
     "names_text": "ARRAY_JOIN({x}, ', ')",

@@ -7,9 +7,11 @@ from sqlglot import exp
 
 from bloomery_core import types
 from bloomery_core.ir.terms import Call, Const, Ref, Term
+from bloomery_core.location import NOWHERE
 from bloomery_core.lower import sql
 from bloomery_core.lower.scalars import as_text, in_order, parsed, quotient, switch, widest
-from bloomery_core.typecheck.time_formats import EPOCH_SCALES
+from bloomery_core.lower.times import iso_text
+from bloomery_core.typecheck.time_formats import EPOCH_SCALES, read_format
 from bloomery_core.typecheck.transforms import registered
 from bloomery_core.types import INT, STRING, TIMESTAMP, VARIANT, DecimalType
 
@@ -155,6 +157,11 @@ def _parse_epoch(call: Call, args: Args) -> exp.Expr:
     return moment if call.type == TIMESTAMP else sql.cast(moment, call.type)
 
 
+def _parse_format(call: Call, args: Args) -> exp.Expr:
+    written = read_format(text_of(call.args[1]), NOWHERE)
+    return parsed(iso_text(sql.op("lower", args[0]), written), call.type)
+
+
 def _extension(call: Call, args: Args) -> exp.Expr:
     spec = registered[text_of(call.args[1])]
     values = [arg.value for arg in call.args[2:] if isinstance(arg, Const)]
@@ -200,6 +207,7 @@ _BUILDERS: dict[str, Builder] = {
     "to_text": _to_text,
     **dict.fromkeys(("parse", "parse_iso"), lambda call, args: parsed(args[0], call.type)),
     "parse_epoch": _parse_epoch,
+    "parse_format": _parse_format,
     "json_path": lambda _, args: sql.op("json_variant", _document(args[0]), *args[1:]),
     "extension": _extension,
     "sql": _authored,

@@ -1,12 +1,13 @@
 """Extract, exclude and transform for one mapping, as CTEs in pipeline order."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from datetime import datetime
 
 from sqlglot import exp
 
 from bloomery_core.ir.entities import INGESTED_AT, INGESTION_TYPES, Entity, Mapping, Rule
-from bloomery_core.ir.terms import Call, Const, Read, Ref, SourcePath, Term, paths_in, walk
+from bloomery_core.ir.terms import Call, Const, Read, Ref, SourcePath, Term, paths_in
 from bloomery_core.lower import sql
 from bloomery_core.lower.blueprint import Input
 from bloomery_core.lower.context import Context
@@ -14,7 +15,7 @@ from bloomery_core.lower.layers import Layers
 from bloomery_core.lower.named_terms import NamedTerms
 from bloomery_core.lower.rates import Rates
 from bloomery_core.lower.source_row import RAW, Judged, RejectedRow, SourceRow
-from bloomery_core.types import STRING, TIMESTAMP, VARIANT
+from bloomery_core.types import DATE, STRING, TIMESTAMP, VARIANT, LogicalType
 
 
 def read_source(
@@ -28,21 +29,26 @@ def read_source(
     """`since` keeps the rows ingested at that time or later, or at no known time."""
     layers = Layers(prefix, "extracted", _public_names(entity))
     reading = Reading(
-        entity, mapping, SourceRow(layers, _nested(entity, mapping)), Rates(context, prefix)
+        entity, mapping, SourceRow(layers, _readers(entity, mapping)), Rates(context, prefix)
     )
     reading.read_ingestion()
     source = context.source(mapping.source)
     stamp = dict(mapping.ingestion).get(INGESTED_AT)
     if since is None or stamp is None:
         return reading.finish(source)
-    is_late = sql.binary(exp.GTE, sql.column(INGESTED_AT), since)
-    layers.begin("recent", where=sql.coalesce(is_late, exp.true()))
+    earliest = sql.coalesce(since, sql.literal(datetime.min, TIMESTAMP))
+    reading.ctes[f"{prefix}horizon"] = sql.select({"since": earliest})
+
+    def horizon() -> exp.Expr:
+        return sql.scalar(sql.select(sql.columns(["since"]), f"{prefix}horizon"))
+
+    is_recent = sql.binary(exp.GTE, sql.column(INGESTED_AT), horizon())
+    layers.begin("recent", where=sql.coalesce(is_recent, exp.true()))
     if stamp.steps:
         return reading.finish(source)
     # With no OR in it, each filter lets the engine skip whole blocks of a typed source.
-    earliest = sql.coalesce(since.copy(), sql.literal(datetime.min, TIMESTAMP))
     filters = (
-        sql.op("may_be_since", sql.column(str(stamp.column)), earliest),
+        sql.op("may_be_since", sql.column(str(stamp.column)), horizon()),
         sql.is_null(sql.column(str(stamp.column))),
     )
     read = dict.fromkeys(path.column for path in _recorded_paths(entity, mapping) if path.column)
@@ -69,16 +75,29 @@ def read_rejects(
     return reading.finish(rejects)
 
 
-def _nested(entity: Entity, mapping: Mapping) -> set[str | None]:
-    """The columns that the specs treat as JSON."""
+def _readers(entity: Entity, mapping: Mapping) -> dict[str | None, str]:
+    """A column that is read as JSON may be a struct, and one read as a number is no instant."""
+    wanted: dict[str | None, set[LogicalType]] = defaultdict(set)
+    pending = _source_terms(mapping)
+    while pending:
+        match pending.pop():
+            case Read(path, of) | Call("parse", (Read(path),), of):
+                wanted[path.column].add(of)
+            case Call(args=args):
+                pending += args
+    for name, path in mapping.ingestion:
+        wanted[path.column].add(INGESTION_TYPES[name])
     redact = entity.quarantine.redact if entity.quarantine else ()
-    paths = [*_read_paths(mapping), *mapping.unmapped, *redact]
-    found = {path.column for path in paths if path.steps}
-    for part in (part for term in _source_terms(mapping) for part in walk(term)):
-        read = part.args[0] if isinstance(part, Call) and part.op == "parse" else part
-        if part.type == VARIANT and isinstance(read, Read):
-            found.add(read.path.column)
-    return found | {mapping.each.column} if mapping.each else found
+    for path in (*_read_paths(mapping), *mapping.unmapped, *redact):
+        if path.steps:
+            wanted[path.column].add(VARIANT)
+    if mapping.each:
+        wanted[mapping.each.column].add(VARIANT)
+    return {
+        column: "source_json" if VARIANT in found else "source_number"
+        for column, found in wanted.items()
+        if VARIANT in found or not found & {STRING, DATE, TIMESTAMP}
+    }
 
 
 def _source_terms(mapping: Mapping) -> list[Term]:

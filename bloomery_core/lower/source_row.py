@@ -1,6 +1,6 @@
 """The values at the paths of one source row, each extracted and converted once."""
 
-from collections.abc import Callable, Container, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from sqlglot import exp
@@ -25,9 +25,9 @@ class Judged:
 
 
 class SourceRow:
-    def __init__(self, layers: Layers, nested: Container[str | None] = ()) -> None:
-        """The `nested` columns hold JSON, JSON text or a struct."""
-        self.layers, self._nested = layers, nested
+    def __init__(self, layers: Layers, readers: Mapping[str | None, str] | None = None) -> None:
+        """`readers` has the operation that gives a column's text, where not any will do."""
+        self.layers, self._readers = layers, readers or {}
         self._names: dict[object, str] = {}
 
     def read(self, read: Read, called: str | None = None) -> Judged:
@@ -44,7 +44,7 @@ class SourceRow:
         value = self._once(key, stem, lambda: self._converted(path, to), called)
         present = sql.op("has_text", self.text(path))
         if _is_column(path) and to != VARIANT:
-            present = self._present(path, present, to)
+            present = self._present(path, present)
         return Judged(value, (*failures, sql.when(sql.is_null(value.copy()), present)))
 
     def text(self, path: SourcePath, called: str | None = None) -> exp.Expr:
@@ -115,7 +115,7 @@ class SourceRow:
     def _column_text(self, path: SourcePath, stem: str, called: str | None) -> exp.Expr:
         if path not in self._names:
             self._names[path] = called or self.layers.private(stem)
-            reader = "source_json" if path.column in self._nested else "source_text"
+            reader = self._readers.get(path.column, "source_text")
             self.layers.pick(self._names[path], sql.op(reader, sql.column(str(path.column))))
         return sql.column(self._names[path])
 
@@ -131,8 +131,8 @@ class SourceRow:
             return from_text
         return sql.op("fitting_or", self._typed(path), from_text, self.text(path), result=to)
 
-    def _present(self, path: SourcePath, has_text: exp.Expr, to: LogicalType) -> exp.Expr:
-        return sql.op("fitting_is_present_or", self._typed(path), has_text, result=to)
+    def _present(self, path: SourcePath, has_text: exp.Expr) -> exp.Expr:
+        return sql.op("source_has_text", self._typed(path), has_text)
 
     def _inside(self, path: SourcePath, to: LogicalType) -> exp.Expr:
         name = "json_variant" if to == VARIANT else "json_text"
@@ -194,7 +194,7 @@ class RejectedRow(SourceRow):
     def _converted(self, path: SourcePath, to: LogicalType) -> exp.Expr:
         return parsed(self.text(path), to)
 
-    def _present(self, path: SourcePath, has_text: exp.Expr, to: LogicalType) -> exp.Expr:
+    def _present(self, path: SourcePath, has_text: exp.Expr) -> exp.Expr:
         return has_text
 
 

@@ -16,7 +16,7 @@ MAX_REPEAT = 255  # PostgreSQL's limit
 _MAX_NESTED_REPEAT = 1000  # RE2's limit
 _MAX_NESTING = 20
 
-_CLASSES = {"d": "0-9", "w": "0-9A-Za-z_", "s": r"\t-\r "}
+_CLASSES = {"d": "0-9", "w": "0-9A-Za-z_", "s": r" \t\n\f\r"}
 _CONTROLS = {"t": "\t", "n": "\n", "r": "\r", "f": "\f", "v": "\v"}
 _REPEAT = re.compile(r"(?:[*+?]|\{([0-9]{1,9})(?:,([0-9]{0,9}))?\})\??")
 _NOT_SHARED = {
