@@ -1,5 +1,6 @@
 """Every error that bloomery raises. The class name is the code that users see."""
 
+import bisect
 import copy
 import difflib
 from collections.abc import Iterable, Iterator, Sequence
@@ -115,7 +116,10 @@ def _reading_order(error: BloomeryError) -> tuple[str, int, int]:
 def suggest(word: str, choices: Iterable[str]) -> str:
     """A hint for a word that is not among `choices`: the nearest one, or else a list."""
     known = sorted(choices)
-    if nearest := difflib.get_close_matches(word.lower(), known, n=1):
+    # Among very many names, try only the neighbours in sorted order, so that errors stay cheap.
+    middle = bisect.bisect(known, word)
+    near = known if len(known) <= 200 else known[max(middle - 25, 0) : middle + 25]
+    if nearest := difflib.get_close_matches(word.lower()[:100], near, n=1):
         return f"did you mean '{nearest[0]}'?"
     if not known:
         return "none is declared; declare it first"

@@ -22,6 +22,7 @@ from bloomery_core.lower.layout import (
     Outcome,
     outcome_is,
 )
+from bloomery_core.lower.name_lists import as_array, has_name
 from bloomery_core.lower.reading import Reading, read_source
 from bloomery_core.lower.rejects import reject_table
 from bloomery_core.lower.replay import replay
@@ -154,13 +155,13 @@ def _published_values(layout: Layout) -> dict[str, exp.Expr]:
         if rule.disposition == Disposition.UNKNOWN_MEMBER:
             assert rule.relationship
             _, [name] = layout.reference(rule.relationship)
-            is_orphan = sql.op("has_name", sql.column(FAILED), rule.name)
+            is_orphan = has_name(FAILED, rule.name)
             values[name] = sql.case((is_orphan, UNKNOWN_MEMBER), otherwise=values[name])
     if FAILED in layout.marks:
-        values[FLAGS] = sql.coalesce(sql.column(FAILED), sql.op("name_list"))
+        values[FLAGS] = layout.failed_rules()
         values[OK] = sql.is_null(sql.column(FAILED))
     else:
         values |= {FLAGS: sql.op("name_list"), OK: exp.true()}
     if layout.has_repairs:
-        values[REPAIRS] = sql.coalesce(sql.column(REPAIRS), sql.op("name_list"))
+        values[REPAIRS] = as_array(REPAIRS)
     return values

@@ -23,6 +23,7 @@ from bloomery_core.lower.layout import (
     outcome_is,
     supplies,
 )
+from bloomery_core.lower.name_lists import has_name
 
 _RULE = "_quality_rule"
 _PUBLISHED_ONLY = ("assert", "direct")
@@ -94,7 +95,9 @@ def rule_breaches(layout: Layout, rows: Input | str, names: str, always: list[st
     return sql.select(
         breach(_rule(), layout.row_label),
         sql.table(rows, "judged_row"),
-        joins=[sql.unnested(sql.column(names, "judged_row"), "broken", _RULE)],
+        joins=[
+            sql.unnested(sql.op("split_names", sql.column(names, "judged_row")), "broken", _RULE)
+        ],
         where=sql.all_of([sql.not_null(sql.column(names)), *scope]),
     )
 
@@ -159,9 +162,9 @@ def _rule_check(layout: Layout, name: str, rules: list[str], blocks: bool) -> Ch
     names = BLOCKING if blocks else FAILED
     outcomes = [Outcome.KEPT] if blocks else [Outcome.KEPT, Outcome.QUARANTINED]
     scope = [outcome_is(*outcomes)] if OUTCOME in layout.marks else []
-    broken = sql.any_of(sql.op("has_name", sql.column(names), rule) for rule in rules)
+    broken = sql.any_of(has_name(names, rule) for rule in rules)
     offenders = sql.select(
-        breach(sql.op("names_text", sql.column(names)), layout.row_label),
+        breach(sql.column(names), layout.row_label),
         layout.judged,
         where=sql.all_of([sql.not_null(sql.column(names)), *scope, broken]),
     )

@@ -17,6 +17,7 @@ from bloomery_core.lower.layout import (
     distinct_text,
     outcome_is,
 )
+from bloomery_core.lower.name_lists import has_name, names_of, renamed
 
 BOUNDS = (
     Column(VALID_FROM, types.TIMESTAMP, True, "The first instant of this version."),
@@ -65,15 +66,14 @@ class ObservedHistory:
             *layout.renames.values(),
             Column(_WITHDRAWN, types.BOOL),
             Column(_SHAPE, types.STRING),
-            Column(_PRESENT, types.NAME_LIST),
+            Column(_PRESENT, types.STRING),
             Column(_DIGEST, types.STRING),
         )
 
     def snapshot(self, gate: exp.Query | None) -> Relation:
-        present = (sql.when(sql.all_present([c.name]), c.name) for c in self.columns)
         values = sql.columns(column.name for column in self.recorded) | {
             _KEY: self.layout.key_text(),
-            _PRESENT: sql.op("name_list", *present),
+            _PRESENT: names_of((c.name, sql.all_present([c.name])) for c in self.columns),
             _DIGEST: self._digest(),
             **{old.name: sql.null(old.type) for old in self.layout.renames.values()},
         }
@@ -142,7 +142,9 @@ class ObservedHistory:
         def value(name: str) -> exp.Expr:
             old = self.layout.renames.get(name)
             places = [name, *([old.name] if old else [])]
-            return sql.coalesce(*(sql.when(_has(place), sql.column(place)) for place in places))
+            return sql.coalesce(
+                *(sql.when(has_name(_PRESENT, place), sql.column(place)) for place in places)
+            )
 
         values = {column.name: value(column.name) for column in self.columns}
         values |= sql.columns([_WITHDRAWN, _SHAPE, VALID_FROM, VALID_TO])
@@ -183,16 +185,8 @@ class ObservedHistory:
 
     def _renames(self) -> Iterator[exp.Expr]:
         for name, old in self.layout.renames.items():
-            others = sql.op("names_without", sql.column(_PRESENT), sql.op("name_list", old.name))
-            moved = {
-                name: sql.column(old.name),
-                _PRESENT: sql.op("names_merged", others, sql.op("name_list", name)),
-            }
-            yield statements.update(self.name, moved, _has(old.name))
-
-
-def _has(name: str) -> exp.Expr:
-    return sql.op("has_name", sql.column(_PRESENT), name)
+            moved = {name: sql.column(old.name), _PRESENT: renamed(_PRESENT, old.name, name)}
+            yield statements.update(self.name, moved, has_name(_PRESENT, old.name))
 
 
 def _lasts(start: str, end: str) -> exp.Expr:

@@ -1,6 +1,6 @@
 """Judges each source row on its own, and brings the rows of all mappings into one shape."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 
 from sqlglot import exp
 
@@ -22,6 +22,7 @@ from bloomery_core.lower.layout import (
     Layout,
     supplies,
 )
+from bloomery_core.lower.name_lists import names_of
 from bloomery_core.lower.reading import Reading
 
 Reader = Callable[[Mapping, str], Reading]
@@ -37,10 +38,10 @@ def judged_columns(layout: Layout) -> tuple[Column, ...]:
         Column(ROW, types.STRING): layout.has_rejects or _breaks_ties_by_hash(layout),
         Column(POSITION, types.INT): layout.has_elements,
         Column(EXCLUDED, types.BOOL): layout.can_exclude,
-        Column(OWN_FAILED, types.NAME_LIST): layout.has_rule(*_RECORDED, spanning=False),
-        Column(OWN_BLOCKING, types.NAME_LIST): layout.has_rule(Disposition.FAIL, spanning=False),
+        Column(OWN_FAILED, types.STRING): layout.has_rule(*_RECORDED, spanning=False),
+        Column(OWN_BLOCKING, types.STRING): layout.has_rule(Disposition.FAIL, spanning=False),
         Column(REFUSED, types.BOOL): layout.has_rejects,
-        Column(REPAIRS, types.NAME_LIST): layout.has_repairs,
+        Column(REPAIRS, types.STRING): layout.has_repairs,
         Column(RAW, types.VARIANT): layout.has_rejects,
     }
     return (*layout.kept_values, *(each for each in wanted if wanted[each] or layout.has_ledger))
@@ -65,15 +66,6 @@ def judge_rows(layout: Layout, read: Reader, known: Known | None = None) -> dict
 def broke(rule: Rule) -> str:
     """The column that says whether a row breaks `rule`."""
     return sql.short_name(f"_quality_broke_{rule.name}")
-
-
-def names_of(found: Iterable[tuple[str, Callable[[], exp.Expr]]]) -> exp.Expr:
-    """The names whose condition holds. A clean row gets NULL, and does not pay for a list."""
-    pairs = sorted(found, key=lambda pair: pair[0])
-    if not pairs:
-        return sql.null(types.NAME_LIST)
-    names = (sql.when(holds(), name) if pairs[1:] else name for name, holds in pairs)
-    return sql.when(sql.any_of(holds() for _, holds in pairs), sql.op("name_list", *names))
 
 
 def identity(mapping: Mapping, reading: Reading, *, numbered: bool) -> exp.Expr:
@@ -135,16 +127,18 @@ class _Row:
         }
         if column.name in makers:
             return makers[column.name]() or sql.null(column.type)
-        is_read = column in self.layout.values or supplies(self.mapping, column.name)
+        direct = (f"{each.field}__direct" for each in self.mapping.fields if each.direct)
+        is_value = column.name in self.layout.entity.field_named or column.name in direct
+        is_read = is_value or supplies(self.mapping, column.name)
         return sql.column(column.name) if is_read else sql.null(column.type)
 
     def _names(self, *dispositions: Disposition) -> exp.Expr:
         chosen = (rule for rule in self.rules if rule.disposition in dispositions)
-        return names_of((rule.name, sql.column(self.marks[rule.name]).copy) for rule in chosen)
+        return names_of((rule.name, sql.column(self.marks[rule.name])) for rule in chosen)
 
     def _repairs(self) -> exp.Expr:
         repairable = (rule for rule in self.rules if rule.repair)
-        return names_of((rule.name, self.reading.repaired(rule).copy) for rule in repairable)
+        return names_of((rule.name, self.reading.repaired(rule)) for rule in repairable)
 
     def _refused(self) -> exp.Expr:
         chosen = (rule for rule in self.rules if rule.disposition == Disposition.QUARANTINE)

@@ -23,6 +23,7 @@ from bloomery_core.ir.node import Disposition, Materialization
 from bloomery_core.lower import sql
 from bloomery_core.lower.blueprint import Column, Own, Relation
 from bloomery_core.lower.context import Context
+from bloomery_core.lower.name_lists import as_array
 from bloomery_core.lower.terms import as_text
 
 # Ledgers and snapshots store these names, so every later release must read them.
@@ -32,7 +33,7 @@ ROW = "_quality_row"
 POSITION = "_quality_position"
 OUTCOME = "_quality_outcome"
 FAILED = "_quality_failed"
-"""The broken rules that flag or quarantine. Each list of rules is NULL when it is empty."""
+"""The broken rules that flag or quarantine. See `name_lists` for the form of such lists."""
 BLOCKING = "_quality_blocking"
 RAW = "_quality_raw"
 # The verdict on the row alone, before it is compared with other rows.
@@ -57,8 +58,8 @@ class Outcome(StrEnum):
     """A reject past its retention. Only what it takes to outrank older rows is left of it."""
 
 
-def outcome_is(*outcomes: Outcome, of: str | None = None) -> exp.Expr:
-    column = sql.column(OUTCOME, of)
+def outcome_is(*outcomes: Outcome) -> exp.Expr:
+    column = sql.column(OUTCOME)
     return (
         sql.is_in(column, map(str, outcomes)) if outcomes[1:] else sql.eq(column, str(outcomes[0]))
     )
@@ -190,9 +191,9 @@ class Layout:
             Column(ROW, types.STRING): rejects,
             Column(POSITION, types.INT): self.has_elements,
             Column(OUTCOME, types.STRING): rejects or self.can_exclude or self.entity.dedupe,
-            Column(FAILED, types.NAME_LIST): rejects or self.has_rule(*recorded),
-            Column(BLOCKING, types.NAME_LIST): self.has_rule(Disposition.FAIL),
-            Column(REPAIRS, types.NAME_LIST): self.has_repairs,
+            Column(FAILED, types.STRING): rejects or self.has_rule(*recorded),
+            Column(BLOCKING, types.STRING): self.has_rule(Disposition.FAIL),
+            Column(REPAIRS, types.STRING): self.has_repairs,
             Column(RAW, types.VARIANT): rejects,
         }
         return {each.name: each for each, is_used in wanted.items() if is_used or self.has_ledger}
@@ -245,6 +246,11 @@ class Layout:
     @property
     def reads_recent_rows(self) -> bool:
         return all(supplies(mapping, INGESTED_AT) for mapping in self.entity.mappings)
+
+    def failed_rules(self) -> exp.Expr:
+        """Rules that span rows come last in the list, and a ledger's may be of an earlier spec."""
+        is_sorted = not (self.has_ledger or any(rule.spans_rows for rule in self.rules))
+        return as_array(FAILED, is_sorted=is_sorted)
 
     def is_kept(self) -> exp.Expr | None:
         return outcome_is(Outcome.KEPT) if OUTCOME in self.marks else None

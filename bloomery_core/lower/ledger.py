@@ -22,7 +22,7 @@ from bloomery_core.lower.entity_checks import (
     rule_breaches,
 )
 from bloomery_core.lower.gates import GroupCheck, gate
-from bloomery_core.lower.judging import judge_rows, judged_columns, names_of
+from bloomery_core.lower.judging import judge_rows, judged_columns
 from bloomery_core.lower.layout import (
     BLOCKING,
     EXCLUDED,
@@ -36,8 +36,9 @@ from bloomery_core.lower.layout import (
     outcome_is,
     supplies,
 )
+from bloomery_core.lower.name_lists import joined, names_of
 from bloomery_core.lower.reading import Reading, read_source
-from bloomery_core.lower.routing import Router, both_lists
+from bloomery_core.lower.routing import Router
 
 KEY = (SOURCE, ROW)
 DELIVERY = "_quality_delivery"
@@ -130,7 +131,7 @@ class _Merge:
                 sql.column(_IS_READ),
                 sql.negate(sql.column(_WAS_RANKED)),
                 sql.binary(exp.NEQ, sql.column(OUTCOME), sql.column(_WAS)),
-                lists_differ(sql.column(FAILED), sql.column(_HAD_FAILED)),
+                sql.op("distinct_from", sql.column(FAILED), sql.column(_HAD_FAILED)),
             ]
         )
         return self.pipeline.finish(self._written(), sql.all_of([has_changed, passed]))
@@ -141,7 +142,7 @@ class _Merge:
         read = sql.columns(self.shared) | {
             _IS_READ: exp.true(),
             _WAS: sql.null(types.STRING),
-            _HAD_FAILED: sql.null(types.NAME_LIST),
+            _HAD_FAILED: sql.null(types.STRING),
             _WAS_RANKED: exp.true(),
             DELIVERY: sql.null(types.INT),
             SPEC: sql.cast(spec_version(self.layout), types.STRING),
@@ -180,16 +181,16 @@ class _Merge:
         touched: exp.Query = sql.select(sql.columns(key), "judged")
         if any(supplies(mapping, SOURCE_ROW_ID) for mapping in layout.entity.mappings):
             # A row that was given another key leaves a gap in its old one.
-            same_row = sql.same([SOURCE, SOURCE_ROW_ID], "judged", "stored")
-            old_keys = sql.select(
-                {name: layout.stored_value(name) for name in key},
-                stored_rows(layout, "stored"),
-                where=sql.exists(sql.table("judged"), same_row),
+            ids = [SOURCE, SOURCE_ROW_ID]
+            is_read = sql.is_among(
+                sql.columns(ids).values(), sql.select(sql.columns(ids), "judged")
             )
+            old_keys = sql.select(sql.columns(key), stored_rows(layout, "stored"), where=is_read)
             touched = sql.union_all([touched, old_keys])
         ctes["touched"] = touched
-        same_key = (sql.eq(sql.column(k, "touched"), sql.column(k, "stored")) for k in key)
-        is_touched = sql.exists(sql.table("touched"), sql.all_of(same_key))
+        is_touched = sql.is_among(
+            sql.columns(key).values(), sql.select(sql.columns(key), "touched")
+        )
         return [[self._is_ranked(), is_touched], [sql.negate(self._is_ranked())]]
 
     def _is_ranked(self) -> exp.Expr:
@@ -261,8 +262,8 @@ class _Merge:
 
         marks = {name: f"_quality_check_{number}" for number, name in enumerate(broken, 1)}
         pipeline.extend("checked", {marks[name]: broken[name] for name in broken})
-        found = names_of((name, sql.column(mark).copy) for name, mark in marks.items())
-        pipeline.extend("settled", {_BREACHES: both_lists(sql.column(BLOCKING), found)})
+        found = names_of((name, sql.column(mark)) for name, mark in marks.items())
+        pipeline.extend("settled", {_BREACHES: joined([sql.column(BLOCKING), found])})
         breaches = rule_breaches(layout, pipeline.last, _BREACHES, list(marks))
         passed = gate(f"entity '{layout.entity.name}'", [breaches])
         assert passed
@@ -285,7 +286,3 @@ class _Merge:
             RANKING: sql.cast(self.ranking, types.STRING),
             **{old.name: sql.null(old.type) for old in self.layout.renames.values()},
         }
-
-
-def lists_differ(first: exp.Expr, second: exp.Expr) -> exp.Expr:
-    return sql.op("distinct_from", sql.op("names_text", first), sql.op("names_text", second))

@@ -29,8 +29,8 @@ from bloomery_core.lower.layout import (
     Outcome,
     outcome_is,
 )
+from bloomery_core.lower.name_lists import has_name, joined
 from bloomery_core.lower.rejects import mapping_name
-from bloomery_core.lower.routing import both_lists
 from bloomery_core.lower.terms import bucket
 
 _NAME, _WHOLE_ENTITY = "data_quality", "(entity)"
@@ -96,7 +96,7 @@ def _tally(name: Own, mart: Own, layouts: Sequence[Layout]) -> Relation:
     is_whole = sql.eq(sql.column("rule"), _WHOLE_ENTITY).copy
     is_broken = [
         sql.eq(sql.column("mapping"), sql.column("read_by")),
-        sql.op("has_name", sql.column("broken"), sql.column("rule")),
+        has_name("broken", sql.column("rule")),
     ]
     labels = {label: sql.cast(sql.column(label), types.STRING) for label in _LABELS}
     query = sql.select(
@@ -143,7 +143,6 @@ def _all_mappings(entity: Entity) -> str:
 def _outcomes(layout: Layout) -> exp.Query:
     """How many rows had each combination of an outcome and broken rules."""
     marks = sql.columns(name for name in (OUTCOME, FAILED, REPAIRS) if name in layout.marks)
-    broken = marks[FAILED].copy() if FAILED in marks else sql.null(types.NAME_LIST)
     only = sql.cast(str(layout.entity.mappings[0].source), types.STRING)
     source = sql.column(SOURCE) if layout.is_merged else only
     return sql.select(
@@ -151,7 +150,7 @@ def _outcomes(layout: Layout) -> exp.Query:
             "judged": sql.cast(layout.entity.name, types.STRING),
             "read_by": mapping_name(source, layout.entity.name),
             OUTCOME: sql.column(OUTCOME) if OUTCOME in marks else sql.cast("kept", types.STRING),
-            "broken": both_lists(broken, sql.column(REPAIRS)) if layout.has_repairs else broken,
+            "broken": joined([sql.column(name) for name in marks if name != OUTCOME]),
             "row_count": sql.count(),
         },
         layout.judged,

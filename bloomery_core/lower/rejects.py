@@ -7,8 +7,8 @@ from bloomery_core.ir.entities import INGESTED_AT, LOAD_ID, SOURCE_ROW_ID
 from bloomery_core.lower import sql, statements
 from bloomery_core.lower.blueprint import Column, Relation, Stored, Upserted
 from bloomery_core.lower.judging import copy_number
-from bloomery_core.lower.layout import FAILED, RAW, ROW, SOURCE, Layout, Outcome, outcome_is
-from bloomery_core.lower.ledger import SEEN_AT, lists_differ
+from bloomery_core.lower.layout import RAW, ROW, SOURCE, Layout, Outcome, outcome_is
+from bloomery_core.lower.ledger import SEEN_AT
 from bloomery_core.lower.retention import is_past_retention
 from bloomery_core.lower.terms import json_object
 
@@ -92,7 +92,7 @@ def _quarantined(layout: Layout) -> dict[str, exp.Query]:
     identified = {
         "source_relation": layout.source_name(),
         "row_identity": row,
-        "failed_rules": sql.column(FAILED),
+        "failed_rules": layout.failed_rules(),
         "key_values": json_object(key),
         "raw": sql.column(RAW),
         **{name: origin(name) for name in (LOAD_ID, INGESTED_AT, SOURCE_ROW_ID)},
@@ -117,7 +117,7 @@ def _is_news() -> exp.Expr:
         [
             sql.binary(exp.GTE, sql.column("last_seen", "found"), sql.op("run_time")),
             sql.negate(is_open("known")),
-            lists_differ(sql.column("failed_rules", "found"), sql.column("failed_rules", "known")),
+            sql.op("distinct_from", *(sql.column("failed_rules", of) for of in ("found", "known"))),
         ]
     )
 
@@ -127,13 +127,10 @@ def _is_resolved(layout: Layout) -> exp.Expr:
         still = sql.exists(sql.table("quarantined", "found"), sql.same(KEY, "found", "known"))
         return sql.negate(still)
     # A reject that a rebuilt ledger no longer has stays open, and can be replayed.
-    source, row = sql.column(SOURCE, "judged"), sql.column(ROW, "judged")
+    source, row = sql.column(SOURCE), sql.column(ROW)
+    identity = {SOURCE_ROW_ID: row, "source_relation": source}
     if layout.has_elements:
-        same_row = [sql.eq(_reject_id(source, row), sql.column("reject_id", "known"))]
-    else:
-        same_row = [
-            sql.eq(source, sql.column("source_relation", "known")),
-            sql.eq(row, sql.column(SOURCE_ROW_ID, "known")),
-        ]
-    is_settled = sql.negate(outcome_is(Outcome.QUARANTINED, Outcome.EXPIRED, of="judged"))
-    return sql.exists(sql.table(layout.judged, "judged"), sql.all_of([*same_row, is_settled]))
+        identity = {"reject_id": _reject_id(source, row)}
+    is_settled = sql.negate(outcome_is(Outcome.QUARANTINED, Outcome.EXPIRED))
+    settled = sql.select(identity, layout.judged, where=is_settled)
+    return sql.is_among(sql.columns(identity, "known").values(), settled)

@@ -8,7 +8,7 @@ from bloomery_core import types
 from bloomery_core.ir.entities import SOURCE_ROW_ID, Rule
 from bloomery_core.ir.node import Disposition
 from bloomery_core.lower import sql
-from bloomery_core.lower.judging import broke, judged_columns, names_of
+from bloomery_core.lower.judging import broke, judged_columns
 from bloomery_core.lower.layout import (
     BLOCKING,
     EXCLUDED,
@@ -23,6 +23,7 @@ from bloomery_core.lower.layout import (
     Layout,
     Outcome,
 )
+from bloomery_core.lower.name_lists import joined, names_of
 from bloomery_core.lower.terms import as_text, bucket
 
 _DEDUPED, _RECENCY = "_quality_deduped", "_quality_recency"
@@ -174,13 +175,7 @@ class Router:
 
     def _with_spanning(self, own: str, *dispositions: Disposition) -> exp.Expr:
         broken = self._broken(*dispositions)
-        spanning = names_of((name, condition.copy) for name, condition in broken.items())
-        if own not in self.present:
-            return spanning
-        return both_lists(sql.column(own), spanning) if broken else sql.column(own)
-
-
-def both_lists(first: exp.Expr, second: exp.Expr) -> exp.Expr:
-    """The names of two lists, either of which may be NULL."""
-    merged = sql.op("names_merged", sql.coalesce(first, sql.op("name_list")), second)
-    return sql.case((sql.is_null(second.copy()), first.copy()), otherwise=merged)
+        spanning = [names_of(broken.items())] if broken else []
+        if own in self.present and not spanning:
+            return sql.column(own)
+        return joined([*[sql.column(own)] * (own in self.present), *spanning])

@@ -234,9 +234,12 @@ def is_in(value: exp.Expr, choices: Iterable[Operand]) -> exp.Expr:
     return exp.In(this=grouped(value), expressions=[*map(_tree, choices)])
 
 
-def is_among(values: Sequence[exp.Expr], query: exp.Query) -> exp.Expr:
-    row = grouped(values[0]) if len(values) == 1 else exp.Tuple(expressions=list(values))
-    return exp.In(this=row, query=scalar(query))
+def is_among(values: Iterable[exp.Expr], query: exp.Query) -> exp.Expr:
+    """DuckDB runs this as a plain semi-join, where a correlated EXISTS copies the outer rows."""
+    first, *rest = values
+    return exp.In(
+        this=exp.Tuple(expressions=[first, *rest]) if rest else grouped(first), query=scalar(query)
+    )
 
 
 def is_null(value: exp.Expr) -> exp.Expr:

@@ -38,11 +38,13 @@ def merge(relation: Relation, key: Sequence[str], query: exp.Query) -> exp.Expr:
 
 def delete_missing(relation: Own, key: Sequence[str], wanted: exp.Query) -> exp.Expr:
     """Delete the rows whose key `wanted` does not give."""
-    is_wanted = sql.exists(sql.derived(wanted, "wanted"), sql.same(key, "wanted", "existing"))
     missing = sql.select(
-        sql.columns(key), sql.table(relation, "existing"), where=sql.negate(is_wanted)
+        sql.columns(key, "existing"),
+        sql.table(relation, "existing"),
+        joins=[sql.join(sql.derived(wanted, "wanted"), sql.same(key, "wanted", "existing"))],
+        where=sql.is_null(sql.column(key[0], "wanted")),
     )
-    return delete(relation, sql.is_among([*sql.columns(key).values()], missing))
+    return delete(relation, sql.is_among(sql.columns(key).values(), missing))
 
 
 def _assignments(values: Mapping[str, exp.Expr]) -> list[exp.Expr]:

@@ -1,0 +1,55 @@
+"""Lists of names inside helper tables: text with commas, or NULL for none.
+
+Text sorts, groups and stores at a fraction of an array's cost, and most rows break no rule.
+"""
+
+from collections.abc import Iterable, Sequence
+
+from sqlglot import exp
+
+from bloomery_core import types
+from bloomery_core.lower import sql
+
+_MOST_ARGUMENTS = 90  # PostgreSQL takes 100
+
+
+def names_of(found: Iterable[tuple[str, exp.Expr]]) -> exp.Expr:
+    """The names whose condition holds, sorted."""
+    pairs = sorted(found, key=lambda pair: pair[0])
+    return joined([sql.when(holds, name) for name, holds in pairs])
+
+
+def joined(lists: Sequence[exp.Expr]) -> exp.Expr:
+    if len(lists) > _MOST_ARGUMENTS:
+        half = len(lists) // 2
+        lists = [joined(lists[:half]), joined(lists[half:])]
+    if len(lists) > 1:
+        return sql.op("concat_names", *lists)
+    return sql.cast(lists[0] if lists else exp.Null(), types.STRING)
+
+
+def has_name(column: str, name: exp.Expr | str) -> exp.Expr:
+    wanted = _text(f",{name},") if isinstance(name, str) else sql.op("concat", ",", name, ",")
+    place = exp.Anonymous(this="STRPOS", expressions=[_fenced(column), wanted])
+    return sql.binary(exp.GT, place, 0)
+
+
+def renamed(column: str, old: str, new: str) -> exp.Expr:
+    """For a list that is only ever searched: it gains commas at its ends."""
+    return exp.Anonymous(
+        this="REPLACE", expressions=[_fenced(column), _text(f",{old},"), _text(f",{new},")]
+    )
+
+
+def as_array(column: str, *, is_sorted: bool = True) -> exp.Expr:
+    """What users see: a sorted array, never NULL."""
+    names = sql.op("split_names", sql.column(column))
+    return sql.coalesce(names if is_sorted else sql.op("sorted_names", names), sql.op("name_list"))
+
+
+def _fenced(column: str) -> exp.Expr:
+    return sql.op("concat", ",", sql.column(column), ",")
+
+
+def _text(text: str) -> exp.Expr:
+    return sql.literal(text, types.STRING)
