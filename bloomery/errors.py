@@ -68,6 +68,7 @@ from bloomery_core.planner.errors import (
     UnsupportedSortNulls,
     UnsupportedTextOperator,
 )
+from bloomery_core.warehouse import WarehouseError
 
 __all__ = [
     "AdditivityViolation",
@@ -134,4 +135,5 @@ __all__ = [
     "UnsupportedSortNulls",
     "UnsupportedTextOperator",
     "UntypedRecipeOperand",
+    "WarehouseError",
 ]

@@ -16,7 +16,7 @@ from bloomery.tables import in_bronze, qualified, tables_in
 from bloomery_core.errors import Failures, MissingReference, suggest
 from bloomery_core.ir import entities as declared
 from bloomery_core.ir.project import ProjectIR
-from bloomery_core.ir.terms import SourcePath, names_in, paths_in
+from bloomery_core.ir.terms import Call, SourcePath, Term, names_in, paths_in, walk
 from bloomery_core.lower.blueprint import External
 from bloomery_core.types import LogicalType
 from bloomery_core.warehouse import Warehouse
@@ -84,14 +84,13 @@ def _find_tables(warehouse: Warehouse, names: Sequence[str]) -> Tables:
 
     failures, tables = Failures(), Tables()
     for written in names:
-        *catalog, schema, name = written.split(".") if "." in written else (None, written)
-        schema = schema.lower() if schema else in_bronze(warehouse, written).schema
-        table = External(catalog[0] if catalog else None, schema, str(name))
-        found = listing(schema, table.catalog)
-        if stored := next((each for each in found if each.lower() == table.name.lower()), None):
-            tables[External(table.catalog, schema, stored)] = found[stored]
+        catalog, schema, name = ["", "", *written.rsplit(".", 2)][-3:]
+        schema = schema.lower() or in_bronze(warehouse, name).schema
+        found = listing(schema, catalog or None)
+        if stored := next((each for each in found if each.lower() == name.lower()), None):
+            tables[External(catalog or None, schema, stored)] = found[stored]
         else:
-            hint = suggest(table.name, found) if found else "land it with `bloomery load` first"
+            hint = suggest(name, found) if found else "land it with `bloomery load` first"
             failures.add(MissingReference(f"there is no table {schema}.{name}", hint=hint))
     failures.raise_any()
     return tables
@@ -120,7 +119,7 @@ def _known_entities(ir: ProjectIR, profiler: Profiler) -> Iterator[Entity]:
         table = _table_of(profiler.warehouse, mapping.source)
         columns = listing(table.schema, table.catalog).get(table.name, {})
         values = {each.field: each.value for each in mapping.fields if each.field in entity.key}
-        paths = {name: paths_in(value) for name, value in values.items() if not names_in(value)}
+        paths = {name: paths_in(value) for name, value in values.items() if _is_plain(value)}
         plain = [(SourcePath(column),) for column in columns]
         if not all(paths.get(name) in plain for name in entity.key):
             continue
@@ -152,3 +151,9 @@ def _known_entities(ir: ProjectIR, profiler: Profiler) -> Iterator[Entity]:
             key=key,
             is_historical=entity.history is not None,
         )
+
+
+def _is_plain(value: Term) -> bool:
+    """Whether one expression over the source's row can compute it."""
+    operations = {part.op for part in walk(value) if isinstance(part, Call)}
+    return not names_in(value) and operations.isdisjoint(("macro", "fill", "to_utc"))

@@ -12,12 +12,10 @@ from bloomery.progress import Progress
 from bloomery.tables import text
 from bloomery_core import types
 from bloomery_core.ir.entities import INGESTION_TYPES, LOAD_ID, SOURCE_ROW_ID
-from bloomery_core.ir.terms import Call, Read, Ref, SourcePath, Term
+from bloomery_core.ir.terms import Call, SourcePath, Term
 from bloomery_core.location import NOWHERE
-from bloomery_core.lower import sql
 from bloomery_core.lower.terms import inline
 from bloomery_core.typecheck.chains import ChainContext, Link, check_chain
-from bloomery_core.typecheck.conversions import convert
 from bloomery_core.types import STRING, LogicalType
 from bloomery_core.values import Scalar
 from bloomery_core.warehouse import Warehouse
@@ -27,7 +25,7 @@ _LONGEST_SHAPE = 48
 _LONGEST_FIELD = 40
 _RESERVED_FIELDS = ("metric_time", "has_quality_flags")
 _EMAIL = re.compile(r"\s*[^@\s]+@[^@\s]+\.\w+\s*")
-_SERIAL_DAYS = range(20_000, 80_000)
+_FIRST_SERIAL, _LAST_SERIAL = 20_000, 80_000  # a spreadsheet's numbers for 1954 and 2119
 
 
 @dataclass(frozen=True)
@@ -68,9 +66,8 @@ class Profiler:
         return int(self.warehouse.fetch(f"SELECT count(*) FROM {rows}")[0][0])
 
     def sql_of(self, value: Term) -> str:
-        """A mapped value over the source's columns, each read as its text."""
-        tree = inline(_from_text(value), lambda name: sql.cast(sql.column(name), STRING))
-        return self.warehouse.dialect.render(tree)
+        """A mapped value over the source's columns; NULL where it does not convert."""
+        return self.warehouse.dialect.render(inline(_lenient(value)))
 
     def measure(
         self, table: str, column: str, value: str, kind: LogicalType, missing: Collection[str] = ()
@@ -97,8 +94,8 @@ class Profiler:
         elif physical != types.VARIANT:
             field.statistics, _ = self.measure(entity.table, field.sql, field.sql, field.type)
         found = field.statistics
-        is_counted = field.type == types.INT and vocabulary.TIME.search(field.word)
-        if is_counted and found.lowest in _SERIAL_DAYS and found.highest in _SERIAL_DAYS:
+        is_counted = found.lowest is not None and vocabulary.TIME.search(field.word)
+        if is_counted and _FIRST_SERIAL <= found.lowest <= found.highest <= _LAST_SERIAL:
             field.question = (
                 f"{found.lowest} looks like a spreadsheet's number for a date. "
                 "If it is one, export the column formatted as a date"
@@ -176,7 +173,7 @@ class Profiler:
             f"SELECT {LOAD_ID}, {SOURCE_ROW_ID} FROM {entity.table} "
             f"WHERE {field.sql} = {text(value)} ORDER BY 1, 2 LIMIT 1"
         )
-        return f" (row {row.rpartition(':')[2].lstrip('0')} below the header of {_file_of(load)})"
+        return f" (data row {row.rpartition(':')[2].lstrip('0')} of {_file_of(load)})"
 
     def _sql(self, field: Field, spelling: Spelling) -> str:
         links = [
@@ -189,11 +186,9 @@ class Profiler:
         return self.warehouse.dialect.quote(str(field.path.column))
 
 
-def _from_text(term: Term) -> Term:
-    if isinstance(term, Read):
-        return convert(Ref(str(term.path.column), STRING), term.type, NOWHERE)
+def _lenient(term: Term) -> Term:
     if isinstance(term, Call):
-        return replace(term, args=tuple(map(_from_text, term.args)))
+        return replace(term, args=tuple(map(_lenient, term.args)), fallible=False)
     return term
 
 

@@ -74,6 +74,13 @@ def find_layout(file: SavedFile) -> Layout:
             "add a header row; or, if this is one, start that name with a letter",
             header.first_line,
         )
+    first, *others = rows[rows.index(header) + 1 :] or [header]
+    if not first.cells[0] and len(others) > 1 and all(_tops_of_values(first, others)):
+        raise file.refusal(
+            "this row has only words above columns of numbers, like a row of units",
+            "delete it, or make the units part of the names",
+            first.first_line,
+        )
     if header is not rows[0]:
         file.notes.append(f"took line {header.first_line} as the header, and left out those above")
     width = min(len(header.cells), max(row.reach for row in rows[rows.index(header) :]))
@@ -127,7 +134,7 @@ def _header(file: SavedFile, rows: list[Row]) -> Row:
             continue
         if all(each.reach < row.reach for each in above):
             return row
-        if _heads_values(row, rows[position + 1 :]):
+        if any(_tops_of_values(row, rows[position + 1 :])):
             raise file.refusal(
                 f"either this row or line {rows[start].first_line} could be the header",
                 "delete the lines above the header; or, if this row is data, the gap above it",
@@ -144,7 +151,9 @@ def _is_title(row: Row, below: Sequence[Row], width: int) -> bool:
     return any(each.filled > width // 2 and not each.values for each in below[:_LONGEST_PREAMBLE])
 
 
-def _heads_values(row: Row, below: Sequence[Row]) -> bool:
-    """Whether one of the row's words stands above nothing but numbers or dates."""
+def _tops_of_values(row: Row, below: Sequence[Row]) -> Iterator[bool]:
+    """For each filled cell, whether it is a word that stands above nothing but numbers or dates."""
     columns = zip(row.cells, *(each.cells for each in below), strict=False)
-    return any(rest and not is_value(top) and all(map(is_value, rest)) for top, *rest in columns)
+    for top, *rest in columns:
+        if top.strip():
+            yield bool(rest) and not is_value(top) and all(map(is_value, rest))

@@ -88,6 +88,7 @@ def test_data_that_resembles_decoration_stays(bloomery, write, warehouse, conten
         ("a.csv", CLEAN + '4,"Al,1,x\n5,Bo,2,y\n', ["a.csv:6", "close the quote"]),
         ("a.csv", "1,Ann\n2,Bo\n", ["a.csv:1", "add a header"]),
         ("a.csv", "Report,Sales\n\nid,name\n1,Ann\n", ["a.csv:3", "line 1 could be the header"]),
+        ("a.csv", "id,weight\n,kg\n1,5\n2,6\n", ["a.csv:2", "units"]),
         ("a.csv", "Order Id,order_id\n1,2\n", ["'Order Id' and 'order_id'"]),
         ("a.csv", "", ["a.csv", "empty"]),
         ("a.csv", "a,b\n1,x\0\n", ["a.csv:2", "NUL"]),

@@ -7,7 +7,7 @@ import click
 
 from bloomery.cli.common import counted, open_folder, open_warehouse, say, target_option
 from bloomery_core.errors import SpecWarning
-from bloomery_core.folder import ProjectFolder
+from bloomery_core.folder import ProjectFolder, read_folder
 from bloomery_core.location import Location
 
 if TYPE_CHECKING:
@@ -56,6 +56,9 @@ def draft_and_report(
         parts += [f"mart {mart.name} with {counted(len(mart.metrics), 'metric')}"] if mart else []
         click.echo(f"{path}: {', '.join(parts)}")
         _ask(entity, path)
+    if result.entities:
+        # A name in the draft may clash with one in the user's specs. Show that now, in place.
+        read_folder(folder.root).build_ir()
     return result
 
 
