@@ -1,5 +1,4 @@
 import re
-from contextlib import contextmanager
 from datetime import datetime
 from decimal import Decimal
 from functools import cached_property
@@ -11,7 +10,6 @@ import pytest
 
 from bloomery.tables import tables_in
 from bloomery_core.dialects import get_dialect
-from integration_tests import servers
 from integration_tests.harness import Project
 from integration_tests.harness.cases import assert_state
 from integration_tests.shell import exports, shop
@@ -43,19 +41,13 @@ class OnSharedCatalog(Project):
             file.write_text(self.moved(file.read_text(), "bronze|gold|reports"))
 
 
-@contextmanager
-def project_on(engine, host, root, template):
+@pytest.fixture
+def project(request, engine, host, template):
+    created = request.getfixturevalue(f"on_{engine}")
     if engine == "trino":
-        with servers.trino() as env:
-            project = OnSharedCatalog.create(root, host, engine, env=env, template=template)
-            project.move()
-            yield project
-        return
-    with servers.postgres() as env:
-        server, name = Project(root, host, engine, env), f"shell_{uuid4().hex}"
-        server.sql(f"create database {name}")
-        yield Project.create(root, host, engine, env=env | {"PGDATABASE": name}, template=template)
-        server.sql(f"drop database {name} with (force)")
+        created = OnSharedCatalog(**vars(created))
+        created.move()
+    return created
 
 
 def contents(project):
@@ -83,47 +75,45 @@ def on_duckdb(tmp_path_factory):
     return built[0]
 
 
+@pytest.mark.parametrize("template", ["shop"])
 @pytest.mark.parametrize("engine", ["postgres", "trino"])
-def test_the_shop_is_the_same_everywhere(engine, host, tmp_path, on_duckdb):
-    with project_on(engine, host, tmp_path, "shop") as project:
-        project.build().ok()
-        assert contents(project) == on_duckdb
-        assert_state(project, shop.EXPECTED)
+def test_the_shop_is_the_same_everywhere(project, on_duckdb):
+    project.build().ok()
+    assert contents(project) == on_duckdb
+    assert_state(project, shop.EXPECTED)
 
 
 @pytest.mark.parametrize(("engine", "host"), [("postgres", "sqlmesh"), ("trino", "dbt")])
-def test_files_become_a_number(engine, host, tmp_path):
-    with project_on(engine, host, tmp_path, "empty") as project:
-        # Other tests on Trino have tables in bronze too.
-        tables = [f"{file.stem}_raw" for file in exports.FILES]
-        for file, table in zip(exports.FILES, tables, strict=True):
-            project.bloomery("load", file, "--table", table, "--replace").ok()
-        project.bloomery("draft", *tables).ok()
-        project.build().ok()
-        assert_state(project, exports.EXPECTED)
+def test_files_become_a_number(project):
+    # Other tests on Trino have tables in bronze too.
+    tables = [f"{file.stem}_raw" for file in exports.FILES]
+    for file, table in zip(exports.FILES, tables, strict=True):
+        project.bloomery("load", file, "--table", table, "--replace").ok()
+    project.bloomery("draft", *tables).ok()
+    project.build().ok()
+    assert_state(project, exports.EXPECTED)
 
 
 @pytest.mark.parametrize(("engine", "host"), [("postgres", "dbt"), ("trino", "sqlmesh")])
-def test_values_arrive_exactly(engine, host, tmp_path):
+def test_values_arrive_exactly(project):
     text = "it's 100% \\n {{ x }} @y :z ? 🌱\n  second line"
     row = (1, text, Decimal("12345678901234567890.123"), float("-inf"), True)
     row += (datetime(2024, 1, 2, 3, 4, 5, 678901),)
-    with project_on(engine, host, tmp_path, "empty") as project:
-        values = duckdb.connect().sql("select ? id, ? t, ? d, ? f, ? b, ? ts", params=row)
-        values.write_parquet(str(tmp_path / "exact.parquet"))
-        project.write("more.csv", "t,Order\n007,x\n")
-        name = f"exact_{uuid4().hex}"
+    values = duckdb.connect().sql("select ? id, ? t, ? d, ? f, ? b, ? ts", params=row)
+    values.write_parquet(str(project.root / "exact.parquet"))
+    project.write("more.csv", "t,Order\n007,x\n")
+    name = f"exact_{uuid4().hex}"
 
-        def load(*args):
-            return project.bloomery("load", *args, "--table", name)
+    def load(*args):
+        return project.bloomery("load", *args, "--table", name)
 
-        load("exact.parquet").ok()
-        assert "already loaded" in load("exact.parquet").ok().stdout
-        load("more.csv").ok()
-        stored = f'select id, t, d, f, b, ts, "order" from bronze.{name} order by id'
-        assert project.sql(stored) == [(*row, None), (None, "007", None, None, None, None, "x")]
+    load("exact.parquet").ok()
+    assert "already loaded" in load("exact.parquet").ok().stdout
+    load("more.csv").ok()
+    stored = f'select id, t, d, f, b, ts, "order" from bronze.{name} order by id'
+    assert project.sql(stored) == [(*row, None), (None, "007", None, None, None, None, "x")]
 
-        load("more.csv", "--replace").ok()
-        assert project.sql(f"select t from bronze.{name}") == [("007",)]
-        helpers = "select table_name from information_schema.tables where table_schema = 'bronze'"
-        assert not [table for (table,) in project.sql(helpers) if table.endswith("__incoming")]
+    load("more.csv", "--replace").ok()
+    assert project.sql(f"select t from bronze.{name}") == [("007",)]
+    helpers = "select table_name from information_schema.tables where table_schema = 'bronze'"
+    assert not [table for (table,) in project.sql(helpers) if table.endswith("__incoming")]
