@@ -98,7 +98,7 @@ def evaluate(
     progress = run_stages(project, catalog, steps)
     refusals = progress.error.failures if progress.error else ()
     try:
-        resolution = resolve(project, catalog)
+        resolution = resolve(project, catalog, steps=steps)
     except InvariantViolated:
         raise
     except BloomeryError as error:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from enum import StrEnum
+from functools import partial
 from graphlib import CycleError
 
 from bloomery_core.analysis.columns import with_columns
@@ -47,9 +48,9 @@ def resolve(
 ) -> Resolution:
     """Check references and recipes, and find which metrics the mappings reach.
 
-    `steps` matters only to a later `lineage(..., columns=True)`.
+    `steps` gives the annotated models, and the columns for `lineage(..., columns=True)`.
     """
-    check_references(project, project.catalog_or(catalog))
+    check_references(project, catalog, (step.ref for step in steps.annotated))
     graph = declared_graph(project, catalog)
     try:
         order = graph.in_dependency_order()
@@ -61,10 +62,6 @@ def resolve(
             hint="give one of the steps another input",
         ) from None
 
-    def columns() -> Graph:
-        progress = run_stages(project, catalog, steps)
-        return replace(with_columns(graph, progress.ir), _is_partial=progress.error is not None)
-
     unreachable = unreachable_metrics(project, catalog)
     blocked = {metric.name for metric in unreachable}
     return Resolution(
@@ -72,8 +69,15 @@ def resolve(
         unreachable,
         _provenance(project),
         order,
-        replace(graph, _with_columns=columns),
+        replace(graph, _with_columns=partial(_with_columns, graph, project, catalog, steps)),
     )
+
+
+def _with_columns(
+    graph: Graph, project: Project, catalog: Catalog | None, steps: StepRegistry
+) -> Graph:
+    progress = run_stages(project, catalog, steps)
+    return replace(with_columns(graph, progress.ir), _is_partial=progress.error is not None)
 
 
 def _provenance(project: Project) -> tuple[FieldProvenance, ...]:

@@ -62,7 +62,7 @@ def broken_contracts(comparison: Comparison) -> Iterator[PlanError]:
                 yield ContractViolation(
                     f"'{entity.name}.{field.name}' {fate}, and {which} it",
                     at=declared and declared.at,
-                    hint="first retire the metric, or move it to another field, in a change of its own",
+                    hint="retire or rewrite the metric first, in a change of its own",
                 )
 
 

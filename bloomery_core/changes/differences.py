@@ -63,6 +63,14 @@ class Comparison:
                 found[kind, former] = name
         return found
 
+    def renamed_columns(self) -> Iterator[tuple[str, str, str]]:
+        """The mart, the old name and the new name of each column that follows a renamed field."""
+        for mart in self.old.marts:
+            now, names = self.new.mart_named.get(mart.name), self.spellers[0].columns(mart)
+            for former in mart.column_named:
+                if now and (name := names(former)) != former and name in now.column_named:
+                    yield mart.name, former, name
+
     def successor(self, entity: str, field: Field) -> Field | None:
         """What an old field has become."""
         now = self.new.entity_named.get(entity)

@@ -1,4 +1,4 @@
-"""The subjects of the silver layer: entities, their fields and rules, and the checks across them."""
+"""The subjects of the silver layer: entities, their fields and rules, and cross checks."""
 
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -177,7 +177,8 @@ def rule_subject(entity: Entity, rule: Rule, ir: ProjectIR, speller: Speller) ->
         if each.relationship:
             keys = ", ".join(map(names, judged_by(entity, each, ir)))
             return f"no {parent_of(entity, each, ir)} has this {keys}"
-        return f"{names(each.field or '')} {'repeats' if each.kind == 'unique' else 'does not convert'}"
+        fault = "repeats" if each.kind == "unique" else "does not convert"
+        return f"{names(each.field or '')} {fault}"
 
     def repair(each: Rule) -> str | None:
         return each.repair and f"{speller.term(each.repair, names)} with {_macros(each.repair)}"

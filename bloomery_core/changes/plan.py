@@ -1,18 +1,17 @@
 """`plan`: the classified changes between two versions, and all that they reach."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterator
+from dataclasses import dataclass
 from itertools import groupby
 
-from bloomery_core.analysis.graph import Node, exposure_node, field_node, mart_node, metric_node
 from bloomery_core.changes.contract import broken_contracts, stale_renames
 from bloomery_core.changes.differences import Comparison, Difference
-from bloomery_core.changes.flow import REFERENTIAL, Flow
+from bloomery_core.changes.impact import Impact
 from bloomery_core.changes.replay import replay_scope
-from bloomery_core.changes.subjects import served_metrics
-from bloomery_core.changes.traits import ChangeClass, Effect
+from bloomery_core.changes.traits import ChangeClass
 from bloomery_core.errors import Failures
 from bloomery_core.ir.metrics import Unreachable
+from bloomery_core.ir.node import Materialization
 from bloomery_core.ir.project import ProjectIR
 
 
@@ -48,7 +47,6 @@ class Plan:
     downstream_impact: tuple[str, ...]
     replay_scope: ReplayScope = ReplayScope(())
     affected_exposures: tuple[str, ...] = ()
-    _reread: tuple[str, ...] = field(default=(), compare=False, repr=False)
 
     @property
     def has_changes(self) -> bool:
@@ -57,10 +55,6 @@ class Plan:
     @property
     def breaking(self) -> tuple[Change, ...]:
         return tuple(each for each in self.changes if each.change_class == ChangeClass.BREAKING)
-
-    def rereads(self, entity: str) -> bool:
-        """Whether source rows that the entity has already read would now give other rows."""
-        return entity in self._reread
 
 
 def plan(old: ProjectIR | None, new: ProjectIR) -> Plan:
@@ -72,80 +66,20 @@ def plan(old: ProjectIR | None, new: ProjectIR) -> Plan:
     failures.add(*broken_contracts(comparison))
     failures.raise_any()
 
-    found = comparison.differences
     changes = sorted(
-        [*_grouped(found, new), *_renames(comparison)],
+        [*_grouped(comparison.differences, new), *_renames(comparison)],
         key=lambda each: (each.entity or "", each.subject, each.change_class.severity, each.detail),
     )
-    flow = Flow(new)
-    rewriting = [each for each in found if each.effect >= Effect.ROWS]
-    rewritten = flow.downstream(_nodes(rewriting))
-    restating = (each for each in rewriting if each.change_class.severity >= _RESTATING)
-    restated = flow.downstream(_nodes(restating), without=REFERENTIAL)
+    impact = Impact(comparison)
     replayed, orphaned = replay_scope(comparison)
-
-    backfill, reread = (
-        orphaned,
-        {each.subject.entity for each in found if each.effect == Effect.LEDGER},
-    )
-    for _, entity in comparison.entities:
-        if any(field_node(entity.name, each.name) in restated for each in entity.fields):
-            backfill.add(entity.name)
-        if flow.inputs_of(entity) & rewritten:
-            reread.add(entity.name)
     restates_history = any(each.change_class == ChangeClass.RESTATING for each in changes)
-    metrics, exposures = _readers_reached(comparison, flow, changes)
     return Plan(
         tuple(changes),
-        BackfillScope(tuple(sorted(backfill)), restates_history),
-        metrics,
+        BackfillScope(tuple(sorted(impact.restated_entities() | orphaned)), restates_history),
+        impact.metrics(),
         ReplayScope(replayed),
-        exposures,
-        tuple(sorted(filter(None, reread))),
+        impact.exposures(),
     )
-
-
-_RESTATING = ChangeClass.RESTATING.severity
-
-
-def _nodes(differences: Iterable[Difference]) -> Iterator[Node]:
-    return (each.node for each in differences if each.node)
-
-
-def _readers_reached(
-    comparison: Comparison, flow: Flow, changes: list[Change]
-) -> tuple[tuple[str, ...], tuple[str, ...]]:
-    """The metrics whose answers may change, and the exposures on them or on a changed mart."""
-    noticed = [each for each in comparison.differences if each.effect >= Effect.READERS]
-    roots = _nodes(
-        each
-        for each in noticed
-        if each.effect >= Effect.ROWS
-        or (each.change_class != ChangeClass.ADDITIVE and each.subject.kind not in _KEEP_ANSWERS)
-    )
-    tables = [each.subject.name for each in noticed if each.subject.kind in ("mart", "rollup")]
-    tables += [
-        each.subject.removeprefix("mart:")
-        for each in changes
-        if each.change_class == ChangeClass.RENAME and each.subject.startswith("mart:")
-    ]
-    reached = flow.downstream([*roots, *map(mart_node, tables)])
-    existing = comparison.subjects[0]
-    metrics = (
-        each.name
-        for each in served_metrics(comparison.new)
-        if metric_node(each.name, each.id) in reached and ("", f"metric:{each.name}") in existing
-    )
-    exposures = (
-        each.name
-        for each in comparison.new.exposures
-        if exposure_node(each.name) in reached and ("", f"exposure:{each.name}") in existing
-    )
-    return tuple(metrics), tuple(exposures)
-
-
-_KEEP_ANSWERS = ("mart", "quarantine")
-"""Subjects that change no metric's answer, unless their rows change."""
 
 
 def _grouped(differences: list[Difference], new: ProjectIR) -> Iterator[Change]:
@@ -185,7 +119,7 @@ def _detail(difference: Difference, ir: ProjectIR) -> str:
         return "description edited"
     if old is not None and new is not None:
         return f"{trait.name}: {old} -> {new}"
-    if isinstance(trait.value, bool) or {old, new} == {"true", None}:
+    if {old, new} == {"true", None}:
         return f"{'now' if new else 'no longer'} {trait.name}"
     if trait.node:
         return f"{trait.name} {'removed' if new is None else 'added'}"
@@ -193,7 +127,6 @@ def _detail(difference: Difference, ir: ProjectIR) -> str:
 
 
 def _renames(comparison: Comparison) -> Iterator[Change]:
-    old, (speller, _) = comparison.old, comparison.spellers
     for (kind, *entity, former), name in comparison.renames.items():
         yield Change(
             next(iter(entity), None),
@@ -202,18 +135,15 @@ def _renames(comparison: Comparison) -> Iterator[Change]:
             f"renamed from '{former}'",
             former,
             name,
-            tuple(sorted(_citations(old, kind, former))),
+            tuple(sorted(_citations(comparison.old, kind, former))),
         )
-    for mart in old.marts:
-        now, names = comparison.new.mart_named.get(mart.name), speller.columns(mart)
-        for former in mart.column_named:
-            if now and (name := names(former)) != former and name in now.column_named:
-                detail = f"column {name} renamed from '{former}'"
-                yield Change(None, f"mart:{mart.name}", ChangeClass.RENAME, detail, former, name)
+    for mart, former, name in comparison.renamed_columns():
+        detail = f"column {name} renamed from '{former}'"
+        yield Change(None, f"mart:{mart}", ChangeClass.RENAME, detail, former, name)
     for before, after in comparison.entities:
         for was in before.fields:
             field = after.field_named.get(was.name)
-            keeps_rows = after.history or after.materialization != "full"
+            keeps_rows = after.history or after.materialization != Materialization.FULL
             if keeps_rows and was.renamed_from and field and not field.renamed_from:
                 detail = f"the emptied column '{was.renamed_from}' is no longer stored"
                 yield Change(after.name, f"field:{was.name}", ChangeClass.ADDITIVE, detail)

@@ -95,9 +95,9 @@ def _frees_rows(old: Entity, new: Entity, edited: set[str], comparison: Comparis
                 by_field[rule.field].append(rule)
             for was in mapping.rules:
                 rivals = by_field[was.field and renamed(was.field)]
-                if was.disposition == Disposition.QUARANTINE and can_fire(was, mapping):
-                    if not any(still_refuses(was, rule, changed) for rule in rivals):
-                        return True
+                has_rejects = was.disposition == Disposition.QUARANTINE and can_fire(was, mapping)
+                if has_rejects and not any(still_refuses(was, rule, changed) for rule in rivals):
+                    return True
     return False
 
 

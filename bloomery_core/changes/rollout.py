@@ -4,10 +4,12 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from bloomery_core.changes.differences import Comparison
 from bloomery_core.changes.flow import closure
+from bloomery_core.changes.impact import Impact
 from bloomery_core.changes.plan import Plan
 from bloomery_core.ir.project import ProjectIR
-from bloomery_core.lower.blueprint import Own
+from bloomery_core.lower.blueprint import Own, Upserted
 from bloomery_core.lower.context import Context
 from bloomery_core.lower.layout import Layout
 from bloomery_core.lower.project import lower_project
@@ -20,6 +22,8 @@ class Rollout:
     """Ledgers to fill afresh from their sources, in waves. Each wave may read earlier ones."""
     ledgers_below: tuple[Own, ...]
     """Ledgers that depend on those, and need no rebuild themselves."""
+    forgetful: frozenset[Own]
+    """The ledgers that a rebuild empties first. One that holds history keeps its rows."""
     replays: tuple[str, ...]
     replay_readers: tuple[Own, ...]
     """The first tables that read replayed rows, of those that can be rebuilt without loss."""
@@ -42,7 +46,8 @@ def rollout(plan: Plan, old: ProjectIR | None, new: ProjectIR, naming: NamingPol
     context = Context(new, naming)
     layouts = {entity.name: Layout(context, entity) for entity in context.entities}
     ledgers = {name: each.judged for name, each in layouts.items() if each.has_ledger}
-    stale = {ledger for name, ledger in ledgers.items() if plan.rereads(name)} & existing
+    reread = Impact(Comparison(old or ProjectIR(), new)).reread_entities()
+    stale = {ledgers[name] for name in reread & ledgers.keys()} & existing
     waves, remaining = [], set(stale)
     while remaining:
         waves.append(_ordered(remaining - below(remaining)))
@@ -56,6 +61,11 @@ def rollout(plan: Plan, old: ProjectIR | None, new: ProjectIR, naming: NamingPol
     return Rollout(
         rebuilds=tuple(waves),
         ledgers_below=_ordered(below(stale).intersection(ledgers.values()) - stale),
+        forgetful=frozenset(
+            each.name
+            for each in blueprint.relations
+            if isinstance(each.storage, Upserted) and not each.storage.is_permanent
+        ),
         replays=replays,
         replay_readers=_ordered(rebuildable - below(rebuildable)),
         leftovers=_ordered(existing - {each.name for each in blueprint.relations}),

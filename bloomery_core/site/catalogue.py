@@ -86,7 +86,7 @@ class Catalogue:
         yield from (self._card(None, f"exposure:{exposure.name}") for exposure in ir.exposures)
 
     def edges(self, cards: Iterable[Card]) -> list[tuple[str, str]]:
-        """Drawn as data flows: a metric comes after the marts that serve it, and needs no catalog."""
+        """As data flows: a metric follows the marts that serve it, with no canonical nodes."""
         shown = {each.id for card in cards for each in (card, *card.rows)}
         carriers = {metric_node(each.name, each.id): each.marts for each in self.ir.metrics}
 

@@ -4,6 +4,7 @@ NOTE = "      note: string\n"
 ORDER = "    key: [order_id]\n"
 IN_SET = "values: [open, paid], on_fail: quarantine"
 LINES = "    base: line\n"
+MART_ASSERT = "{name: some, measure: quantity, agg: sum, min: 1, on_fail: flag}"
 RENAME_NOTE = (NOTE, "      memo: {type: string, from: $.note, renamed_from: note}\n")
 RENAME_QUANTITY = (
     *(
@@ -121,7 +122,7 @@ EDITS = {
     "mart assert": (
         (
             LINES,
-            f"{LINES}    assert: [{{name: some, measure: quantity, agg: sum, min: 1, on_fail: flag}}]\n",
+            f"{LINES}    assert: [{MART_ASSERT}]\n",
         ),
         "additive mart:lines",
     ),

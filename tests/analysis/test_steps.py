@@ -36,7 +36,9 @@ FILES = {
             rank: Int64
 
         @bloomery.model()
-        def distances(trips: Annotated[pa.Table, Model("long_trips")]) -> Annotated[pa.Table, Distance]:
+        def distances(
+            trips: Annotated[pa.Table, Model("long_trips")],
+        ) -> Annotated[pa.Table, Distance]:
             ...
         """),
 }

@@ -47,17 +47,16 @@ def command(
     from bloomery_core.analysis.resolution import resolve
     from bloomery_core.analysis.walk import lineage
     from bloomery_core.spec import load_project
-    from bloomery_core.steps.registry import EMPTY_REGISTRY
 
     folder = open_folder(path, catalog)
     project = load_project(folder.sources)
-    graph = resolve(project, steps=folder.steps if columns else EMPTY_REGISTRY).graph
+    graph = resolve(project, steps=folder.steps).graph
     labels = node_labels(project)
     searched = graph.with_columns if columns else graph
     if searched.is_partial:
         say("Some columns may be missing, because the specs have errors. Run `bloomery check`.")
     if node not in searched.named:
-        if not columns and node in resolve(project, steps=folder.steps).graph.with_columns.named:
+        if node in graph.with_columns.named:
             raise MissingReference(f"only the graph of columns has '{node}'", hint="add --columns")
         raise no_such_node(node, searched.named, labels)
 

@@ -17,30 +17,32 @@ def _on_dbt(rollout: Rollout) -> Iterator[str]:
     for position, wave in enumerate(rollout.rebuilds):
         waiting = (ledger for later in rollout.rebuilds[position:] for ledger in later)
         yield f"dbt build --exclude {' '.join(f'{ledger.name}+' for ledger in waiting)}"
-        yield _loss(wave)
+        yield from _loss(rollout, wave)
         yield f"dbt run --full-refresh --select {' '.join(ledger.name for ledger in wave)}"
     yield BUILD_COMMANDS["dbt"]
     if rollout.replays:
         yield from _replays(rollout)
         yield BUILD_COMMANDS["dbt"]
     if rollout.leftovers:
-        yield f"# dbt never drops a table. No longer built: {', '.join(map(str, rollout.leftovers))}"
+        tables = ", ".join(map(str, rollout.leftovers))
+        yield f"# dbt never drops a table. No longer built: {tables}"
 
 
 def _on_sqlmesh(rollout: Rollout) -> Iterator[str]:
     yield BUILD_COMMANDS["sqlmesh"]
     if stale := [ledger for wave in rollout.rebuilds for ledger in wave]:
         # A restatement reaches every model downstream.
-        yield _loss([*stale, *rollout.ledgers_below])
+        yield from _loss(rollout, [*stale, *rollout.ledgers_below])
         yield _restate(stale)
     yield from _replays(rollout)
     if rollout.replay_readers:
         yield _restate(rollout.replay_readers)
 
 
-def _loss(ledgers: Iterable[Own]) -> str:
-    entities = ", ".join(ledger.name.rpartition("__")[0] for ledger in ledgers)
-    return f"# This reads the source of {entities} again, and drops rows that have left it."
+def _loss(rollout: Rollout, ledgers: Iterable[Own]) -> Iterator[str]:
+    emptied = (ledger for ledger in ledgers if ledger in rollout.forgetful)
+    if entities := ", ".join(ledger.name.rpartition("__")[0] for ledger in emptied):
+        yield f"# This reads the source of {entities} again, and drops rows that have left it."
 
 
 def _restate(relations: Iterable[Own]) -> str:
