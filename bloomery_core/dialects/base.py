@@ -46,6 +46,10 @@ class Embedding:
         """When this run started, as a UTC timestamp."""
         return self.dialect.render(self.dialect.utc_now())
 
+    def is_rebuild(self) -> str:
+        """A condition that is true when the user has asked for a full refresh."""
+        return "FALSE"
+
     def run_id(self) -> str:
         """Text that names this run."""
         return "NULL"

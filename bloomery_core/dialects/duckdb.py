@@ -1,9 +1,11 @@
 """DuckDB. Its casts accept too much, so text is matched against the conversion table first."""
 
+import re
+
 from sqlglot import exp
 
-from bloomery_core import types, values
-from bloomery_core.dialects import json_numbers
+from bloomery_core import values
+from bloomery_core.dialects import duckdb_decimals, json_numbers
 from bloomery_core.dialects.base import Dialect
 from bloomery_core.dialects.spelling import Respelt, Spelling, Use, by_operand, by_unit
 from bloomery_core.dialects.standard import (
@@ -17,7 +19,7 @@ _IN_UTC = "MAKE_TIMESTAMP(EPOCH_US(TRY_CAST({x} AS TIMESTAMPTZ)))"
 _AS_IT_IS = "TRY_CAST({x} AS {type})"
 _FITTING = {
     "int": "TYPEOF({x}) IN ('INTEGER', 'BIGINT')",
-    "decimal": "TYPEOF({x}) LIKE 'DECIMAL%)'",
+    "decimal": "TYPEOF({x}) LIKE 'DECIMAL%)' OR TYPEOF({x}) IN ('INTEGER', 'BIGINT')",
     "float": f"TYPEOF({{x}}) = 'DOUBLE' AND ISFINITE({_AS_IT_IS})",
     "bool": "TYPEOF({x}) = 'BOOLEAN'",
     "date": f"TYPEOF({{x}}) = 'DATE' AND ISFINITE({_AS_IT_IS})",
@@ -59,36 +61,13 @@ def _text_as_decimal(use: Use) -> str:
 END"""
 
 
-def _unscaled(hole: str, of: types.LogicalType, shift: int) -> str:
-    """The digits of an int or a decimal, and `shift` zeros, as a 128-bit integer."""
-    scale = scale_of(of)
-    if scale > 9:
-        hole = f"REPLACE(CAST(CAST({hole} AS DECIMAL(38, {scale})) AS TEXT), '.', '')"
-    elif scale:
-        hole = f"CAST({hole} AS DECIMAL(38, {scale})) * {10**scale}"
-    return f"CAST({hole} AS HUGEINT)" + (f" * {10**shift}" if shift else "")
-
-
-def _divide(use: Use) -> str:
-    """DuckDB's `/` gives a float. One more digit of an integer quotient settles the rounding."""
-    dividend, divisor = use.operands
-    scale, written = scale_of(use.result), use.args[1].name * isinstance(use.args[1], exp.Literal)
-    if written.rstrip("0") == "1" and scale_of(dividend) + len(written) <= 20:
-        fraction = f"0.{'1'.zfill(len(written) - 1)}" if written != "1" else "1"
-        return f"CAST(CAST({{x}} AS DECIMAL(38, {scale_of(dividend)})) * {fraction} AS {{type}})"
-    shift = scale + 1 - scale_of(dividend) + scale_of(divisor)
-    below = f"NULLIF({_unscaled('{y}', divisor, 0)}, 0)"
-    if scale_of(dividend) + shift <= 20:
-        digits = f"{_unscaled('{x}', dividend, shift)} // {below}"
-    else:
-        # The shifted dividend would not fit in 128 bits: long division, a digit at a time.
-        above = _unscaled("{x}", dividend, 0)
-        digits = f"""LIST_REDUCE(
-  LIST_RESIZE([[{above} // {below}, {above} % {below}]], {shift + 1}),
-  LAMBDA _so_far, _next: [_so_far[1] * 10 + _so_far[2] * 10 // {below}, _so_far[2] * 10 % {below}]
-)[1]"""
-    unit = f"CAST('0.{'1'.zfill(scale + 1)}' AS DECIMAL({scale + 1}, {scale + 1}))"
-    return f"CAST(CAST({digits} AS DECIMAL(38, 0)) * {unit} AS {{type}})"
+def _text_in_format(use: Use) -> str | Respelt:
+    """STRPTIME is lenient, but exact on a value that fits the pattern of these directives."""
+    if not re.fullmatch("(%[YymbBdHIpMS]|[^%])*", use.args[2].name):
+        return "{w}"
+    value = "TRY_STRPTIME(LOWER({x}), {z})"
+    fits = f"REGEXP_MATCHES(LOWER({{x}}), {{y}}) AND YEAR({value}) > 0"
+    return f"CASE\n  WHEN {fits}\n  THEN CAST({value} AS {{type}})\nEND", use.args[:3]
 
 
 # Marking is slow, so it is kept for documents with a number that a float would change.
@@ -186,6 +165,7 @@ END""",
     )
   )
 END""",
+    "text_in_format": _text_in_format,
     "text_as_variant": f"CASE WHEN {_IS_JSON} THEN CAST({{x}} AS JSON) END",
     "text_to_variant": "CAST({x} AS JSON)",
     "to_text": by_operand(
@@ -199,7 +179,9 @@ END""",
     "to_float": by_operand("CAST({x} AS DOUBLE)", decimal="CAST(CAST({x} AS TEXT) AS DOUBLE)"),
     "from_epoch": f"CASE WHEN {{x}} {EPOCH_RANGE} THEN MAKE_TIMESTAMP({{x}}) END",
     # Numbers
-    "divide": _divide,
+    "divide": duckdb_decimals.divide,
+    "fit": duckdb_decimals.rescaled("TRY_CAST"),
+    "rescale": duckdb_decimals.rescaled("CAST"),
     "modulo": "(CAST({x} AS {type}) % NULLIF(CAST({y} AS {type}), 0))",
     "lower_middle": "QUANTILE_DISC({x}, 0.5)",
     "upper_middle": "QUANTILE_DISC({x}, -0.5)",

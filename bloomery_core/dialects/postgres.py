@@ -35,6 +35,12 @@ def _fitting_or(use: Use) -> str:
     return f"CASE\n  WHEN {fits}\n  THEN CAST({{z}} AS {{type}})\n  {{else}}\nEND"
 
 
+def _returned_as(use: Use) -> str:
+    text = "CAST({x} AS TEXT)"
+    text = f"SPLIT_PART({text}, '.', 1)" if use.result.kind == "int" else text
+    return f"CASE WHEN PG_INPUT_IS_VALID({text}, '{{type}}') THEN CAST({text} AS {{type}}) END"
+
+
 def _guarded(pattern: str, text: str = "{x}") -> str:
     is_valid = f"{{x}} ~ {padded(pattern)} AND PG_INPUT_IS_VALID({text}, '{{type}}')"
     return f"CASE\n  WHEN {is_valid}\n  THEN CAST({text} AS {{type}})\nEND"
@@ -112,6 +118,7 @@ END""",
   ELSE CAST({{x}} AS TEXT)
 END""",
     "source_json": "(TO_JSON({x}) #>> CAST(ARRAY[] AS TEXT[]))",
+    "returned_as": _returned_as,
     "fitting_or": _fitting_or,
     # Conversions
     "has_text": r"({x} ~ '[^ \t\n\f\r]')",

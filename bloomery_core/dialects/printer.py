@@ -52,6 +52,8 @@ class Printer(Generator):
                 return self.embedding.run_time()
             case "run_id":
                 return self.embedding.run_id()
+            case "is_rebuild":
+                return self.embedding.is_rebuild()
             case "authored":
                 return self._authored(args[0])
             case "bound":

@@ -42,6 +42,7 @@ STANDARD: dict[str, Spelling] = {
     "any_true": "BOOL_OR({x})",
     "type_name": "LOWER(TYPEOF({x}))",
     "numbered": "UNNEST({x}) WITH ORDINALITY AS {y}",
+    "returned_as": "TRY_CAST({x} AS {type})",
     "fitting_or": "{y}",
     "source_has_text": "{y}",
     "may_be_since": "({x} IS NOT NULL)",
@@ -59,6 +60,7 @@ STANDARD: dict[str, Spelling] = {
     " THEN POWER({x}, {y}) END",
     "to_float": "CAST({x} AS {type})",
     "bool_as_int": "CAST({x} AS BIGINT)",
+    "rescale": "CAST({x} AS {type})",
     "fit": "TRY_CAST({x} AS {type})",
     # Text
     "concat": "({joined})",
@@ -83,6 +85,7 @@ STANDARD: dict[str, Spelling] = {
     "utc_now": "(CURRENT_TIMESTAMP AT TIME ZONE 'UTC')",
     "to_utc": "(({x} AT TIME ZONE {y}) AT TIME ZONE 'UTC')",
     "from_utc": "(({x} AT TIME ZONE 'UTC') AT TIME ZONE {y})",
+    "text_in_format": "{w}",
     "minus_hours": "({x} - {y} * INTERVAL '1 HOUR')",
     "date_trunc": by_unit("CAST(DATE_TRUNC('{unit}', {y}) AS {type})"),
     "date_add": by_unit(

@@ -148,6 +148,11 @@ END""",
     "source_number": f"CASE\n  WHEN {_IS_PLAIN_FLOAT}\n  THEN {_plain(_TEXT)}\n  ELSE {_TEXT}\nEND",
     "source_json": "COALESCE(JSON_EXTRACT_SCALAR(CAST({x} AS JSON), '$'),"
     " NULLIF(JSON_FORMAT(CAST({x} AS JSON)), 'null'))",
+    "returned_as": lambda use: (
+        f"TRY_CAST(SPLIT_PART({_TEXT}, '.', 1) AS BIGINT)"
+        if use.result.kind == "int"
+        else f"TRY_CAST({_TEXT} AS {{type}})"
+    ),
     "fitting_or": lambda use: (
         "IF(TYPEOF({x}) = LOWER(REPLACE('{type}', ' ')), CAST({z} AS {type}), {y})"
         if use.result.kind in ("int", "decimal")

@@ -1,6 +1,7 @@
 """The tree of one operation, given the trees of its arguments."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 
 from sqlglot import exp
@@ -22,7 +23,7 @@ REPEATING = frozenset(
     {
         *("parse", "parse_iso", "parse_epoch", "parse_format", "fit", "to_utc", "enum_map"),
         *("strip_prefix", "strip_suffix", "split_part", "regex_extract", "json_path"),
-        *("extension", "sql"),
+        *("rescale", "round", "divide", "extension", "sql"),
     }
 )
 """Operations whose SQL mentions an argument more than once on some engine."""
@@ -81,7 +82,7 @@ def _round(call: Call, args: Args) -> exp.Expr:
     if source == types.FLOAT:
         return sql.op("round_float", args[0], sql.literal(10.0**digits, types.FLOAT))
     if digits >= 0:
-        return args[0] if source == call.type else sql.cast(args[0], call.type)
+        return args[0] if source == call.type else _spelt(replace(call, op="rescale"), args[:1])
     return sql.cast(sql.op("round", sql.cast(args[0], widest(source)), digits), call.type)
 
 
@@ -159,7 +160,10 @@ def _parse_epoch(call: Call, args: Args) -> exp.Expr:
 
 def _parse_format(call: Call, args: Args) -> exp.Expr:
     written = read_format(text_of(call.args[1]), NOWHERE)
-    return parsed(iso_text(sql.op("lower", args[0]), written), call.type)
+    through_iso = parsed(iso_text(sql.op("lower", args[0].copy()), written), call.type)
+    return sql.op(
+        "text_in_format", args[0], written.pattern, written.text, through_iso, result=call.type
+    )
 
 
 def _extension(call: Call, args: Args) -> exp.Expr:

@@ -10,10 +10,9 @@ from bloomery_core.ir.terms import Call, Const, Read, Ref, Term, walk
 from bloomery_core.location import NOWHERE
 from bloomery_core.lower import calls, sql
 from bloomery_core.lower.rates import Rates
-from bloomery_core.lower.scalars import parsed, zone_name
+from bloomery_core.lower.scalars import zone_name
 from bloomery_core.lower.source_row import Judged, SourceRow
 from bloomery_core.lower.terms import is_present
-from bloomery_core.lower.times import iso_text
 from bloomery_core.typecheck.time_formats import read_format
 from bloomery_core.types import TIMESTAMP
 from bloomery_core.values import HAS_OFFSET
@@ -122,8 +121,7 @@ class NamedTerms:
                 value = _to_utc(args[0], calls.text_of(call.args[1]))
             case "parse_format":
                 written = read_format(calls.text_of(call.args[1]), NOWHERE)
-                lowered = self.named(sql.op("lower", trees[0]), "lower")
-                value = parsed(self.named(iso_text(lowered, written), "iso"), call.type)
+                value = calls.build(call, trees)
                 is_instant = None if written.is_instant else exp.false()
             case "fx_rate":
                 value = self.rates.looked_up(self.row.layers, call, trees)

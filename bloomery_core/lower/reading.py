@@ -266,7 +266,7 @@ def _holds_for_null(condition: Term) -> bool:
 
 def _exactly(found: Judged, term: Term) -> exp.Expr:
     """A column has exactly its declared type, where engines would infer one of their own."""
-    is_cast = isinstance(found.value, sql.Op) and found.value.name == "cast"
+    is_cast = isinstance(found.value, sql.Op) and found.value.name in ("cast", "rescale")
     is_text = term.type == STRING and not isinstance(term, Const)
     if is_cast or is_text or isinstance(term, Read | Ref):
         return found.value

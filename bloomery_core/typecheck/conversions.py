@@ -81,7 +81,7 @@ def _rescaled(term: Term, to: DecimalType, at: Location) -> Term:
     source = as_decimal(term)
     may_carry = source.scale > to.scale
     may_overflow = source.whole_digits + may_carry > to.whole_digits
-    return Call("fit" if may_overflow else "cast", (term,), to, fallible=may_overflow, at=at)
+    return Call("fit" if may_overflow else "rescale", (term,), to, fallible=may_overflow, at=at)
 
 
 def assign(term: Term, declared: LogicalType, at: Location) -> Term:

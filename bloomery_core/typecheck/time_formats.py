@@ -46,6 +46,8 @@ class TimeFormat:
     """Matches the whole of a value in lower case, with a group for each of `directives`."""
     directives: tuple[str, ...]
     is_instant: bool
+    text: str
+    """The format, for a value in lower case, with no shorthands and no flags."""
 
 
 def read_format(text: str, at: Location) -> TimeFormat:
@@ -70,6 +72,9 @@ def read_format(text: str, at: Location) -> TimeFormat:
         f"^{SPACE}*{pattern}{SPACE}*$",
         tuple(letter for letter in directives if letter not in _UNREAD),
         is_instant=bool({"z", "Z"} & set(directives)),
+        text="".join(
+            piece.replace("%-", "%") if "%" in piece else piece.lower() for piece in pieces
+        ),
     )
 
 
