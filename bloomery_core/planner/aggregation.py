@@ -15,7 +15,7 @@ from bloomery_core.lower.terms import aggregate, inline
 from bloomery_core.planner import embedded
 from bloomery_core.planner.draft import Draft, Hole
 from bloomery_core.planner.scans import Operand, Scan
-from bloomery_core.planner.timeline import days_behind_periods, window_start
+from bloomery_core.planner.timeline import days_behind_periods, has_begun, window_start
 from bloomery_core.typecheck.operations import aggregate_type
 from bloomery_core.types import LogicalType
 
@@ -43,6 +43,8 @@ class Aggregation:
         self.stem = scan.source if scan.measure.is_plain else scan.operands[0].column
         self.pending = [*map(self._pending, scan.operands)]
         self.groups = list(scan.groups)
+        self.begun: exp.Expr | None = None
+        """Set by `totals` if the scan reaches into the future, and no filter says how far."""
 
     def totals(self) -> str:
         """The name of a CTE with the groups and a column for each operand."""
@@ -85,7 +87,10 @@ class Aggregation:
         """The rows with their day along the role, and the name of that column."""
         day = self.draft.columns.new(f"{self.scan.role}_on")
         dated = bucket_of(self.scan.mart, self.scan.role or "", "day")
-        return self._rows({**extra, day: dated.name}), day
+        rows = self._rows({**extra, day: dated.name})
+        if self.scan.periods and not self.scan.has_end:
+            self.begun = has_begun(self.scan, rows, day)
+        return rows, day
 
     def _rows_by_period(self, extra: Mapping[str, str]) -> str:
         """The rows, each under the period that it is shown in."""

@@ -47,15 +47,15 @@ class Composition:
         self.scans = tuple(scans_of(context.ir, coverage, self._operands, self._groups))
 
     def template(self, ordering: Ordering, limit: int | None, dialect: Dialect) -> Template:
-        # An offset also lands rows in periods that have none of their own, such as next year.
-        has_offsets = self._groups and any(scan.offsets for scan in self.scans)
-        marker = self.draft.columns.new("has_own_rows") if has_offsets else None
-        last = self._lined_up([self._totals(scan) for scan in self.scans], marker)
+        over_time = [bool(scan.role) for scan in self.scans]
+        is_mixed = self._groups and any(over_time) and not all(over_time)
+        marker = self.draft.columns.new("has_own_rows") if is_mixed else None
+        parts = [Aggregation(self.draft, s, self.context.mart(s.source)) for s in self.scans]
+        last = self._lined_up([*map(self._totals, parts)], marker)
         for _, formulas in sorted(self._formulas.items()):
             last = self.draft.add("computed", sql.select(formulas, last, star=True))
 
-        shown = [marker, *self._aliases.values()] if marker else []
-        where = _any_present(shown) if shown else None
+        where = self._is_shown(parts, marker) if self._groups and any(over_time) else None
         query = sql.select(sql.columns(each.sql_alias for each in self.columns), last, where=where)
         # The groups break ties, so that a limit keeps the same rows on every engine.
         directions = dict(ordering)
@@ -66,6 +66,15 @@ class Composition:
         if limit:
             query.set("limit", exp.Limit(expression=sql.literal(limit, types.INT)))
         return self.draft.finish(query, dialect)
+
+    def _is_shown(self, parts: list[Aggregation], marker: str | None) -> exp.Expr:
+        """Windows and offsets carry rows into later periods. Such a period is shown if it has
+        a value, and if it has begun or a filter asks for it.
+        """
+        has_value = sql.any_of(sql.not_null(sql.column(name)) for name in self._aliases.values())
+        begun = [part.begun for part in parts if part.begun]
+        is_wanted = sql.all_of([has_value, sql.any_of(begun)]) if begun else has_value
+        return sql.any_of([sql.all_present([marker]), is_wanted]) if marker else is_wanted
 
     def _group(self, dimension: Dimension) -> ColumnDescriptor:
         (mart, column), *others = dimension.columns.items()
@@ -115,9 +124,8 @@ class Composition:
             self._formulas.setdefault(depth, {})[column] = value
         return self._values.setdefault((metric.name, offsets), _Value(column, depth))
 
-    def _totals(self, scan: Scan) -> str:
-        relation = self.context.mart(scan.source)
-        totals = Aggregation(self.draft, scan, relation).totals()
+    def _totals(self, part: Aggregation) -> str:
+        scan, totals = part.scan, part.totals()
         if not scan.measure.is_plain:
             return totals
         values = {each.column: self._reported(scan, each) for each in scan.operands}
@@ -142,7 +150,7 @@ class Composition:
 
     def _lined_up(self, totals: list[str], marker: str | None) -> str:
         """Stacking and grouping again joins NULL groups too, and needs no join at all."""
-        if len(totals) == 1 and not marker:
+        if len(totals) == 1:
             return totals[0]
         typed = {each.column: each.metric.type for each in self._operands}
         typed |= {marker: types.INT} if marker else {}
@@ -150,7 +158,7 @@ class Composition:
         for scan, name in zip(self.scans, totals, strict=True):
             values = {column: sql.null(of_type) for column, of_type in typed.items()}
             values |= sql.columns(each.column for each in scan.operands)
-            if marker and not scan.offsets:
+            if marker and not scan.role:
                 values[marker] = sql.literal(1, types.INT)
             branches.append(sql.select(sql.columns(self._groups) | values, name))
         merged = {name: aggregate("max", sql.column(name), typed[name]) for name in typed}
@@ -166,10 +174,6 @@ def _qualified(grain: str, column: MartColumn) -> str:
     """MetricFlow's name for a dimension."""
     role = role_of(column)
     return f"{grain}__{role}_day__{grain_of(column)}" if role else f"{grain}__{column.name}"
-
-
-def _any_present(names: list[str]) -> exp.Expr:
-    return sql.any_of(sql.not_null(sql.column(name)) for name in names)
 
 
 def _sorted(column: ColumnDescriptor, direction: str) -> exp.Expr:

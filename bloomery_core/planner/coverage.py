@@ -21,7 +21,7 @@ from bloomery_core.ir.quality_metrics import mart_of
 from bloomery_core.ir.row_sets import disagreeing_operands
 from bloomery_core.planner.dimensions import Dimension, Dimensions, unknown
 from bloomery_core.planner.errors import InvalidRequest, MartCoverage, UnreachableAtGrain
-from bloomery_core.planner.request import TimeGrain, refuse_repeats
+from bloomery_core.planner.request import Op, TimeGrain, refuse_repeats
 
 _MAX_ATTEMPTS = 256
 
@@ -33,19 +33,19 @@ class Shape:
     metrics: tuple[str, ...]
     dimensions: tuple[str, ...]
     time_grain: TimeGrain | None
-    clauses: tuple[tuple[str, ...], ...]
-    """The dimensions that each clause tests. A policy is the first."""
+    clauses: tuple[tuple[tuple[str, Op], ...], ...]
+    """The dimensions and operators of each clause. A policy is the first."""
     has_policy: bool
 
 
 @dataclass(frozen=True)
 class Coverage:
+    shape: Shape
     metrics: tuple[Metric, ...]
     carriers: dict[str, Mart]
     """The mart that each measure is read from."""
     dimensions: tuple[Dimension, ...]
     clauses: tuple[tuple[Dimension, ...], ...]
-    has_policy: bool
 
 
 def cover(ir: ProjectIR, shape: Shape) -> Coverage:
@@ -152,10 +152,10 @@ def _on_marts(
             )
     uses = ["row policy on"] * shape.has_policy + ["filter on"] * len(shape.clauses)
     clauses = tuple(
-        tuple(finder.find(name, use) for name in clause)
+        tuple(finder.find(name, use) for name, _ in clause)
         for clause, use in zip(shape.clauses, uses, strict=False)
     )
-    return Coverage(metrics, carriers, dimensions, clauses, shape.has_policy)
+    return Coverage(shape, metrics, carriers, dimensions, clauses)
 
 
 def _covering(carriers: dict[str, Mart]) -> tuple[MartCoverage, ...]:

@@ -57,7 +57,9 @@ class MetricFlowPlanner:
             request.metrics,
             request.dimensions,
             request.time_grain,
-            tuple(tuple(each.dimension for each in predicates_of(one)) for one in clauses),
+            tuple(
+                tuple((each.dimension, each.op) for each in predicates_of(one)) for one in clauses
+            ),
             has_policy=policy is not None,
         )
         members = (*request.dimensions, *request.metrics)

@@ -13,9 +13,11 @@ from bloomery_core.ir.metrics import Measure, Metric, Reach, Rollup
 from bloomery_core.ir.project import ProjectIR
 from bloomery_core.lower import sql
 from bloomery_core.lower.terms import bucket
-from bloomery_core.planner.coverage import Coverage
+from bloomery_core.planner.coverage import Coverage, Shape
 from bloomery_core.planner.errors import AmbiguousDimension, InvalidRequest
+from bloomery_core.planner.request import Op
 
+_ENDING = (Op.EQ, Op.IN, Op.LT, Op.LTE)
 # Weeks straddle months, so only days make weeks, and weeks make nothing.
 _MADE_FROM = {
     "week": ("day",),
@@ -48,6 +50,8 @@ class Scan:
     """The date role that a window or an offset runs along."""
     period_clauses: tuple[int, ...] = ()
     """The filters on that role. They pick the periods shown, where the others pick rows."""
+    has_end: bool = False
+    """Whether those filters set a last period."""
     rollup: Rollup | None = None
 
     @property
@@ -92,7 +96,7 @@ def scans_of(
         groups = dict(zip(aliases, columns, strict=True))
         scan = Scan(mart, tuple(members), groups, dict(enumerate(clauses)))
         if scan.offsets or scan.measure.cumulative:
-            scan = _along_a_role(scan, first_filter=int(coverage.has_policy))
+            scan = _along_a_role(scan, coverage.shape)
         yield replace(scan, rollup=_smallest_rollup(ir, scan))
 
 
@@ -105,9 +109,10 @@ def grain_of(column: MartColumn) -> str:
     return column.origin.grain
 
 
-def _along_a_role(scan: Scan, first_filter: int) -> Scan:
+def _along_a_role(scan: Scan, shape: Shape) -> Scan:
     """A grouping settles the role, or else a filter does. A policy only ever picks rows."""
-    filters = {n: {*map(role_of, each)} for n, each in scan.clauses.items() if n >= first_filter}
+    clauses = list(scan.clauses.items())[shape.has_policy :]
+    filters = {n: {*map(role_of, columns)} for n, columns in clauses}
     roles = {role for role in map(role_of, scan.groups.values()) if role}
     roles = roles or {role for tested in filters.values() for role in tested if role}
     name = scan.operands[0].metric.name
@@ -126,7 +131,8 @@ def _along_a_role(scan: Scan, first_filter: int) -> Scan:
             hint="make two requests",
         )
     period_clauses = tuple(n for n, tested in filters.items() if role in tested)
-    return replace(scan, role=role, period_clauses=period_clauses)
+    has_end = any(all(op in _ENDING for _, op in shape.clauses[n]) for n in period_clauses)
+    return replace(scan, role=role, period_clauses=period_clauses, has_end=has_end)
 
 
 def _smallest_rollup(ir: ProjectIR, scan: Scan) -> Rollup | None:

@@ -52,6 +52,13 @@ def days_behind_periods(draft: Draft, scan: Scan, rows: str, day: str) -> str:
     return days
 
 
+def has_begun(scan: Scan, rows: str, day: str) -> exp.Expr:
+    """True of a period that starts no later than the last of the rows."""
+    last = sql.scalar(sql.select({day: sql.highest(sql.column(day))}, rows))
+    finest = min(scan.periods, key=lambda name: BUCKETS.index(grain_of(scan.periods[name])))
+    return sql.binary(exp.LTE, sql.column(finest), last)
+
+
 def _finest_grain(scan: Scan) -> str:
     filtered = (column for n in scan.period_clauses for column in scan.clauses[n])
     return min(map(grain_of, scan.periods.values() or filtered), key=BUCKETS.index)

@@ -126,18 +126,34 @@ def answer(request: MetricRequest, policy: RowPolicy | None = None) -> list[tupl
 
     for name in request.metrics:
         value(name, (), None)
-    own = {key for (_, offsets), groups in found.items() if not offsets for key in groups}
+    over_time = [(name, offsets) for name, offsets in found if offsets or METRICS[name].window]
+    own = {key for each in found.keys() - over_time for key in found[each]}
+    last_day = _last_day([METRICS[name] for name, _ in over_time], request, policy)
     keys = {key for groups in found.values() for key in groups} if request.dimensions else {()}
     rows = []
     for key in keys:
         values = [value(name, (), key) for name in request.metrics]
-        if key in own or not key or any(each is not None for each in values):
+        is_future = any(isinstance(each, date) and each > last_day for each in key)
+        if key in own or not key or (values.count(None) < len(values) and not is_future):
             rows.append((*key, *values))
     names = (*request.dimensions, *request.metrics)
     order = [(names.index(term.field), term.direction == "desc") for term in request.order_by]
     for n, is_descending in reversed(order + [(n, False) for n in range(len(request.dimensions))]):
         rows.sort(key=lambda row, n=n: (row[n] is not None, row[n]), reverse=is_descending)
     return rows[: request.limit]
+
+
+def _last_day(measures: list[Measure], request: MetricRequest, policy) -> date:
+    """The periods shown stop with the rows, unless a filter says where."""
+    role = next(filter(None, map(_role, request.dimensions)), None)
+    dated = [each for each in request.filters if _role(predicates_of(each)[0].dimension)]
+    ends = (all(p.op in ("eq", "in", "lt", "lte") for p in predicates_of(each)) for each in dated)
+    if not (measures and role) or any(ends):
+        return date.max
+    clauses = [each for each in request.filters if each not in dated]
+    clauses += [policy.as_clause()] if policy else []
+    rows = (row for m in measures for row in marts()[m.mart] if _meets(row, clauses, m.mart))
+    return max((row[f"{role}_day"] or date.min for row in rows), default=date.min)
 
 
 def _by_group(measure: Measure, offsets: tuple, request: MetricRequest, policy) -> dict:
@@ -257,12 +273,12 @@ def _spelled(name: str, mart: str) -> str:
 
 def _meets(row: dict, clauses: list, mart: str) -> bool:
     return all(
-        any(_holds(row[_spelled(p.dimension, mart)], p.op, p.values) for p in predicates_of(clause))
+        any(holds(row[_spelled(p.dimension, mart)], p.op, p.values) for p in predicates_of(clause))
         for clause in clauses
     )
 
 
-def _holds(value, op: str, values: tuple) -> bool:
+def holds(value, op: str, values: tuple) -> bool:
     if op == "is_null" or value is None:
         return op == "is_null" and (value is None) == values[0]
     if op in ("in", "not_in"):

@@ -1,13 +1,15 @@
 """Questions for the semantic layers, whose answers must be those of the brute-force evaluator."""
 
-from datetime import datetime
+from dataclasses import replace
+from datetime import date, datetime
 from decimal import Decimal
 from fractions import Fraction
 
 import pytest
 
-from bloomery import MetricRequest
+from bloomery import MetricRequest, Predicate
 from tests.metrics import brute_force
+from tests.metrics.world import GRAINS
 
 BEYOND_METRICFLOW = (
     *("last_month_to_date", "stock_avg", "stock_min", "stock_max", "shelf_avg", "shelf_max"),
@@ -24,7 +26,7 @@ entities:
     grain: one row per thing
     key: [x]
     source: things
-    fields: {x: int, day: date, Amount: int, from: string, a__b: string, sold_: string, doc: variant}
+    fields: {x: int, day: date, Amount: int, from: string, a__b: int, sold_: int, doc: variant}
 ---
 metrics_version: 1
 metrics:
@@ -32,12 +34,15 @@ metrics:
   order: *sum
   amount: *sum
   Amount_: {<<: *sum, cumulative: {window: 2 days}}
-  year: {additivity: non_additive, derived: {expr: a + "end", inputs: {a: {metric: x}, end: {metric: order}}}}
+  year:
+    additivity: non_additive
+    derived: {expr: a + "end", inputs: {a: {metric: x}, end: {metric: order}}}
 ---
 marts_version: 1
 marts:
   a: {grain: select, base: select, flatten: [{date: day, role: s}], measures: [x, order]}
-  where: {grain: select, base: select, flatten: [{date: day, role: s}], measures: [amount, Amount_, x]}
+  where:
+    {grain: select, base: select, flatten: [{date: day, role: s}], measures: [amount, Amount_, x]}
   bare: {grain: select, base: select}
 """
 _PLAIN = (
@@ -88,10 +93,13 @@ def by_group(request: MetricRequest, rows) -> dict:
 
 
 def expected(request: MetricRequest):
-    """MetricFlow puts a row without a date in no snapshot, where we show a NULL period."""
-    rows = brute_force.answer(request)
-    if "counted_month" in request.dimensions:
-        rows = [row for row in rows if row[0] is not None]
+    """The tools follow a window past the last row, which we do for a filter that asks. And
+    MetricFlow puts a row without a date in no snapshot, where we show a NULL period.
+    """
+    is_plain = {*request.metrics} <= {*_PLAIN, "order_value", "order_count"}
+    periods = [name for name in request.dimensions if name.endswith(GRAINS) and not is_plain]
+    ends = tuple(Predicate(name, "lt", (date(2030, 1, 1),)) for name in periods)
+    rows = brute_force.answer(replace(request, filters=ends))
     return pytest.approx(by_group(request, rows), abs=1e-8)
 
 

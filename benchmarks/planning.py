@@ -1,0 +1,50 @@
+"""A warm metric plan with a new filter value: against the peer, and at ten times the size."""
+
+import subprocess
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+from benchmarks.measuring import Result
+from benchmarks.workload import write_specs
+
+# It uses only the API that both products have.
+_PLANS = """
+import itertools, pathlib, sys, time
+import bloomery as b
+
+texts = {path.stem: path.read_text() for path in pathlib.Path(sys.argv[1]).glob("*.yaml")}
+catalog = b.load_catalog(texts.pop("catalog"))
+ir = b.build_project_ir(b.load_project(texts), catalog)
+planner = b.MetricFlowPlanner(b.LruManifestHydrator(b.DefaultNaming()))
+
+values = (f"value {n}" for n in itertools.count())
+
+def milliseconds_a_plan():
+    start, plans = time.process_time(), 0
+    while (spent := time.process_time() - start) < 0.2:
+        wanted = b.Predicate("d1_f0", b.Op.EQ, (next(values),))
+        request = b.MetricRequest(("sum0", "count0"), ("booked_month", "f12"), (wanted,))
+        assert wanted.values[0] in planner.plan(ir, request, dialect="duckdb").sql
+        plans += 1
+    return spent * 1000 / plans
+
+print(min(milliseconds_a_plan() for _ in range(15)))  # the first round only warms up
+"""
+
+
+def measure(scratch: Path, peer: Path, entities: int = 100) -> Iterator[Result]:
+    """`peer` is the Python of the peer's environment."""
+    small, large = (write_specs(n, scratch / f"planning_{n}") for n in (entities, 10 * entities))
+    ours = _milliseconds(Path(sys.executable), small)
+    name = f"a warm metric plan, {entities} entities"
+    yield Result(f"{name}, against the peer", ours, _milliseconds(peer, small), 1 / 20, "ms")
+    grown = _milliseconds(Path(sys.executable), large)
+    yield Result(
+        f"the same at {10 * entities:,} entities, against {entities}", grown, ours, 1.5, "ms"
+    )
+
+
+def _milliseconds(python: Path, specs: Path) -> float:
+    # From the repository's root, either Python would import our package.
+    return float(subprocess.check_output([python, "-c", _PLANS, specs], cwd=specs))
