@@ -46,3 +46,6 @@ class ModelEmbedding(HostNames):
 
     def run_id(self) -> str:
         return "@execution_ts"
+
+    def is_rebuild(self) -> str:
+        return "@VAR('bloomery_is_rebuild', FALSE)"

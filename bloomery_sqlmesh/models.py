@@ -80,8 +80,8 @@ class _Model:
             reason = "Bad rows leave the interval open, so that a retry reads the source again."
             yield _comment(reason) + when_building(relation.verdict, self.embedding)
         yield from (when_building(statement, self.embedding) for statement in relation.after)
-        if not self._is_created_not_null:
-            yield from map(self._set_not_null, self._required)
+        if self._required and not self._is_created_not_null:
+            yield f"@bloomery_not_null({', '.join(map(self.embedding.string, self._required))})"
         if is_snapshot:
             yield "@bloomery_migrate_history()"
         if relation.metadata.readers and self.embedding.dialect.name == "postgres":
@@ -169,7 +169,7 @@ class _Model:
         if readers is None:
             return None
         roles = (self._text(self.embedding.dialect.quote(role)) for role in readers)
-        return f"('select' = [{', '.join(roles)}])"
+        return f"('select' = [{', '.join(roles)}])" if readers else "()"
 
     @property
     def _required(self) -> list[str]:
@@ -182,12 +182,6 @@ class _Model:
     def _is_created_not_null(self) -> bool:
         """Trino cannot add the constraint to a table that exists."""
         return bool(self._required) and self.embedding.dialect.name == "trino"
-
-    def _set_not_null(self, column: str) -> str:
-        table, name = self.embedding.relation(self.relation.name), self.embedding.identifier(column)
-        alter = f"ALTER TABLE {table} ALTER COLUMN {name} SET NOT NULL"
-        is_replaced_by_each_build = self.embedding.dialect.name == "duckdb"
-        return alter if is_replaced_by_each_build else f"@IF(@runtime_stage = 'creating', {alter})"
 
     def _sql(self, tree: exp.Expr) -> str:
         return self.embedding.dialect.render(tree, self.embedding)

@@ -1,12 +1,27 @@
-"""Changes a table's columns without losing a value. SQLMesh would drop a column to retype it."""
+"""Changes a table's columns and loses no value. SQLMesh would drop a column to retype it."""
 
 from collections.abc import Mapping
 
 from sqlglot import exp
 from sqlmesh.core.engine_adapter import EngineAdapter
+from sqlmesh.core.macros import MacroEvaluator, macro
 from sqlmesh.utils.errors import MigrationNotSupportedError
 
 Columns = Mapping[str, exp.DataType]
+
+
+@macro()
+def bloomery_not_null(evaluator: MacroEvaluator, *columns: exp.Expr) -> None:
+    """DuckDB's table is new after each build. PostgreSQL's is not, and ALTER would lock it."""
+    stages = ("creating", "evaluating") if evaluator.dialect == "duckdb" else ("creating",)
+    if evaluator.runtime_stage not in stages:
+        return
+    adapter = evaluator.engine_adapter
+    table = evaluator.locals["this_model"].sql(adapter.dialect, comments=False)
+    for column in columns:
+        name = exp.to_identifier(column.name, quoted=True).sql(adapter.dialect)
+        # As text, because SQLGlot logs a false warning each time that it prints this statement.
+        adapter.execute(f"ALTER TABLE {table} ALTER COLUMN {name} SET NOT NULL")
 
 
 def add_columns(adapter: EngineAdapter, table: str, wanted: Columns) -> None:

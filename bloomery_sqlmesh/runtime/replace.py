@@ -19,6 +19,8 @@ class Replace(CustomMaterialization[CustomKind]):
         render_kwargs: dict[str, Any],
         **kwargs: Any,
     ) -> None:
+        if not model.annotated and not self.adapter.table_exists(table_name):
+            self.adapter.ctas(table_name, query_or_df.limit(0))  # to learn the columns' types
         replace_rows(self.adapter, table_name, query_or_df, model)
 
 

@@ -37,6 +37,9 @@ class Upsert(CustomMaterialization[CustomKind]):
         live = succession.live_table()
         # Intervals are also missing after `--skip-backfill`, and when the state is lost.
         is_restated = is_first_insert and snapshot.last_altered_ts is not None
+        if is_restated:
+            rebuilding = {"bloomery_is_rebuild": True}
+            query_or_df = model.render_query_or_raise(**render_kwargs, variables=rebuilding)
         if is_restated and not setting(model, "permanent"):
             self._rebuild(table_name, query_or_df, snapshot)
         elif live not in (None, table_name):
