@@ -66,6 +66,9 @@ class DbtEmbedding(Embedding):
     def run_id(self) -> str:
         return _fenced("bloomery.run_id()")
 
+    def is_rebuild(self) -> str:
+        return _fenced("bloomery.is_rebuild()")
+
     def _name(self, source: Input) -> str:
         self.named.add(source)
         return "this" if self.this and source == self.this.name else refer_to(source)

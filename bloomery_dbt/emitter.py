@@ -39,6 +39,10 @@ class DbtEmitter:
     name = "dbt"
 
     def emit(self, ir: ProjectIR, ctx: EmitContext) -> tuple[EmittedArtifact, ...]:
+        if ir.steps:
+            from bloomery_dbt.python_steps import require_python_models
+
+            require_python_models(ir.steps, ctx.dialect.name)
         semantics = semantic_documents(ir, ctx)
         time_spine = ir.date_dimension.name if semantics and ir.date_dimension else None
         return package(lower_project(ir, ctx.naming), ctx, semantics, time_spine)

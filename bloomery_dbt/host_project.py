@@ -7,8 +7,8 @@ import yaml
 from dbt.config.project import Project
 from dbt.contracts.graph.manifest import Manifest
 
-from bloomery_core.errors import EmitError
-from bloomery_core.folder import LEDGER_FILE, SETTINGS_FILE
+from bloomery_core.errors import EmitError, MissingReference
+from bloomery_core.folder import LEDGER_FILE, SETTINGS_FILE, read_folder
 from bloomery_dbt import PACKAGE_NAME
 from bloomery_dbt.package_folder import LOCAL_PATH
 
@@ -52,7 +52,9 @@ def pin_settings(project: Project, package: Path) -> None:
     dbt ranks it above all that a package says, but below the project's settings for one node.
     """
     for section, settings in (("models", project.models), ("snapshots", project.snapshots)):
-        keys = [key for key in _PINNED if key in settings or f"+{key}" in settings]
+        wide = {key.removeprefix("+"): value for key, value in settings.items()}
+        # `+full_refresh: false` only protects rows, so it stands.
+        keys = [key for key in _PINNED if wide.get(key, False) is not False]
         for file in package.glob(f"{section}/*/*/*.yml") if keys else ():
             for node in yaml.load(file.read_bytes(), yaml.CSafeLoader).get(section, ()):
                 level = settings
@@ -74,6 +76,21 @@ def build_sources_first(manifest: Manifest) -> None:
             for builder in filter(None, [*map(builder_of.get, node.depends_on_nodes)]):
                 if manifest.nodes[builder].package_name != PACKAGE_NAME:
                     node.depends_on.add_node(builder)
+
+
+def missing_models(root: Path, name: str) -> list[MissingReference]:
+    """Each place where the specs read the model `name`, which dbt did not find."""
+    entities = read_folder(root).build_ir().entities
+    return [
+        MissingReference(
+            f"the dbt project has no enabled model or seed named '{name}'",
+            at=mapping.source.at,
+            hint="correct the name, or read a table with `source: schema.table`",
+        )
+        for entity in entities
+        for mapping in entity.mappings
+        if mapping.source.is_ref and mapping.source.name == name
+    ]
 
 
 def anchor_database(credentials: Any, root: Path) -> None:

@@ -24,6 +24,10 @@ class PackageFolder:
     install_path: str
     """dbt's `packages-install-path`."""
 
+    @property
+    def installed(self) -> Path:
+        return self.root / self.install_path / PACKAGE_NAME
+
     def locked(self) -> AbstractContextManager[object]:
         """Hold this while writing or reading: another command may be for another target."""
         if not os.access(self.root, os.W_OK):
@@ -60,7 +64,7 @@ class PackageFolder:
 
     def _home(self) -> Path:
         """Where dbt will read the package: behind a link or, lacking links, in a folder."""
-        installed, local = self.root / self.install_path / PACKAGE_NAME, self.root / LOCAL_PATH
+        installed, local = self.installed, self.root / LOCAL_PATH
         # `dbt deps` links by absolute path, which in a copied project leads to the original.
         if installed.is_symlink() and installed.resolve() != local.resolve():
             installed.unlink()

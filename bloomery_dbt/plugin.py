@@ -9,13 +9,14 @@ import click
 from dbt.adapters.factory import get_adapter
 from dbt.config.runtime import RuntimeConfig
 from dbt.contracts.graph.manifest import Manifest
+from dbt.exceptions import TargetNotFoundError
 from dbt.parser.manifest import ManifestLoader
 from dbt_common.events.base_types import EventLevel
 from dbt_common.events.functions import fire_event
 from dbt_common.events.types import Note
 from dbt_common.exceptions import DbtRuntimeError
 
-from bloomery_core.errors import BloomeryError
+from bloomery_core.errors import BloomeryError, batch
 from bloomery_dbt import PACKAGE_NAME, host_project
 from bloomery_dbt.package_folder import PackageFolder
 
@@ -44,13 +45,17 @@ def _parsing_watched(package: PackageFolder, generated: tuple[str, ...]) -> Iter
     original, parse = vars(ManifestLoader)["get_full_manifest"], ManifestLoader.get_full_manifest
 
     def parse_current(config: RuntimeConfig, **options: Any) -> Manifest:
-        with package.locked():
+        with _reported(package.root), package.locked():
             # Another command may have come between, and `dbt retry` switches to its own target.
             if _state(package, config) != generated:
-                with _reported(package.root):
-                    _refresh(package, config)
-            host_project.pin_settings(config, package.root / package.install_path / PACKAGE_NAME)
-            manifest = parse(config, **options)
+                _refresh(package, config)
+            host_project.pin_settings(config, package.installed)
+            try:
+                manifest = parse(config, **options)
+            except TargetNotFoundError as error:
+                if missing := host_project.missing_models(package.root, error.target_name):
+                    raise batch(missing) from error
+                raise
         host_project.build_sources_first(manifest)
         if config.args.WHICH in ("build", "run", "snapshot"):
             with _reported(package.root):
@@ -95,5 +100,3 @@ def _reported(root: Path) -> Iterator[None]:
         from bloomery_core.report import render_error
 
         raise DbtRuntimeError(render_error(error, root)) from error
-    except OSError as error:
-        raise DbtRuntimeError(f"bloomery cannot write its dbt package: {error}") from error

@@ -80,9 +80,13 @@
 {% macro require_lossless(relation, name, old_type, new_type) %}
   {% set column = adapter.quote(name) %}
   {% set cast = 'CAST' if adapter.type() == 'postgres' else 'TRY_CAST' %}
+  {% set round_trip %}{{ cast }}({{ cast }}({{ column }} AS {{ new_type }}) AS {{ old_type }}){% endset %}
+  {% if adapter.type() == 'postgres' and old_type == 'varchar' %}
+    {# The engine's own error would print the value. #}
+    {% set round_trip %}CASE WHEN PG_INPUT_IS_VALID({{ column }}, '{{ new_type }}') THEN {{ round_trip }} END{% endset %}
+  {% endif %}
   {% set counting %}
-    SELECT COUNT(*) FROM {{ relation }}
-    WHERE {{ cast }}({{ cast }}({{ column }} AS {{ new_type }}) AS {{ old_type }}) IS DISTINCT FROM {{ column }}
+    SELECT COUNT(*) FROM {{ relation }} WHERE {{ round_trip }} IS DISTINCT FROM {{ column }}
   {% endset %}
   {% set altered = run_query(counting)[0][0] %}
   {% if altered %}

@@ -31,6 +31,11 @@
 {% endmacro %}
 
 
+{# A contract creates the table with its declared types. dbt would also plan the query a second
+   time, to compare types that the compiler has already checked. #}
+{% macro get_assert_columns_equivalent(sql) %}{% endmacro %}
+
+
 {# dbt would spend a statement on each undescribed column, to give it an empty comment. #}
 {% macro persist_docs(relation, model, for_relation=true, for_columns=true) %}
   {% set described = {} %}

@@ -9,6 +9,12 @@
 {%- endmacro %}
 
 
+{# True under --full-refresh, even for a table that a refresh never empties. #}
+{% macro is_rebuild() -%}
+  {{ 'TRUE' if flags.FULL_REFRESH else 'FALSE' }}
+{%- endmacro %}
+
+
 {# The body of the call is a query that counts the stale rows. #}
 {% macro report_stale_rows(entity) %}
   {% set counting = caller() %}

@@ -191,6 +191,13 @@ def test_two_commands_at_once_each_build_their_own_target(project):
         assert nodes["model.bloomery.city"]["schema"] == schema
 
 
+def test_a_missing_model_is_shown_in_the_spec(project):
+    project.write_specs(SMALL.replace("source: cities", "source: {ref: towns}"))
+    refused = project.run("dbt", "parse")
+    assert "no enabled model or seed named 'towns'" in refused.output
+    assert "--> specs/case.yaml:4:" in refused.output
+
+
 def test_it_needs_both_the_marker_and_the_package(project):
     project.write_specs(SMALL)
     (project.root / "packages.yml").unlink()

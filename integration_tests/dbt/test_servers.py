@@ -39,7 +39,7 @@ entities:
 """
 SOURCES = """
 create schema SOURCES;
-create table SOURCES.orders as select *, cast('2024-03-01' as timestamp(6)) as loaded_at from (values
+create table SOURCES.orders as select *, '2024-03-01' as loaded_at from (values
   ('1', 'ann', '2024-01-05', '1.5', '2', 'yes', '{"a": 1}'),
   ('2', 'bob', '2024-02-05', 'n/a', '2', 'no', '[]')
 ) t(id, "user", placed_on, total, weight, is_paid, extras);
