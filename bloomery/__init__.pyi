@@ -56,3 +56,5 @@ from bloomery_core.changes.plan import BackfillScope as BackfillScope, Change as
 from bloomery_core.changes.traits import ChangeClass as ChangeClass
 from bloomery_core.resolve.reachability import UnreachableMetric as UnreachableMetric
 from bloomery_core.ir.node import Materialization as Materialization
+from bloomery_core.dialects import Dialect as Dialect
+from bloomery_core.steps.annotations import SchemaColumn as SchemaColumn
