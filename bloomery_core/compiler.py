@@ -7,6 +7,7 @@ from bloomery_core.errors import BloomeryError, Failures, GuardrailError, batch
 from bloomery_core.guardrails.stage import refusals
 from bloomery_core.guardrails.warnings import warnings
 from bloomery_core.ir.project import ProjectIR
+from bloomery_core.memory import collection_paused
 from bloomery_core.resolve.catalog import resolve_catalog
 from bloomery_core.resolve.dependencies import require_no_cycle
 from bloomery_core.resolve.entities import resolve_entities, with_outputs
@@ -53,21 +54,22 @@ def project_fingerprint(ir: ProjectIR) -> str:
     return ir.fingerprint
 
 
+@collection_paused()
 def run_stages(
     project: Project, catalog: Catalog | None = None, steps: StepRegistry = EMPTY_REGISTRY
 ) -> Progress:
     """Go as far as the specs allow. A refusal is returned, not raised."""
-    failures = Failures()
-    with failures.gathering():
-        catalog = project.catalog_or(catalog)
-        check_references(project, catalog)
-    has_references = not failures.found
+    failures, references = Failures(), Failures()
+    given, catalog = catalog, project.catalog or catalog
     ir = _with_entities(project, catalog, steps, failures)
+    with references.gathering():
+        check_references(project, given, (each.name for each in ir.entities if each.step))
+    failures.add(*references.found)
     has_entities = all(isinstance(failure, GuardrailError) for failure in failures.found)
     ir = _with_readers(project, catalog, steps, ir, failures)
     if not has_entities:
         # A rule or a mapping is missing from this IR, and guardrails would blame its absence.
-        stage = Stage.TYPECHECK if has_references else Stage.RESOLVE
+        stage = Stage.RESOLVE if references.found else Stage.TYPECHECK
         return Progress(stage, ir, batch(failures.found))
     failures.add(*refusals(ir))
     found = dict.fromkeys((*ir.warnings, *warnings(ir)))

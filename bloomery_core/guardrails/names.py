@@ -43,7 +43,9 @@ def entities_are_not_reserved(ir: ProjectIR) -> Iterator[GuardrailError]:
 def relations_are_distinct(ir: ProjectIR) -> Iterator[GuardrailError]:
     """Across schemas too, because dbt knows a model by its name alone."""
     generated = [_Claim(f"mart_{QUALITY_MART.name}", "the data quality mart")]
-    named = [(e.name, "entity", e.name, _ENTITY_HELPERS, e.at) for e in ir.entities]
+    # A table, the kind and the name of what makes it, its helpers, and the place.
+    named: list[tuple[str, str, str, tuple[str, ...], Location]] = []
+    named += [(e.name, "entity", e.name, _ENTITY_HELPERS, e.at) for e in ir.entities]
     named += [(f"mart_{m.name}", "mart", m.name, ("staged",), m.at) for m in ir.marts]
     named += [(f"mart_{r.name}", "rollup", r.name, (), r.at) for r in ir.rollups]
     named += [(f"{c.name}__reconcile", "check", c.name, (), c.at) for c in ir.reconcile]
@@ -71,29 +73,37 @@ def relations_are_distinct(ir: ProjectIR) -> Iterator[GuardrailError]:
 
 
 def columns_are_distinct(ir: ProjectIR) -> Iterator[GuardrailError]:
-    for entity in ir.entities:
-        fields = [_Claim(f.name, f"the field '{f.name}'", f.at) for f in entity.fields]
-        old = (field for field in entity.fields if field.renamed_from)
-        fields += (_Claim(f.renamed_from or "", f"the old name of '{f.name}'", f.at) for f in old)
-        yield from _clashes("column", _generated_columns(entity), fields)
-        yield from _table_limits(entity.name, fields, entity.at)
+    in_entities = [error for entity in ir.entities for error in _entity_columns(entity)]
+    yield from in_entities
+    if in_entities:  # the marts would repeat them
+        return
     for mart in ir.marts:
-        columns = [_Claim(c.name, f"the column '{c.name}'", c.at) for c in mart.columns]
-        from_base = len(ir.entity_named[mart.base].fields)  # those were checked in the entity
-        until = -1 if isinstance(mart.columns[-1].origin, QualityFlagged) else None
-        added = columns[from_base:until]
-        yield from _clashes("column", columns[:from_base], added)
-        yield from _table_limits(mart.name, added, mart.at, total=len(columns))
+        own = (each for each in mart.columns if not isinstance(each.origin, QualityFlagged))
+        columns = [_Claim(each.name, f"the column '{each.name}'", each.at) for each in own]
+        yield from _table_columns(mart.name, (), columns, mart.at)
     for rollup in ir.rollups:
         stored = (*rollup.keep, *rollup.measures)
         yield from _clashes("column", (), [_Claim(m.name, f"'{m.name}'", m.at) for m in stored])
-    checks = [(c, c.left.by, _RECONCILE_COLUMNS) for c in ir.reconcile]
-    for check, keys, results in (
-        *checks,
-        *((c, ir.entity_named[c.parent].key, _COVERAGE_COLUMNS) for c in ir.coverage),
-    ):
-        generated = [_Claim(name, f"a result of the check '{check.name}'") for name in results]
-        yield from _clashes("column", generated, [_Claim(k, "its key", check.at) for k in keys])
+    for check in ir.reconcile:
+        yield from _evidence_columns(check.name, check.left.by, _RECONCILE_COLUMNS, check.at)
+    for each in ir.coverage:
+        key = ir.entity_named[each.parent].key
+        yield from _evidence_columns(each.name, key, _COVERAGE_COLUMNS, each.at)
+
+
+def _entity_columns(entity: Entity) -> Iterator[GuardrailError]:
+    fields = [_Claim(f.name, f"the field '{f.name}'", f.at) for f in entity.fields]
+    for field in entity.fields:
+        if field.renamed_from:
+            fields.append(_Claim(field.renamed_from, f"the old name of '{field.name}'", field.at))
+    return _table_columns(entity.name, _generated_columns(entity), fields, entity.at)
+
+
+def _evidence_columns(
+    check: str, keys: Iterable[str], results: Iterable[str], at: Location
+) -> Iterator[GuardrailError]:
+    generated = (_Claim(name, f"a result of the check '{check}'") for name in results)
+    return _clashes("column", generated, (_Claim(key, f"the field '{key}'", at) for key in keys))
 
 
 def _generated_columns(entity: Entity) -> Iterator[_Claim]:
@@ -104,16 +114,17 @@ def _generated_columns(entity: Entity) -> Iterator[_Claim]:
         yield from (_Claim(name, "a column of dbt's snapshots") for name in _SNAPSHOT_COLUMNS)
 
 
-def _table_limits(
-    table: str, columns: list[_Claim], at: Location, total: int = 0
+def _table_columns(
+    table: str, generated: Iterable[_Claim], columns: list[_Claim], at: Location
 ) -> Iterator[GuardrailError]:
-    if (count := total or len(columns)) > MAX_COLUMNS:
-        message = f"'{table}' has {count:,} columns, and the limit is {MAX_COLUMNS:,}"
+    if len(columns) > MAX_COLUMNS:
+        message = f"'{table}' has {len(columns):,} columns, and the limit is {MAX_COLUMNS:,}"
         yield GuardrailError(message, at=at, hint="split it in two")
     for column in columns:
         if is_reserved(column.name):
             message = f"{column.owner} of '{table}' has a reserved name"
             yield GuardrailError(message, at=column.at, hint="rename it")
+    yield from _clashes("column", generated, columns)
 
 
 def _clashes(

@@ -26,7 +26,7 @@ def audiences_do_not_widen(ir: ProjectIR) -> Iterator[GuardrailError]:
         allowed = grant.entity.metadata.readers
         if allowed is not None and (extra := [r for r in grant.readers if r not in allowed]):
             yield AudienceWidened(
-                f"'{grant.table}' shows the personal data in {grant.entity.name}.{grant.field.name} "
+                f"'{grant.table}' shows the pii field {grant.entity.name}.{grant.field.name} "
                 f"to {', '.join(extra)}, who may not read {grant.entity.name}",
                 at=grant.at,
                 hint=f"remove the grant here, or add it to {grant.entity.name}",

@@ -13,6 +13,9 @@ from bloomery_core.ir.node import Disposition
 from bloomery_core.ir.project import ProjectIR
 from bloomery_core.ir.terms import SourcePath
 
+_Steps = tuple[str | int | None, ...]
+"""A path from the row, in which None is any position."""
+
 
 def quarantine_has_retention(ir: ProjectIR) -> Iterator[GuardrailError]:
     for entity in ir.entities:
@@ -62,18 +65,19 @@ def redacted_paths_are_unread(ir: ProjectIR) -> Iterator[GuardrailError]:
 def _reader_of(hidden: SourcePath, mapping: Mapping) -> SourcePath | None:
     """A path that the mapping reads, and that holds `hidden` or lies inside it."""
     ours = _from_the_row(hidden, mapping)
-    for path in (*mapping.paths_read, *([SourcePath(None, is_index=True)] if mapping.each else [])):
-        theirs = _from_the_row(path, mapping)
-        if all(a == b or None in (a, b) for a, b in zip(ours, theirs, strict=False)):
-            if not path.is_index:
-                return path
-            if len(ours) <= len(theirs):  # all of the element, or the array around it
-                return mapping.each
-    return None
+    for path in mapping.paths_read:
+        if not path.is_index and _overlap(ours, _from_the_row(path, mapping)):
+            return path
+    element = _from_the_row(SourcePath(None), mapping)
+    return mapping.each if len(ours) <= len(element) and _overlap(ours, element) else None
 
 
-def _from_the_row(path: SourcePath, mapping: Mapping) -> tuple[str | int | None, ...]:
-    """None is any position. Columns are folded, as DuckDB and Trino fold even quoted names."""
+def _overlap(ours: _Steps, theirs: _Steps) -> bool:
+    return all(a == b or None in (a, b) for a, b in zip(ours, theirs, strict=False))
+
+
+def _from_the_row(path: SourcePath, mapping: Mapping) -> _Steps:
+    """Columns are folded, as DuckDB and Trino fold even quoted names."""
     if path.column is not None:
         return (path.column.lower(), *path.steps)
     array = _from_the_row(mapping.each, mapping) if mapping.each else ("",)
@@ -83,10 +87,10 @@ def _from_the_row(path: SourcePath, mapping: Mapping) -> tuple[str | int | None,
 def freshness_agrees(ir: ProjectIR) -> Iterator[GuardrailError]:
     stated: dict[Source, Freshness] = {}
     for mapping in (mapping for entity in ir.entities for mapping in entity.mappings):
-        if ours := mapping.freshness:
-            if (first := stated.setdefault(mapping.source, ours)) != ours:
-                yield GuardrailError(
-                    f"two mappings ask for a different freshness of '{mapping.source}'",
-                    at=ours.at,
-                    hint=f"the other is at {first.at}; make them agree, or keep only one",
-                )
+        ours = mapping.freshness
+        if ours and (first := stated.setdefault(mapping.source, ours)) != ours:
+            yield GuardrailError(
+                f"two mappings ask for a different freshness of '{mapping.source}'",
+                at=ours.at,
+                hint=f"the other is at {first.at}; make them agree, or keep only one",
+            )

@@ -6,6 +6,8 @@ from bloomery_core import types
 from bloomery_core.errors import SpecWarning
 from bloomery_core.guardrails.names import MAX_NAME_BYTES
 from bloomery_core.guardrails.privacy import personal_data_grants
+from bloomery_core.ir.entities import Field
+from bloomery_core.ir.marts import MartColumn
 from bloomery_core.ir.node import Node
 from bloomery_core.ir.project import ProjectIR
 
@@ -59,8 +61,11 @@ def _unlike_the_catalog(ir: ProjectIR) -> Iterator[SpecWarning]:
 
 
 def _unportable_columns(ir: ProjectIR) -> Iterator[SpecWarning]:
-    fields = (field for entity in ir.entities for field in entity.fields)
-    for column in (*fields, *(column for mart in ir.marts for column in mart.columns)):
+    columns: list[Field | MartColumn] = [each for entity in ir.entities for each in entity.fields]
+    columns += (
+        each for mart in ir.marts for each in mart.columns if each.at != mart.place_of("base")
+    )
+    for column in columns:
         if len(column.name.encode()) > MAX_NAME_BYTES:
             message = f"PostgreSQL keeps only the first {MAX_NAME_BYTES} bytes of '{column.name}'"
         elif column.name in _POSTGRES_SYSTEM_COLUMNS:

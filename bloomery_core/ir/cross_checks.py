@@ -24,6 +24,10 @@ class Reconcile(Node):
     tolerance: Decimal
     disposition: Disposition
 
+    @property
+    def entities(self) -> tuple[str, str]:
+        return self.left.entity, self.right.entity
+
 
 @dataclass(frozen=True, kw_only=True)
 class Coverage(Node):
@@ -34,3 +38,7 @@ class Coverage(Node):
     """Pairs of a field of `child` and a field of `parent`."""
     minimum: int
     disposition: Disposition
+
+    @property
+    def entities(self) -> tuple[str, str]:
+        return self.parent, self.child

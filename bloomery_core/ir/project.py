@@ -9,7 +9,7 @@ from bloomery_core.ir.catalog import CanonicalField, CanonicalRelationship
 from bloomery_core.ir.cross_checks import Coverage, Reconcile
 from bloomery_core.ir.entities import Entity, Relationship
 from bloomery_core.ir.marts import Mart
-from bloomery_core.ir.metrics import Metric, Rollup
+from bloomery_core.ir.metrics import Metric, Rollup, metrics_behind
 from bloomery_core.ir.node import Node
 from bloomery_core.ir.steps import Step
 
@@ -86,6 +86,10 @@ class ProjectIR:
     def fingerprint(self) -> str:
         return fingerprint(self)
 
+    @property
+    def cross_checks(self) -> tuple[Reconcile | Coverage, ...]:
+        return (*self.reconcile, *self.coverage)
+
     def canonical_of(self, entity: str, field: str) -> CanonicalField | None:
         linked = self.entity_named[entity].field_named.get(field)
         return self.canonical_named.get(linked.canonical or "") if linked else None
@@ -105,8 +109,10 @@ class ProjectIR:
 
     def marts_behind(self, exposure: Exposure) -> tuple[str, ...]:
         """The marts that an exposure reads, directly or through its metrics."""
-        carriers = (mart.name for mart in self.marts if set(mart.measures) & set(exposure.metrics))
-        return tuple(sorted({*exposure.marts, *carriers}))
+        named = self.metric_named
+        shown = (named[name] for name in exposure.metrics if name in named)
+        behind = (each for metric in shown for each in metrics_behind(metric, named))
+        return tuple(sorted({*exposure.marts, *(mart.name for m in behind for mart in m.marts)}))
 
 
 def fingerprint(value: object) -> str:

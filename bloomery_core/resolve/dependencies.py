@@ -4,7 +4,6 @@ import graphlib
 from collections.abc import Iterator
 
 from bloomery_core.errors import CircularDerivation
-from bloomery_core.ir.cross_checks import Coverage, Reconcile
 from bloomery_core.ir.entities import Entity
 from bloomery_core.ir.node import Disposition
 from bloomery_core.ir.project import ProjectIR
@@ -25,8 +24,8 @@ def relation_graph(ir: ProjectIR) -> dict[str, Reads]:
             graph[_silver(output.entity)] = {str(each.source): each.at for each in step.inputs}
     # A blocking check between two entities holds back the marts of each, so they wait for both.
     partners: dict[str, Reads] = {}
-    for check in (*ir.reconcile, *ir.coverage):
-        pair = _entities_of(check)
+    for check in ir.cross_checks:
+        pair = check.entities
         for name in pair if check.disposition == Disposition.FAIL else ():
             partners.setdefault(name, {}).update(dict.fromkeys(map(_silver, pair), check.at))
     for mart in ir.marts:
@@ -61,14 +60,8 @@ def require_no_cycle(ir: ProjectIR) -> None:
         raise CircularDerivation(
             f"{cycle[0]} would have to be built before itself: {' -> '.join(cycle)}",
             at=graph[cycle[0]][cycle[1]],
-            hint="break the loop: a source, a referential rule or a `convert` closes it",
+            hint="remove the source, step input, referential rule or `convert` that closes it",
         ) from error
-
-
-def _entities_of(check: Reconcile | Coverage) -> tuple[str, str]:
-    if isinstance(check, Reconcile):
-        return check.left.entity, check.right.entity
-    return check.parent, check.child
 
 
 def _silver(name: str) -> str:

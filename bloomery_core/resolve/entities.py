@@ -40,8 +40,8 @@ def resolve_entities(
     project: Project, around: Surroundings, failures: Failures
 ) -> tuple[Entity, ...]:
     written = defaultdict(list)
-    for mapping in project.mappings:
-        written[mapping.target].append(mapping)
+    for each in project.mappings:
+        written[each.target].append(each)
     entities = []
     for name, spec in project.entities.items():
         entity = _Declaration(name, spec, failures).entity(written[name])
@@ -111,21 +111,19 @@ class _Declaration:
         return tuple(found)
 
     def _field(self, name: str, spec: FieldSpec) -> Field:
-        at, determines = self.spec.key_at("fields", name), ()
-        if spec.determines:
-            others = [(each, spec.at("determines", n)) for n, each in enumerate(spec.determines)]
+        others = [(each, spec.at("determines", n)) for n, each in enumerate(spec.determines)]
+        if others:
             self._comparable("a determinant", [(name, spec.key_at("determines"))])
-            determines = self._comparable("determined", others)
         return Field(
             name=name,
             type=spec.type,
             required=spec.required,
             canonical=spec.canonical,
-            determines=determines,
+            determines=self._comparable("determined", others),
             classification=spec.classification,
             renamed_from=spec.renamed_from,
             description=spec.description,
-            at=at,
+            at=self.spec.key_at("fields", name),
         )
 
     def _dedupe(self) -> Dedupe | None:

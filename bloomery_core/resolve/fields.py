@@ -189,5 +189,5 @@ def _in_order(fields: dict[str, FieldMapping]) -> tuple[FieldMapping, ...]:
         raise CircularDerivation(
             f"'{cycle[0]}' is computed from itself: {' -> '.join(cycle)}",
             at=fields[cycle[0]].value.at,
-            hint="an expression reads fields, not the source; give the source's value its own field",
+            hint="expressions read fields, so give the source's value a field of its own",
         ) from error

@@ -8,6 +8,7 @@ from bloomery_core.errors import (
     FanoutRisk,
     GuardrailError,
     HistoricalFanout,
+    MissingReference,
     suggest,
 )
 from bloomery_core.ir.entities import Entity, Relationship
@@ -51,7 +52,10 @@ class Flattening:
             self._summarize(step)
 
     def column(self, name: str, at: Location) -> MartColumn:
-        return find("column of the mart named", name, self.columns, at)
+        if name not in self.columns:
+            hint = suggest(name, self.columns)
+            raise MissingReference(f"the mart has no column '{name}'", at=at, hint=hint)
+        return self.columns[name]
 
     def add(self, columns: Iterable[MartColumn], fix: str) -> None:
         for column in columns:

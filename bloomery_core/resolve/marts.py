@@ -118,8 +118,8 @@ def _assert(spec: MartAssertSpec, flattening: Flattening) -> MartAssert:
         agg=spec.agg,
         value=Ref(column.name, column.type, at=spec.at("measure")),
         by=spec.by,
-        minimum=spec.min and comparable(spec.min, result.type, spec.at("min")),
-        maximum=spec.max and comparable(spec.max, result.type, spec.at("max")),
+        minimum=comparable(spec.min, result.type, spec.at("min")) if spec.min else None,
+        maximum=comparable(spec.max, result.type, spec.at("max")) if spec.max else None,
         disposition=Disposition(spec.on_fail),
         at=spec.at("name"),
     )

@@ -1,9 +1,9 @@
 """The references between documents that can be checked with no types and no steps."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import pairwise
 
-from bloomery_core.errors import Failures, MissingReference, ResolutionError, suggest
+from bloomery_core.errors import Failures, MissingReference, ResolutionError
 from bloomery_core.location import Location
 from bloomery_core.resolve.lookup import find, find_field
 from bloomery_core.resolve.recipes import chosen_recipe
@@ -12,11 +12,14 @@ from bloomery_core.spec.catalog import CanonicalFieldSpec
 from bloomery_core.spec.entities import EntitySpec
 from bloomery_core.spec.mappings import MappingSpec
 from bloomery_core.spec.metrics import MetricSpec
+from bloomery_core.spec.model import nearest_key
 from bloomery_core.spec.reserved import VALIDITY_COLUMNS
 
 
-def check_references(project: Project, catalog: Catalog | None = None) -> None:
-    """Raise one error for all the references that fail."""
+def check_references(
+    project: Project, catalog: Catalog | None = None, outputs: Iterable[str] = ()
+) -> None:
+    """Raise one error for all that fail. `outputs` are entities that steps write with no wiring."""
     catalog, failures = project.catalog_or(catalog), Failures()
     for name, entity in project.entities.items():
         _check_entity(name, entity, catalog, failures)
@@ -24,7 +27,7 @@ def check_references(project: Project, catalog: Catalog | None = None) -> None:
         with failures.gathering():
             entity = find("entity", mapping.target, project.entities, mapping.at("target"))
             _check_mapping(mapping, entity, catalog, failures)
-    _check_relationships(project, failures)
+    _check_relationships(project, outputs, failures)
     failures.add(*_repeated_sources(project))
     failures.add(*_repeated_ids("canonical fields", catalog.canonical_fields if catalog else {}))
     failures.add(*_repeated_ids("metrics", project.metrics))
@@ -45,7 +48,7 @@ def _check_entity(
             failures.add(ResolutionError(message, at=at, hint="rename the field"))
         if field.canonical is not None:
             with failures.gathering():
-                _check_link(name, field.canonical, catalog, field.at("canonical"))
+                check_link(name, field.canonical, catalog, field.at("canonical"))
         if (old := field.renamed_from) in old_names:
             taken = "is still a field" if old in entity.fields else "became another field"
             hint = "remove `renamed_from`, or name the field that this one replaces"
@@ -55,7 +58,7 @@ def _check_entity(
             old_names.add(old)
 
 
-def _check_link(entity: str, name: str, catalog: Catalog | None, at: Location) -> None:
+def check_link(entity: str, name: str, catalog: Catalog | None, at: Location) -> None:
     if catalog is None:
         message = f"'{name}' would be a field of the catalog, and there is no catalog"
         raise MissingReference(message, at=at, hint="add a document with `catalog_version: 1`")
@@ -72,32 +75,33 @@ def _check_mapping(
     mapping: MappingSpec, entity: EntitySpec, catalog: Catalog | None, failures: Failures
 ) -> None:
     target, filled = mapping.target, mapping.all_fields
-    meant = set()
+    # A field whose name is misspelt is not reported as missing too.
+    misspelt = {nearest_key(name, list(entity.fields)) for name in filled.keys() - entity.fields}
     for name, each in (*mapping.key.items(), *mapping.fields.items()):
         with failures.gathering():
-            if name not in entity.fields:
-                meant.add(suggest(name, entity.fields))
-                find_field(target, name, entity.fields, each.at())
+            field = find_field(target, name, entity.fields, each.at())
             if each.recipe is not None:
-                chosen_recipe(name, entity.fields[name], each, catalog)
+                chosen_recipe(name, field, each, catalog)
     for name, field in entity.fields.items():
         if name in mapping.fields and (name in entity.key or name in mapping.key):
             where = "fields" if name not in entity.key else "key"
             message = f"'{name}' is {'a' if name in entity.key else 'no'} key field of '{target}'"
             hint = f"map it under `{where}`, and only there"
             failures.add(ResolutionError(message, at=mapping.fields[name].at(), hint=hint))
-        elif name not in filled and (name in entity.key or field.required):
-            if f"did you mean '{name}'?" not in meant:
-                where, role = ("key", "key") if name in entity.key else ("fields", "required")
-                message = f"this mapping does not fill '{name}', a {role} field of '{target}'"
-                hint = f'add `{name}: {{from: "$.{name}"}}` under `{where}`'
-                failures.add(ResolutionError(message, at=mapping.at(where), hint=hint))
+        elif (name in entity.key or field.required) and not (name in filled or name in misspelt):
+            where, role = ("key", "key") if name in entity.key else ("fields", "required")
+            message = f"this mapping does not fill '{name}', a {role} field of '{target}'"
+            hint = f'add `{name}: {{from: "$.{name}"}}` under `{where}`'
+            failures.add(ResolutionError(message, at=mapping.at(where), hint=hint))
 
 
-def _check_relationships(project: Project, failures: Failures) -> None:
+def _check_relationships(project: Project, outputs: Iterable[str], failures: Failures) -> None:
     """The columns of a step's output are known only with its manifest, and are checked then."""
-    outputs = (each.rpartition(".")[2] for step in project.steps for each in step.outputs.values())
-    entities: dict[str, EntitySpec | None] = {**dict.fromkeys(outputs), **project.entities}
+    wired = (each.rpartition(".")[2] for step in project.steps for each in step.outputs.values())
+    entities: dict[str, EntitySpec | None] = {
+        **dict.fromkeys((*outputs, *wired)),
+        **project.entities,
+    }
     for link in project.relationships.values():
         sides = (("from", link.from_, link.key_at), ("to", link.to, link.at))
         for side, (key, name, place) in enumerate(sides):

@@ -54,8 +54,8 @@ def _referred_to(
 ) -> Iterator[tuple[Relationship, Location]]:
     for entity in ir.entities:
         for rule in (rule for mapping in entity.mappings for rule in mapping.rules):
-            if rule.relationship in relationships:
-                yield relationships[rule.relationship], rule.at
+            if link := relationships.get(rule.relationship or ""):
+                yield link, rule.at
 
 
 def _relationship(spec: RelationshipSpec, entities: Mapping[str, Entity]) -> Relationship:
@@ -106,7 +106,7 @@ def _reconcile(spec: ReconcileSpec, entities: Mapping[str, Entity]) -> Reconcile
     left, right = sides[0], _paired(*sides)
     for ours, theirs in zip(left.by, right.by, strict=True):
         fields = entities[left.entity].field_named[ours], entities[right.entity].field_named[theirs]
-        require_joinable(*fields, right.at)
+        require_joinable(*fields, right.at, share_a_column=True)
     return Reconcile(
         name=spec.name,
         left=left,

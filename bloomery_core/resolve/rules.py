@@ -60,7 +60,7 @@ def _field_rules(
 ) -> Iterator[Rule]:
     written = resolver.mapping.all_fields
     for filled in mapping.fields:
-        field, explicit = entity.field_named[filled.field], []
+        field, explicit = entity.field_named[filled.field], list[Rule]()
         for spec in written[field.name].quality:
             with failures.gathering():
                 rule = field_rules.written_rule(spec, field, filled, resolver.around.steps)

@@ -8,7 +8,7 @@ from pydantic import Field, Tag
 from bloomery_core.errors import SpecParseError
 from bloomery_core.spec.model import Refusal, SpecModel
 from bloomery_core.spec.rules import FieldRule, each_required
-from bloomery_core.spec.scalars import TEXT_OR_OTHER, Constant, Currency, Path, StepUse
+from bloomery_core.spec.scalars import TEXT_OR_MAP, Constant, Currency, Path, StepUse
 from bloomery_core.spec.written import Items, Keys, Text, placed_like
 
 FORMS = {
@@ -75,7 +75,7 @@ class FieldMappingSpec(SpecModel):
 
     from_: (
         Annotated[
-            Annotated[Path, Tag("text")] | Annotated[dict[str, Path], Tag("other")], TEXT_OR_OTHER
+            Annotated[Path, Tag("text")] | Annotated[dict[str, Path], Tag("map")], TEXT_OR_MAP
         ]
         | None
     ) = None
@@ -86,8 +86,8 @@ class FieldMappingSpec(SpecModel):
     """The IANA zone in which the source writes its wall clock."""
     currency_in: (
         Annotated[
-            Annotated[Currency, Tag("text")] | Annotated[CurrencyColumn, Tag("other")],
-            TEXT_OR_OTHER,
+            Annotated[Currency, Tag("text")] | Annotated[CurrencyColumn, Tag("map")],
+            TEXT_OR_MAP,
         ]
         | None
     ) = None

@@ -62,7 +62,8 @@ def validate(model: type[Model], document: Written, failures: Failures) -> Model
             failures.add(SpecParseError(message, at=at, hint=hint))
     for at, keys in missing.items():
         message = f"{_subject(at)} needs {_listed(keys)}"
-        hint = f"add {_listed([f'{key}: ...' for key in keys], '`')}"
+        lines = [f"{key}: {1 if key.endswith('_version') else '...'}" for key in keys]
+        hint = f"add {_listed(lines, '`')}"
         failures.add(SpecParseError(message, at=at, hint=hint))
     return None
 
@@ -78,6 +79,8 @@ def _explain(error: ErrorDetails, value: Written) -> tuple[str, str]:
         return f"{subject} cannot be {describe(value)}", hint
     if kind in ("too_short", "string_too_short"):
         return f"{subject} is empty", "fill it in"
+    if kind == "too_long":
+        return f"{subject} has more than {context['max_length']} items", "split it in two"
     if kind in ("greater_than_equal", "less_than_equal"):
         bound = f"at least {context['ge']}" if "ge" in context else f"at most {context['le']}"
         return f"{subject} cannot be {value}", f"it must be {bound}"

@@ -9,7 +9,7 @@ from bloomery_core.errors import SpecParseError
 from bloomery_core.spec.fields import FieldMappingSpec
 from bloomery_core.spec.model import SpecModel
 from bloomery_core.spec.scalars import (
-    TEXT_OR_OTHER,
+    TEXT_OR_MAP,
     Constant,
     Duration,
     Name,
@@ -37,7 +37,7 @@ class RefSource(SpecModel):
 
 
 SourceSpec = Annotated[
-    Annotated[TableName, Tag("text")] | Annotated[RefSource, Tag("other")], TEXT_OR_OTHER
+    Annotated[TableName, Tag("text")] | Annotated[RefSource, Tag("map")], TEXT_OR_MAP
 ]
 
 

@@ -12,7 +12,6 @@ from bloomery_core.spec.model import Refusal, SpecModel, keys_of
 from bloomery_core.spec.rules import each_required, needs_any
 from bloomery_core.spec.scalars import (
     NOT_EMPTY,
-    TEXT_OR_OTHER,
     CheckName,
     Constant,
     LowerName,
@@ -22,6 +21,8 @@ from bloomery_core.spec.scalars import (
     SomeNames,
     Version,
 )
+
+MAX_FLATTEN_STEPS = 100
 
 
 class ViaStep(SpecModel):
@@ -63,8 +64,8 @@ class SummarizeStep(SpecModel):
     noun = "a `summarize` step"
 
     summarize: Annotated[
-        Annotated[str, Tag("text")] | Annotated[tuple[str, ...], NOT_EMPTY, Tag("other")],
-        TEXT_OR_OTHER,
+        Annotated[str, Tag("text")] | Annotated[tuple[str, ...], NOT_EMPTY, Tag("list")],
+        Discriminator(lambda value: "text" if isinstance(value, str) else "list"),
     ]
     """A relationship, or a list of them from the child up to the base."""
     columns: Annotated[dict[Name, SummaryColumnSpec], NOT_EMPTY]
@@ -80,7 +81,7 @@ _STEPS: dict[str, type[SpecModel]] = {"via": ViaStep, "date": DateStep, "summari
 
 def _step_kind(value: Any) -> str | None:
     """By the key that marks a step or, where that is misspelt, by its other keys."""
-    given = value if isinstance(value, dict) else getattr(value, "model_fields_set", ())
+    given = dict(value) if isinstance(value, dict | SpecModel) else {}
     marked = [kind for kind in _STEPS if kind in given]
     likely = [kind for kind, step in _STEPS.items() if any(key in given for key in keys_of(step))]
     return next(iter(marked + likely), None)
@@ -144,7 +145,7 @@ class MartSpec(_GoldSpec):
     """The entity that each row is one of. It must be the base."""
     base: str
     """The entity that gives the mart its rows."""
-    flatten: tuple[FlattenStep, ...] = ()
+    flatten: Annotated[tuple[FlattenStep, ...], Field(max_length=MAX_FLATTEN_STEPS)] = ()
     """Joins, date roles and summaries of children, each of which adds columns."""
     measures: Names = ()
     """The metrics that it serves. They need a date role."""

@@ -128,11 +128,7 @@ def _known_keys(model: type[SpecModel], written: Keys, failures: Failures) -> Ke
             failures.add(unknown_key(model.noun, key, value, meant, list(keys)))
             if meant and keys[meant]:  # so that it is not reported as missing too
                 known[meant] = value
-        elif (
-            not (isinstance(value, Text) and value.is_null)
-            or key in model.never_null
-            or (keys[key] and value not in ("", "~"))
-        ):
+        elif key in model.never_null or not (isinstance(value, Text) and value.is_null):
             known[key] = value
     return known
 

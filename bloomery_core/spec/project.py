@@ -6,6 +6,7 @@ from enum import StrEnum
 from typing import TypeVar
 
 from bloomery_core.errors import Failures, SpecParseError
+from bloomery_core.memory import collection_paused
 from bloomery_core.spec.catalog import Catalog
 from bloomery_core.spec.entities import EntityDocument, EntitySpec, RelationshipSpec
 from bloomery_core.spec.exposures import ExposureDocument, ExposureSpec
@@ -83,6 +84,7 @@ def load_catalog(text: str) -> Catalog:
     return load_model(Catalog, text, "catalog")
 
 
+@collection_paused()
 def load_project(sources: Mapping[str, str]) -> Project:
     """Parse YAML texts, by their names. One `SpecParseError` holds the failures of them all."""
     failures = Failures()

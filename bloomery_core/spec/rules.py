@@ -145,7 +145,8 @@ def needs_one(model: SpecModel, noun: str, first: str, second: str) -> Iterator[
 
 def each_required(*keys: str) -> list[dict[str, Any]]:
     """For each key, the JSON Schema of a map that gives it a value."""
-    return [{"required": [key], "properties": {key: {"not": {"type": "null"}}}} for key in keys]
+    filled = {"not": {"type": "null"}}
+    return [{"type": "object", "required": [key], "properties": {key: filled}} for key in keys]
 
 
 def _kinds(*rules: type[SpecModel]) -> list[str]:

@@ -10,7 +10,7 @@ from pydantic import AfterValidator, Discriminator, Field, PlainValidator, WithJ
 
 from bloomery_core.errors import TypeCheckError
 from bloomery_core.spec.loader import describe
-from bloomery_core.spec.model import Refusal
+from bloomery_core.spec.model import Refusal, SpecModel
 from bloomery_core.spec.written import Text
 from bloomery_core.types import LogicalType, parse_type
 from bloomery_core.values import Scalar
@@ -99,11 +99,11 @@ def _distinct(names: tuple[str, ...]) -> tuple[str, ...]:
 
 
 def _shape(value: object) -> str:
-    return "text" if isinstance(value, str) else "other"
+    return "map" if isinstance(value, dict | SpecModel) else "text"
 
 
-TEXT_OR_OTHER = Discriminator(_shape)
-"""For a union of `Tag("text")` and `Tag("other")`, so that only one side reports errors."""
+TEXT_OR_MAP = Discriminator(_shape)
+"""For a union of `Tag("text")` and `Tag("map")`, so that only one side reports errors."""
 NOT_EMPTY = Field(min_length=1)
 
 _TYPE_NAMES = ["string", "int", "float", "bool", "date", "timestamp", "variant"]

@@ -6,7 +6,7 @@ from pydantic import Tag
 
 from bloomery_core.spec.loader import load_model
 from bloomery_core.spec.model import SpecModel
-from bloomery_core.spec.scalars import TEXT_OR_OTHER, Filled, matching
+from bloomery_core.spec.scalars import TEXT_OR_MAP, Filled, matching
 
 # With `_silver` and the names that the hosts derive from it, a schema must fit in 63 bytes.
 Prefix = Annotated[
@@ -28,8 +28,8 @@ class Settings(SpecModel):
     catalog: Filled | None = None
     schema_prefix: (
         Annotated[
-            Annotated[Prefix, Tag("text")] | Annotated[dict[str, Prefix], Tag("other")],
-            TEXT_OR_OTHER,
+            Annotated[Prefix, Tag("text")] | Annotated[dict[str, Prefix], Tag("map")],
+            TEXT_OR_MAP,
         ]
         | None
     ) = None

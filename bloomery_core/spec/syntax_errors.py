@@ -13,6 +13,7 @@ _FIXES = {
     "mapping values are not allowed": "quote a value that holds `: `, or correct the indentation",
     "unknown escape": "use single quotes, in which a backslash is itself",
     "hexdecimal number": "use single quotes, in which a backslash is itself",
+    "nesting depth": "look for a bracket that is not closed",
     "quoted scalar": "close the quote",
     "expected ',' or": "close the bracket, add a comma, or quote a value that holds [ ] { }",
     "expected ':'": "write `key: value`, with a space after the colon",

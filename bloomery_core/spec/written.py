@@ -63,10 +63,11 @@ def key_place_of(value: Written) -> Location:
 def descend(value: Written, steps: tuple[str | int, ...]) -> Written:
     """The value at `steps`, or the nearest one around it that was written."""
     for step in steps:
-        if (isinstance(value, Keys) and isinstance(step, str) and step in value) or (
-            isinstance(value, Items) and isinstance(step, int) and step < len(value)
-        ):
-            value = value[step]
-        else:
-            break
+        match value, step:
+            case Keys() as keys, str(key) if key in keys:
+                value = keys[key]
+            case Items() as items, int(position) if position < len(items):
+                value = items[position]
+            case _:
+                break
     return value

@@ -1,0 +1,17 @@
+"""Keeps the cycle collector out of the way of work that only builds."""
+
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+
+@contextmanager
+def collection_paused() -> Iterator[None]:
+    """Searching a growing heap for garbage that is not there doubles a large compile's time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
