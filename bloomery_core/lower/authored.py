@@ -1,6 +1,7 @@
 """Users' own SQL, fitted into the blueprint's trees."""
 
 from collections.abc import Mapping
+from typing import cast
 
 from sqlglot import exp
 
@@ -13,7 +14,7 @@ def expression(text: str, values: Mapping[str, exp.Expr]) -> exp.Expr:
     return sql.op("authored", exp.Paren(this=_bound(text, values)))
 
 
-def query(text: str, values: Mapping[str, exp.Expr], inputs: Mapping[str, Input]) -> exp.Expr:
+def query(text: str, values: Mapping[str, exp.Expr], inputs: Mapping[str, Input]) -> exp.Query:
     """`inputs` holds what each table stands for, by its name as written."""
     tree = _bound(text, values)
     for table in tables_in(tree):
@@ -24,7 +25,7 @@ def query(text: str, values: Mapping[str, exp.Expr], inputs: Mapping[str, Input]
     for column in tree.find_all(exp.Column):
         column.set("db", None)
         column.set("catalog", None)
-    return sql.op("authored", tree)
+    return cast(exp.Query, sql.op("authored", tree))  # it prints as one
 
 
 def _bound(text: str, values: Mapping[str, exp.Expr]) -> exp.Expr:

@@ -1,16 +1,14 @@
 """The query of a SQL step: its body, then what it returns held to the declared types."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 from sqlglot import exp
 
 from bloomery_core import types
 from bloomery_core.ir.steps import Step, StepColumn
-from bloomery_core.ir.terms import Read, SourcePath
 from bloomery_core.lower import authored, sql
 from bloomery_core.lower.blueprint import Input
 from bloomery_core.lower.scalars import parsed
-from bloomery_core.lower.terms import inline
 
 MISFIT = "_quality_misfit"
 """Why a row's values do not fit their declared types; NULL if they do."""
@@ -29,8 +27,11 @@ _ASSIGNABLE = {
 }
 """The engines' names for the types that may be returned, by the kind that is declared."""
 
-_FINER_THAN_MICROSECONDS = r".*[.][0-9]{6}0*[1-9].*"
-_NANOSECOND_TYPES = r"timestamp(_ns|[(]([7-9]|1[0-2])[)].*)"
+_TOO_FINE = {
+    "int": ("decimal.*|numeric.*", "[.]0*[1-9]", "has a fraction"),
+    "timestamp": ("timestamp(_ns|[(]([7-9]|1[0-2])[)].*)", "[.][0-9]{6}0*[1-9]", "has nanoseconds"),
+}
+"""The types that may hold more digits than the declared one, and how those show in their text."""
 
 
 def typed_result(step: Step, inputs: Mapping[str, Input]) -> exp.Query:
@@ -41,44 +42,44 @@ def typed_result(step: Step, inputs: Mapping[str, Input]) -> exp.Query:
     misfits = [misfit for column in columns for misfit in _misfits(column)]
     values = {column.name: _typed(column) for column in columns}
     values[MISFIT] = sql.case(*misfits) if misfits else sql.null(types.STRING)
-    return sql.with_ctes({"step_body": body}, sql.select(values, "step_body"))
+    return sql.with_ctes({"step_body": body}, sql.select(values, sql.table("step_body", "body")))
 
 
 def _returned(column: StepColumn) -> exp.Expr:
-    return sql.column(column.name, "step_body")
+    return sql.column(column.name, "body")
 
 
 def _typed(column: StepColumn) -> exp.Expr:
-    """As a source's column converts, which never raises, whatever its type."""
+    """NULL where it does not fit, so that the misfit is reported and not an engine's error."""
+    value = _returned(column)
     if column.type in (types.UNKNOWN, types.BINARY):
-        return sql.cast(_returned(column), column.type)
+        return sql.cast(value, column.type)
     if column.type == types.VARIANT:
-        return parsed(sql.op("source_json", _returned(column)), column.type)
-    return inline(Read(SourcePath(column.name), column.type))
+        return parsed(sql.op("source_json", value), column.type)
+    if column.type == types.TIMESTAMP:  # a plain cast would move an instant to the session's zone
+        value = sql.op("replace", sql.op("source_text", value), "+00", "")
+    return sql.op("returned_as", value, result=column.type)
 
 
-def _misfits(column: StepColumn) -> list[tuple[exp.Expr, sql.Operand]]:
-    if column.type == types.UNKNOWN:
-        return []
+def _misfits(column: StepColumn) -> Iterator[tuple[exp.Expr, sql.Operand]]:
+    def type_name() -> exp.Expr:
+        return sql.op("type_name", _returned(column))
 
     def type_is(pattern: str) -> exp.Expr:
-        return sql.op("matches", sql.op("type_name", _returned(column)), f"^({pattern})$")
+        return sql.op("matches", type_name(), f"^({pattern})$")
 
-    def present(*conditions: exp.Expr) -> exp.Expr:
-        return sql.all_of([sql.not_null(_returned(column)), *conditions])
+    def present(condition: exp.Expr) -> exp.Expr:
+        return sql.all_of([sql.not_null(_returned(column)), condition])
 
-    declared = f"column '{column.name}' is declared {column.type}, and "
-    found: list[tuple[exp.Expr, sql.Operand]] = []
-    if pattern := _ASSIGNABLE.get(column.type.kind):
-        actual = sql.op(
-            "concat", f"{declared}the body gives ", sql.op("type_name", _returned(column))
+    kind, declared = column.type.kind, f"column '{column.name}' is declared {column.type}, and"
+    if kind in _ASSIGNABLE:
+        message = sql.op("concat", f"{declared} the body gives ", type_name())
+        yield present(sql.negate(type_is(_ASSIGNABLE[kind]))), message
+    if kind in _TOO_FINE:
+        finer_types, digits, problem = _TOO_FINE[kind]
+        has_digits = sql.op(
+            "matches", sql.op("returned_as", _returned(column), result=types.STRING), digits
         )
-        found.append((present(sql.negate(type_is(pattern))), actual))
-    if column.type == types.TIMESTAMP:
-        is_finer = sql.op(
-            "matches", sql.cast(_returned(column), types.STRING), _FINER_THAN_MICROSECONDS
-        )
-        found.append((present(type_is(_NANOSECOND_TYPES), is_finer), f"{declared}has nanoseconds"))
-    if isinstance(column.type, (*types.NUMERIC, types.VariantType)):
-        found.append((present(sql.is_null(_typed(column))), f"{declared}a value does not fit"))
-    return found
+        yield sql.all_of([type_is(finer_types), has_digits]), f"{declared} {problem}"
+    if kind in ("int", "decimal", "variant"):
+        yield present(sql.is_null(_typed(column))), f"{declared} a value does not fit"

@@ -28,8 +28,8 @@ def lower_steps(context: Context) -> Iterator[Relation]:
         outputs = [_Output(context, step, position) for position in range(len(step.outputs))]
         # One gate for all, so that readers never see the outputs of two different runs.
         breaches = [found for output in outputs for found in output.breaches()]
-        subject = " and ".join(f"'{output.entity.name}'" for output in outputs)
-        shared = gate(f"{subject} of step '{step.use}'", breaches)
+        names = ", ".join(f"{each.name}: silver.{each.entity}" for each in step.outputs)
+        shared = gate(f"the output of step {step.use} ({names})", breaches)
         yield replace(_result(context, step, outputs), verdict=shared)
         yield from (output.published(shared) for output in outputs)
 

@@ -6,10 +6,8 @@ from dataclasses import dataclass
 from bloomery_core import types
 from bloomery_core.errors import (
     Failures,
-    MissingReference,
     SpecParseError,
     StepError,
-    TypeCheckError,
     suggest,
 )
 from bloomery_core.ir import entities
@@ -18,6 +16,7 @@ from bloomery_core.ir.node import Metadata
 from bloomery_core.ir.steps import StepColumn
 from bloomery_core.ir.terms import Read, Ref, SourcePath
 from bloomery_core.location import Location
+from bloomery_core.resolve.references import check_link
 from bloomery_core.resolve.rules import expression_rule
 from bloomery_core.spec import Catalog, Project
 from bloomery_core.spec.rules import ExpressionRule
@@ -142,7 +141,7 @@ def _entity(use: Use, output: str, catalog: Catalog | None, failures: Failures) 
     if wiring:
         for column, canonical in wiring.canonical.get(output, {}).items():
             with failures.gathering():
-                _require_link(wiring, output, column, usable, catalog)
+                _require_link(wiring, output, use.entity(output), column, usable, catalog)
                 links[column] = canonical
         for rule in wiring.quality:
             if wiring.applies_to.get(rule.name, output) == output:
@@ -184,6 +183,7 @@ def _entity(use: Use, output: str, catalog: Catalog | None, failures: Failures) 
 def _require_link(
     wiring: WiringSpec,
     output: str,
+    entity: str,
     column: str,
     columns: Mapping[str, StepColumn],
     catalog: Catalog | None,
@@ -194,14 +194,8 @@ def _require_link(
             wiring.key_at("canonical", output, column),
         )
         raise StepError(message, at=at, hint=suggest(column, columns))
-    name, at = wiring.canonical[output][column], wiring.at("canonical", output, column)
-    known = catalog.canonical_fields if catalog else {}
-    if name not in known:
-        message = f"the catalog has no canonical field '{name}'"
-        raise MissingReference(message, at=at, hint=suggest(name, known))
-    if not types.assignable(columns[column].type, known[name].type):
-        message = f"'{column}' is {columns[column].type}, and '{name}' is {known[name].type}"
-        raise TypeCheckError(message, at=at, hint="link a column of that type")
+    at = wiring.at("canonical", output, column)
+    check_link(entity, wiring.canonical[output][column], catalog, at)
 
 
 def _rule(step: Definition, rule: ExpressionRule, columns: Mapping[str, StepColumn]) -> Rule:

@@ -1,6 +1,8 @@
 """The files of a steps folder become a registry."""
 
 import ast
+import difflib
+import importlib.util
 import posixpath
 from collections.abc import Iterator, Mapping
 
@@ -57,6 +59,11 @@ def _written(
         )
     module, _, function = (manifest.entrypoint or "").partition(":")
     if module not in modules:
+        # It may be installed only where the host runs, so just a near miss is refused.
+        near = difflib.get_close_matches(module, modules, n=1, cutoff=0.75)
+        if near and not importlib.util.find_spec(module.partition(".")[0]):
+            message, hint = f"there is no module '{module}'", f"did you mean '{near[0]}'?"
+            raise StepError(message, at=manifest.at("entrypoint"), hint=hint)
         return manifest.definition(body)
     names = _top_level_names(modules[module])
     if not names & {function, "*", "__getattr__"}:

@@ -9,7 +9,7 @@ from sqlglot import Dialect, exp
 from sqlglot.errors import ParseError, SqlglotError
 from sqlglot.optimizer.normalize_identifiers import normalize_identifiers
 from sqlglot.optimizer.scope import traverse_scope
-from sqlglot.tokens import Token, TokenType
+from sqlglot.tokenizer_core import Token, TokenType
 
 from bloomery_core.errors import StepDeterminismError, StepError
 from bloomery_core.location import NOWHERE, Location
@@ -85,7 +85,7 @@ class Body:
 
         def fill(node: exp.Expr) -> exp.Expr:
             name = placeholder_name(node)
-            return values[name].copy() if name in values else node
+            return values[name].copy() if name else node
 
         return normalize_identifiers(self.tree.transform(fill), dialect="postgres")
 

@@ -30,6 +30,7 @@ class InputContract(TypedDict):
 
 class OutputContract(TypedDict):
     produces: dict[str, ColumnContract]
+    relation: NotRequired[str]
     key: NotRequired[list[str]]
     references: NotRequired[dict[str, str]]
 
@@ -72,6 +73,7 @@ def call_of(step: Step) -> StepCall:
         },
         "outputs": {
             each.name: {
+                "relation": f"silver.{each.entity}",
                 "key": list(each.key),
                 "produces": _contracts(each.columns),
                 "references": dict(each.references),

@@ -32,7 +32,7 @@ def checked_outputs(outputs: object, manifest: Mapping[str, Any]) -> dict[str, p
         with failures.gathering():
             if name not in outputs:
                 raise _violation(step, f"did not return the output '{name}'")
-            tables[name] = _checked_output(outputs[name], contract, f"{step}, output '{name}':")
+            tables[name] = _checked_output(outputs[name], contract, _subject(step, name, contract))
     if len(tables) == len(declared):
         failures.add(*_orphans(tables, declared, step))
     failures.raise_any()
@@ -59,8 +59,8 @@ def checked_input(table: pa.Table, name: str, manifest: Mapping[str, Any]) -> pa
 
 def _contracts(outputs: Mapping[str, Any]) -> dict[str, OutputContract]:
     return {
-        name: output if isinstance(output, Mapping) else output.model_dump()
-        for name, output in outputs.items()
+        name: each.model_dump() if hasattr(each, "model_dump") else each
+        for name, each in outputs.items()
     }
 
 
@@ -138,11 +138,16 @@ def _orphans(
             )
             if count := len(held) - len(held.filter(pc.is_in(held, keys.combine_chunks()))):
                 problem = f"column '{column}' names no row of '{parent}' in {count} of its rows"
-                yield _violation(f"{step}, output '{name}':", problem)
+                yield _violation(_subject(step, name, contract), problem)
 
 
 def _step_name(manifest: Mapping[str, Any]) -> str:
     return f"step '{manifest.get('ref')}@{manifest.get('version')}'"
+
+
+def _subject(step: str, output: str, contract: OutputContract) -> str:
+    relation = f" ({contract['relation']})" if "relation" in contract else ""
+    return f"{step}, output '{output}'{relation}:"
 
 
 def _listed(names: Sequence[str]) -> str:

@@ -3,7 +3,9 @@
 import hashlib
 import inspect
 import re
+import sys
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import redirect_stdout
 from dataclasses import replace
 from pathlib import PurePosixPath
 from types import ModuleType
@@ -77,7 +79,8 @@ class AnnotatedModules:
     def _import(self, module: Module) -> ModuleType:
         everything = tuple(self._modules.values())
         try:
-            return import_module(module.name, everything)
+            with redirect_stdout(sys.stderr):  # stdout is for a command's results
+                return import_module(module.name, everything)
         except (Exception, SystemExit) as error:
             is_missing = isinstance(error, ModuleNotFoundError)
             raise StepError(

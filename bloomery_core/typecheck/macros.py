@@ -143,6 +143,7 @@ def _term(
 def _require_scalar(body: Body) -> None:
     failures = Failures()
     failures.add(*body.volatile_calls())
+    node: exp.Expr | None
     if isinstance(body.tree, exp.Alias | exp.Select) or body.tree.find(exp.Table):
         problem, node = "is one expression, and reads no table", body.tree
     elif rows := body.tree.find(exp.Window, exp.AggFunc):

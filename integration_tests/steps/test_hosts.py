@@ -4,7 +4,12 @@ import shutil
 from datetime import date, datetime
 from decimal import Decimal
 from pathlib import Path
+from uuid import uuid4
 
+import pytest
+
+from integration_tests import servers
+from integration_tests.harness import Project
 from integration_tests.harness.cases import assert_rows
 
 SOURCE = """
@@ -19,20 +24,27 @@ TEXT = 'it\'s \\ "{{ é }}" %s @x\n😀'
 EXACT = Decimal("123456789012345678.00000000000000000001")
 
 
-def first_build(project):
+def with_steps(project):
     shutil.copytree(Path(__file__).with_name("project"), project.root, dirs_exist_ok=True)
-    project.sql(SOURCE)
-    project.build().ok()
+    project.sql(f"drop table if exists bronze.step_readings; {SOURCE}")
+    return project
+
+
+def first_build(project, schema="silver"):
+    def rows(table, columns="*"):
+        return project.sql(f"select {columns} from {schema}.{table}")
+
+    with_steps(project).build().ok()
 
     assert len((project.root / "steps/runs.log").read_text().splitlines()) == 1
-    assert_rows(project.sql("select meter, total, readings from silver.meter"), METERS)
-    assert_rows(project.sql("select meter, readings from silver.busy_meter"), [["a1", 2], ["b", 1]])
-    assert project.sql("select * from silver.oddity") == []
-    assert sorted(project.sql("select * from silver.latest_reading")) == [
+    assert_rows(rows("meter", "meter, total, readings"), METERS)
+    assert_rows(rows("busy_meter", "meter, readings"), [["a1", 2], ["b", 1]])
+    assert rows("oddity") == []
+    assert sorted(rows("latest_reading")) == [
         ("a1", Decimal("1.000000001"), datetime(2024, 1, 2, 10, 0, 0, 2), [], True),
         ("b", Decimal(200), datetime(2024, 1, 3, 10, 0, 0, 3), ["small"], False),
     ]
-    ((*values, blob, tags),) = project.sql("select * from silver.passed_on")
+    ((*values, blob, tags),) = rows("passed_on")
     moment = datetime(2024, 1, 1, 10, 0, 0, 1)
     assert values == [1, moment, TEXT, 0.1 + 0.2, EXACT, date(2024, 2, 29), None]
     assert (bytes(blob), tags) == (b"\x00\xff'", [1, 2])
@@ -47,7 +59,7 @@ def first_build(project):
         b"\x00\xff'",
         [1, 2],
     ]
-    assert_rows(project.sql("select text from silver.round_trip"), [[str(v)] for v in handed])
+    assert_rows(rows("round_trip", "text"), [[str(v)] for v in handed])
 
 
 def test_steps_build_block_and_recover(project):
@@ -80,3 +92,38 @@ def test_steps_build_block_and_recover(project):
     project.sql("update bronze.step_readings set meter = 'b' where id = 4")
     project.build(day=3, dbt="run").ok()
     assert project.sql("select * from silver.oddity") == [(4, "b", Decimal(-1))]
+
+
+def test_check_says_where_python_steps_cannot_run(tmp_path):
+    project = Project(tmp_path, "dbt")
+    project.bloomery(
+        "init", ".", "--host", "dbt", "--engine", "postgres", "--template", "empty"
+    ).ok()
+    shutil.copytree(Path(__file__).with_name("project"), tmp_path, dirs_exist_ok=True)
+    refused = project.bloomery("check")
+    assert refused.returncode == 1
+    assert all(words in refused.output for words in ("UnsupportedByTarget", "split@1", "SQLMesh"))
+
+
+@pytest.mark.engines
+def test_python_steps_run_on_postgres(tmp_path):
+    with servers.postgres() as env:
+        database = f"steps_{uuid4().hex[:8]}"
+        Project(tmp_path, "sqlmesh", "postgres", env).sql(f"create database {database}")
+        project = Project.create(
+            tmp_path, "sqlmesh", "postgres", env=env | {"PGDATABASE": database}
+        )
+        first_build(project)
+        project.bloomery("check", "--steps").ok()
+
+
+@pytest.mark.engines
+def test_python_steps_run_on_trino(tmp_path):
+    with servers.trino() as env:
+        project, prefix = (
+            Project.create(tmp_path, "sqlmesh", "trino", env=env),
+            f"s{uuid4().hex[:8]}",
+        )
+        project.write("bloomery.yaml", f"schema_prefix: {prefix}")
+        first_build(project, f"{prefix}_silver")
+        project.bloomery("check", "--steps").ok()

@@ -1,5 +1,7 @@
+import os
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -157,10 +159,22 @@ def test_a_mart_needs_a_key_and_cannot_use_an_any_column(mart, words):
     assert "wide" in line
 
 
+MYPY_SETTINGS = """
+[mypy]
+strict = True
+# Checking the compiler behind the other public names would take a minute.
+follow_imports = skip
+[mypy-bloomery_core.steps.annotations]
+follow_imports = normal
+"""
+
+
 def test_an_annotated_module_passes_mypy_strict(tmp_path):
-    module = tmp_path / "models.py"
+    module, settings = tmp_path / "models.py", tmp_path / "mypy.ini"
     module.write_text(f"{MODELS}reveal_type(in_km)")
-    command = [sys.executable, "-m", "mypy", "--strict", "--follow-imports=silent", str(module)]
-    result = subprocess.run(command, capture_output=True, text=True)
+    settings.write_text(MYPY_SETTINGS)
+    command = [sys.executable, "-m", "mypy", "--config-file", settings, "--cache-dir", os.devnull]
+    root = Path(__file__).parents[2]
+    result = subprocess.run([*command, module], cwd=root, capture_output=True, text=True)
     assert result.returncode == 0, result.stdout
     assert 'Revealed type is "def (trips:' in result.stdout

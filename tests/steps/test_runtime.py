@@ -98,7 +98,8 @@ def test_pandas_gets_exact_decimals_whole_ints_typed_parameters_and_the_seed():
         "    return pandas.DataFrame({'text': [repr((trips.fare[1], trips.id.dtype, rest))]})"
     )
     specs = wiring(
-        "{use: tell@1, inputs: {trips: trip}, outputs: {out: told}, parameters: {cut: 0.10}, seed: 7}"
+        "{use: tell@1, inputs: {trips: trip}, outputs: {out: told},"
+        " parameters: {cut: 0.10}, seed: 7}"
     )
     assert run({"tell.yaml": step, "tell.py": code}, specs)["out"]["text"][0].as_py() == (
         "(Decimal('0.10'), Int64Dtype(), "

@@ -86,7 +86,7 @@ def test_columns_are_published_in_declared_order_and_type():
     ("value", "declared", "words"),
     [
         ("'7'", "int", "column 'v' is declared int, and the body gives varchar"),
-        ("1.5", "int", "column 'v' is declared int, and a value does not fit"),
+        ("1.5", "int", "column 'v' is declared int, and has a fraction"),
         ("miles", "decimal(6,2)", "the body gives double"),
         ("1000", "decimal(4,2)", "a value does not fit"),
         ("id", "string", "the body gives bigint"),
@@ -95,7 +95,7 @@ def test_columns_are_published_in_declared_order_and_type():
     ],
 )
 def test_what_a_body_returns_is_held_to_its_types(value, declared, words):
-    with pytest.raises(duckdb.Error, match=f"'picked'.*StepContractViolation.*{words}"):
+    with pytest.raises(duckdb.Error, match=f"out: silver.picked.*StepContractViolation.*{words}"):
         picked(step(f"SELECT id, {value} AS v FROM trip", {"id": "int", "v": declared}))
 
 

@@ -1,10 +1,11 @@
 from decimal import Decimal
+from textwrap import dedent
 
 import pytest
 
 from bloomery.steps import StepManifest, StepRegistry
 from bloomery_core.compiler import build_project_ir, project_fingerprint
-from bloomery_core.errors import StepError, UnknownStep
+from bloomery_core.errors import BloomeryError, StepError, UnknownStep
 from bloomery_core.spec import load_project
 from tests.steps.projects import TRIP, compiled, manifest, refusal, wiring
 
@@ -40,8 +41,18 @@ def test_an_output_is_an_entity_and_parameters_are_typed():
         (wired(old="score@", new="scor@"), {}, "UnknownStep", "did you mean 'score'"),
         (wired(old="inputs: {trips: silver.trip}, "), {}, "StepError", "'trips' of step"),
         (wired(old="silver.scored", new="gold.scored"), {}, "StepError", "write silver.scored"),
-        (wired(old="silver.trip", new="silver.scored"), {"inputs": {"trips": {"grain": "g"}}}, "CircularDerivation", "before itself"),
-        (wired(), {"inputs": {"trips": {"grain": "g", "requires": ["mile"]}}}, "StepError", "did you mean 'miles'"),
+        (
+            wired(old="silver.trip", new="silver.scored"),
+            {"inputs": {"trips": {"grain": "g"}}},
+            "CircularDerivation",
+            "before itself",
+        ),
+        (
+            wired(),
+            {"inputs": {"trips": {"grain": "g", "requires": ["mile"]}}},
+            "StepError",
+            "did you mean 'miles'",
+        ),
         (wired("parameters: {cutt: 1}"), {}, "StepError", "did you mean 'cut'"),
         (wired("parameters: {cut: 1.5}"), {}, "StepError", "at most 1"),
         (wired("parameters: {cut: -0.1}"), {}, "StepError", "at least 0"),
@@ -55,9 +66,14 @@ def test_an_output_is_an_entity_and_parameters_are_typed():
         (wired(RULE % ("scor > 0", "fail")), {}, "MissingReference", "did you mean 'score'"),
         (wired("applies_to: {sure: out}"), {}, "SpecParseError", "no rule 'sure'"),
         (wired("canonical: {out: {score: quality}}"), {}, "MissingReference", "'quality'"),
-        (wiring(f"{{{WIRED}}}", f"{{{WIRED}2}}".replace("}2", "2}")), {}, "SpecParseError", "already run"),
+        (
+            wiring(f"{{{WIRED}}}", f"{{{WIRED}2}}".replace("}2", "2}")),
+            {},
+            "SpecParseError",
+            "already run",
+        ),
     ],
-)  # fmt: skip
+)
 def test_a_wiring_that_does_not_fit_is_refused_on_its_line(specs, keys, code, words):
     failure, line = refusal(specs, files(**keys))
     assert (failure.code, "use: scor" in line) == (code, True)
@@ -83,14 +99,23 @@ def test_a_relation_from_outside_the_project_is_left_to_the_run():
     ("keys", "words", "written"),
     [
         ({"entrypoint": "scoring:scor"}, "did you mean 'score'", "entrypoint"),
+        ({"entrypoint": "scorin:score"}, "did you mean 'scoring'", "entrypoint"),
         ({"entrypoint": "scoring.py"}, "module:function", "entrypoint"),
         ({"accepts": {"x": "string"}}, "has no `accepts`", "accepts"),
         ({"parameters": {"trips": {"type": "int"}}}, "already given", "trips"),
         ({"parameters": {"cut": {"type": "integer"}}}, "did you mean 'int'", "integer"),
         ({"body": "SELECT 1"}, "no key 'body'", "body"),
-        ({"outputs": {"out": {"grain": "g", "key": ["di"], "produces": {"id": {"type": "int"}}}}}, "does not produce 'di'", "di"),
+        (
+            {
+                "outputs": {
+                    "out": {"grain": "g", "key": ["di"], "produces": {"id": {"type": "int"}}}
+                }
+            },
+            "does not produce 'di'",
+            "di",
+        ),
     ],
-)  # fmt: skip
+)
 def test_a_bad_manifest_is_refused_on_its_line(keys, words, written):
     failure, line = refusal(TRIP, files(**keys))
     assert words in str(failure)
@@ -140,3 +165,25 @@ def test_a_registry_built_by_hand_compiles():
         build_project_ir(project, steps=StepRegistry({("ids", 3): step}))
     with pytest.raises(StepError, match="registered as"):
         StepRegistry({("ids", 4): step})
+
+
+def test_an_output_feeds_a_mart_and_a_metric_through_its_canonical_link():
+    specs = wired("canonical: {out: {score: quality}}") + dedent("""\
+        ---
+        catalog_version: 1
+        vertical: rides
+        canonical_fields: {quality: {entity: scored, type: float}}
+        ---
+        metrics_version: 1
+        metrics:
+          total: {requires: [quality], grain: scored, agg: sum, expr: quality, additivity: additive}
+        ---
+        marts_version: 1
+        marts:
+          scores: {grain: scored, base: scored, measures: [total], flatten: [{date: day, role: on}]}
+    """)
+    produces = {"id": "int", "score": "float", "day": "date"}
+    steps = files() | {"score.yaml": manifest("score", "python_model", produces, **SCORE)}
+    assert compiled(specs, steps).mart_named["scores"].measures == ("total",)
+    with pytest.raises(BloomeryError, match="belongs to 'trip'"):
+        compiled(specs.replace("entity: scored", "entity: trip"), steps)
