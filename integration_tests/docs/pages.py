@@ -1,0 +1,46 @@
+"""The fenced blocks of the README and of each page in `docs/`."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from markdown_it import MarkdownIt
+
+CHECKOUT = Path(__file__).parents[2]
+PAGES = [CHECKOUT / "README.md", *sorted((CHECKOUT / "docs").glob("*.md"))]
+
+
+@dataclass(frozen=True)
+class Block:
+    line: int
+    language: str
+    options: dict[str, str]
+    text: str
+
+    @property
+    def path(self) -> str | None:
+        """Where the block goes in its project, if it is a file."""
+        is_spec = self.language == "yaml" and re.search(r"^\w+_version:", self.text, re.MULTILINE)
+        return self.options.get("file", f"specs/line_{self.line}.yaml" if is_spec else None)
+
+
+def blocks_of(page: Path) -> list[Block]:
+    blocks = []
+    for token in MarkdownIt().parse(page.read_text(encoding="utf-8")):
+        if token.type == "fence":
+            language, *words = token.info.split() or [""]
+            options = dict(word.split("=") for word in words)
+            assert options.keys() <= {"file", "project", "refused"}, f"{page}: {token.info}"
+            blocks.append(Block(token.map[0] + 1, language, options, token.content))
+    return blocks
+
+
+def projects_of(page: Path) -> dict[str, list[Block]]:
+    """The blocks by project. Without specs of its own, a page speaks of the shop."""
+    blocks = blocks_of(page)
+    has_specs = any(block.path and "project" not in block.options for block in blocks)
+    projects: dict[str, list[Block]] = {}
+    for block in blocks:
+        name = block.options.get("project", "page" if has_specs else "shop")
+        projects.setdefault(name, []).append(block)
+    return projects
