@@ -223,11 +223,6 @@ END""",
         else "CAST([] AS TEXT[])"
     ),
     "split_names": "STRING_SPLIT({x}, ',')",
-    "names_merged": "LIST_SORT(LIST_DISTINCT({x} || {y}))",
-    "names_without": "LIST_FILTER({x}, LAMBDA _name: NOT LIST_CONTAINS({y}, _name))",
-    "has_name": "LIST_CONTAINS({x}, {y})",
-    "name_count": "LENGTH({x})",
-    "names_text": "CASE WHEN LENGTH({x}) = 0 THEN '' ELSE ARRAY_TO_STRING({x}, ', ') END",
     "calendar": "(SELECT CAST(UNNEST(GENERATE_SERIES({x}, {y}, INTERVAL '1 DAY')) AS DATE) AS date_day)",
 }
 

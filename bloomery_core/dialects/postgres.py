@@ -47,11 +47,11 @@ def _guarded(pattern: str, text: str = "{x}") -> str:
 
 
 def _with_pattern(template: str) -> Spelling:
-    def code_point(found: re.Match[str]) -> str:
-        return f"\\U{found[1]:0>8}" if found[1] else found[0]
+    def respelt(found: re.Match[str]) -> str:
+        return f"\\U{found[1]:0>8}" if found[1] else found[0].replace(r"\b", r"\y")
 
     def spelling(use: Use) -> Respelt:
-        return template, use.replacing(1, re.sub(r"\\x\{(\w+)\}|\\.", code_point, use.args[1].name))
+        return template, use.replacing(1, re.sub(r"\\x\{(\w+)\}|\\.", respelt, use.args[1].name))
 
     return spelling
 
@@ -92,9 +92,6 @@ _WITH_POINT = r"REGEXP_REPLACE({}, '^(-?[0-9]+)$', '\1.0')"
 _MINIFIED = rf"REGEXP_REPLACE(CAST({{}} AS TEXT), '({json_numbers.STRING})|\s+', '\1', 'g')"
 _NODE = "({x} #> {y})"
 _BY_CODE_POINT = '({x} COLLATE "C")'
-_NAMES = (
-    'ARRAY(SELECT DISTINCT _name COLLATE "C" FROM UNNEST({x} || {y}) AS _names(_name) ORDER BY 1)'
-)
 
 _OPERATIONS: dict[str, Spelling] = {
     # Only a function of the user's own can raise at will. A failed cast quotes the text, though.
@@ -137,7 +134,7 @@ END END""",
     ELSE CAST({_MICROSECONDS} AS TIMESTAMP)
   END
 END""",
-    "text_as_variant": "CASE WHEN PG_INPUT_IS_VALID({x}, 'JSONB') THEN CAST({x} AS JSONB) END",
+    "text_as_variant": "CAST(CASE WHEN PG_INPUT_IS_VALID({x}, 'JSONB') THEN {x} END AS JSONB)",
     "text_to_variant": "CAST({x} AS JSONB)",
     "to_text": by_operand(
         "CAST({x} AS TEXT)",
@@ -202,12 +199,8 @@ END""",
     " THEN CAST(CAST({x} AS JSONB) - {y} AS JSON) ELSE {x} END",
     # Lists of rule names
     "name_list": "ARRAY_REMOVE(CAST(ARRAY[{all}] AS TEXT[]), NULL)",
-    "names_merged": f'({_NAMES} COLLATE "default")',
-    "names_without": "CASE WHEN {x} IS NOT NULL THEN"
-    " ARRAY(SELECT _name FROM UNNEST({x}) AS _names(_name) WHERE NOT _name = ANY({y})) END",
     "sorted_names": "CASE WHEN {x} IS NOT NULL THEN"
     ' ARRAY(SELECT _name FROM UNNEST({x}) AS _names(_name) ORDER BY _name COLLATE "C") END',
-    "has_name": "({y} = ANY({x}))",
 }
 
 _RESERVED = """

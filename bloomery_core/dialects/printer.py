@@ -46,7 +46,7 @@ class Printer(Generator):
         return expression
 
     def operation(self, node: exp.Expr) -> str:
-        args = node.expressions
+        args: Sequence[exp.Expr] = node.expressions
         match node.name:
             case "run_time":
                 return self.embedding.run_time()

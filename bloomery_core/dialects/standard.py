@@ -100,7 +100,4 @@ STANDARD: dict[str, Spelling] = {
     "concat_names": "NULLIF(CONCAT_WS(',', {all}), '')",
     "split_names": "STRING_TO_ARRAY({x}, ',')",
     "sorted_names": "ARRAY_SORT({x})",
-    "has_name": "CONTAINS({x}, {y})",
-    "name_count": "CARDINALITY({x})",
-    "names_text": "ARRAY_TO_STRING({x}, ', ')",
 }

@@ -51,7 +51,13 @@ def _at_path(template: str) -> Spelling:
         return f"[{step}]" if isinstance(step, int) else f'["{escaped}"]'
 
     def spelling(use: Use) -> Respelt:
-        return template, [use.args[0], exp.Literal.string("$" + "".join(map(subscript, use.steps)))]
+        path = "$" + "".join(map(subscript, use.steps))
+        # SQLGlot rewrites a literal path, and cannot read every key.
+        is_plain = all(str(step).replace("_", "").isalnum() for step in use.steps)
+        return template, [
+            use.args[0],
+            exp.Literal.string(path) if is_plain else sql.op("concat", path, ""),
+        ]
 
     return spelling
 
@@ -85,12 +91,10 @@ def _divide(use: Use) -> str:
     scale, finer = scale_of(use.result), scale_of(use.operands[1]) - scale_of(use.result)
     if finer <= 0:
         return "(CAST({x} AS {type}) / NULLIF({y}, 0))"
-    # Rounding twice could carry a half, so first take off what the last place would leave over.
-    unit = f"CAST('1e-{scale + 1}' AS DECIMAL({scale + 1}, {scale + 1}))"
-    if 2 * scale + finer + 1 > 30:
+    if finer > 7:  # no room to shift; rounding first at so many more places all but never shows
         return "CAST({x} / NULLIF({y}, 0) AS {type})"
-    whole = f"({{x}} - {{x}} % (NULLIF({{y}}, 0) * {unit}))"
-    return f"CAST({whole} / NULLIF({{y}}, 0) AS {{type}})"
+    x, y = (f"CAST({hole} * DECIMAL '{10**finer}' AS {{type}})" for hole in ("{x}", "{y}"))
+    return f"({x} / NULLIF({y}, 0))"
 
 
 def _middle(place: str) -> str:
@@ -250,9 +254,6 @@ END""",
         else "CAST(ARRAY[] AS ARRAY(VARCHAR))"
     ),
     "split_names": "SPLIT({x}, ',')",
-    "names_merged": "ARRAY_SORT(ARRAY_UNION({x}, {y}))",
-    "names_without": "ARRAY_EXCEPT({x}, {y})",
-    "names_text": "ARRAY_JOIN({x}, ', ')",
 }
 
 _RESERVED = """

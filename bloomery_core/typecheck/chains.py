@@ -34,6 +34,7 @@ __all__ = ["ChainContext", "Link", "check_chain", "check_zone", "enum_targets", 
 
 MAX_LINKS = 100
 
+_NAMES_OF_UTC = {"UTC", "Etc/UTC", "GMT", "Etc/GMT"}
 _LINK_TO = {
     "string": "to_string",
     "int": "to_int",
@@ -158,23 +159,23 @@ def _extension(name: str) -> Transform:
 
 
 def _in_zone(value: Term, links: Sequence[Link], zone: str | None, at: Location) -> Term:
-    """`zone_in` names the zone of the source's clock, as `to_utc` does."""
+    """`zone_in` states the zone of the source's clock. Only `to_utc` converts from one."""
     if zone is None:
         return value
     check_zone(zone, at)
-    if stated := next((link for link in links if link.name == "to_utc"), None):
-        if stated.args[0].text != zone:
-            raise ResolutionError(
-                f"to_utc reads the clock in {stated.args[0].text}, and zone_in says {zone}",
-                at=stated.at,
-                hint="make them agree, or remove zone_in",
-            )
-        return value
-    if value.type != types.TIMESTAMP:
+    stated = next((link for link in links if link.name == "to_utc"), None)
+    if stated is None and value.type != types.TIMESTAMP:
         raise ResolutionError(
             f"zone_in describes a timestamp, and the field is {value.type}", at=at, hint="remove it"
         )
-    return Call("to_utc", (value, Const(zone, STRING)), value.type, at=at)
+    read_as = stated.args[0].text if stated else "UTC"
+    if read_as != zone and not {read_as, zone} <= _NAMES_OF_UTC:
+        raise ResolutionError(
+            f"zone_in says {zone}, and the chain reads the clock in {read_as}",
+            at=stated.at if stated else at,
+            hint=f"read it with [{{parse_ts: ISO8601}}, {{to_utc: {zone}}}], or correct zone_in",
+        )
+    return value if stated else Call("to_utc", (value, Const("UTC", STRING)), value.type, at=at)
 
 
 def _link_to(target: LogicalType) -> str:

@@ -125,7 +125,7 @@ def _pad(name: str, args: Sequence[Term], at: Location) -> Term:
 
 def _regex(name: str, args: Sequence[Term], at: Location) -> Term:
     text = expect(args[0], STRING, name.upper(), at)
-    pattern = regex.portable(literal_text(args[1], "the pattern"), args[1].at)
+    pattern = regex.portable(literal_text(args[1], "the pattern"), args[1].at, is_rule=False)
     operands = (text, Const(pattern.text, STRING))
     if name == "regexp_like":
         return Call("matches", operands, BOOL, at=at)

@@ -1,6 +1,7 @@
 """The built-in transforms: what each takes, and the term that it gives."""
 
 import difflib
+import json
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
@@ -18,7 +19,7 @@ from bloomery_core.typecheck.conversions import as_decimal, constant, convert
 from bloomery_core.typecheck.operations import call, comparable
 from bloomery_core.typecheck.paths import parse_json_path
 from bloomery_core.types import DATE, INT, STRING, TIMESTAMP, VARIANT, DecimalType, LogicalType
-from bloomery_core.values import Scalar
+from bloomery_core.values import Scalar, parse_value
 
 
 class ArgKind(StrEnum):
@@ -131,13 +132,19 @@ def _divide(use: Application) -> Term:
     return call("divide", use.value, *use.args, at=use.at)
 
 
+def _literal(use: Application) -> Scalar:
+    """For a variant, text that is not JSON is a JSON string."""
+    is_text = use.value.type == VARIANT and parse_value(use.text(0), VARIANT) is None
+    return Scalar(json.dumps(use.text(0), ensure_ascii=False) if is_text else use.text(0))
+
+
 def _coalesce(use: Application) -> Term:
-    default = constant(Scalar(use.text(0)), use.value.type, use.at)
+    default = constant(_literal(use), use.value.type, use.at)
     return Call("fill", (use.value, default), use.value.type, at=use.at)
 
 
 def _nullif(use: Application) -> Term:
-    marker = comparable(Scalar(use.text(0)), use.value.type, use.at)
+    marker = comparable(_literal(use), use.value.type, use.at)
     if use.value.type == VARIANT:
         return Call("nullif", (use.value, marker), VARIANT, at=use.at)
     return call("nullif", use.value, marker, at=use.at)

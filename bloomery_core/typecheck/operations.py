@@ -103,7 +103,8 @@ def _comparison(op: str, terms: Sequence[Term], at: Location) -> Call:
             "variants cannot be compared", at=at, hint="CAST the value to the type that it holds"
         )
     # Engines compare ints and decimals exactly, whatever their precision.
-    operands = terms if isinstance(shared, types.EXACT) else unified(terms, "a comparison", at)
+    is_exact = all(isinstance(term.type, types.EXACT) for term in terms)
+    operands = terms if is_exact else unified(terms, "a comparison", at)
     return Call(op, tuple(operands), BOOL, at=at)
 
 

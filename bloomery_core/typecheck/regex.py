@@ -12,8 +12,8 @@ from bloomery_core.errors import SpecParseError, TypeCheckError
 from bloomery_core.location import Location
 
 MAX_LENGTH = 2000
-MAX_REPEAT = 255  # PostgreSQL's limit
-_MAX_NESTED_REPEAT = 1000  # RE2's limit
+MAX_REPEAT = 1000  # RE2's limit, on the product of nested counts
+_LARGEST_COUNT = 255  # PostgreSQL's
 _MAX_NESTING = 20
 
 _CLASSES = {"d": "0-9", "w": "0-9A-Za-z_", "s": r" \t\n\f\r"}
@@ -60,18 +60,20 @@ def _escaped(char: str) -> str:
     return char if char.isprintable() else f"\\x{{{ord(char):X}}}"
 
 
-def portable(text: str, at: Location) -> Pattern:
-    return _Reader(text, at).pattern()
+def portable(text: str, at: Location, *, is_rule: bool = True) -> Pattern:
+    """Outside rules, a leading `(?i)` and `\\b` are allowed too. They agree on ASCII text."""
+    return _Reader(text, at, is_rule).pattern()
 
 
 class _Reader:
-    def __init__(self, text: str, at: Location) -> None:
-        self.text, self.at, self.offset = text, at, 0
+    def __init__(self, text: str, at: Location, is_rule: bool) -> None:
+        self.text, self.at, self.is_rule, self.offset = text, at, is_rule, 0
 
     def pattern(self) -> Pattern:
         if len(self.text) > MAX_LENGTH:
             raise self._error(f"it is longer than {MAX_LENGTH} characters", "split the rule")
-        text, _ = self._sequence(depth=0)
+        flags = "(?i)" if not self.is_rule and self._take("(?i)") else ""
+        text = flags + self._sequence(depth=0)[0]
         if self.offset < len(self.text):
             raise self._error("')' closes nothing", "write \\) for a parenthesis")
         try:
@@ -85,23 +87,39 @@ class _Reader:
         """Up to the next `)`, and the most times that anything in it is repeated."""
         if depth > _MAX_NESTING:
             raise self._error(f"groups nest more than {_MAX_NESTING} deep", "flatten them")
-        parts, most = [], 1
+        parts: list[str] = []
+        most = 1
         while self._next not in ("", ")"):
             atom, times = self._atom(depth)
-            parts.append(atom)
-            if atom not in ("^", "$", "|") and (repeat := _REPEAT.match(self.text, self.offset)):
-                count = max(int(bound or 1) for bound in repeat.groups())
-                times *= max(count, 1)
-                if count > MAX_REPEAT or times > _MAX_NESTED_REPEAT:
-                    raise self._error(f"a count is above {MAX_REPEAT}", "use a `length` rule")
-                parts.append(repeat[0])
+            is_inside = (parts[-1:] or ["|"]) != ["|"] if atom == "^" else self._next not in "|)"
+            if atom in ("^", "$") and is_inside:
+                raise self._error(f"'{atom}' is in the middle", f"write \\{atom} for the symbol")
+            if atom not in _ASSERTIONS and (repeat := _REPEAT.match(self.text, self.offset)):
+                times *= max(1, *(int(bound or 1) for bound in repeat.groups()))
+                atom = self._repeated(atom, repeat, times)
                 self.offset = repeat.end()
                 if self._next == "+":
                     raise self._not_shared("a possessive quantifier")
+            parts.append(atom)
             most = max(most, times)
         return "".join(parts), most
 
+    def _repeated(self, atom: str, repeat: re.Match[str], times: int) -> str:
+        low, high = int(repeat[1] or 0), int(repeat[2] or repeat[1] or 0)
+        limit = _LARGEST_COUNT if atom.startswith("(") else MAX_REPEAT
+        if max(low, high) > limit or times > MAX_REPEAT:
+            raise self._error(f"it repeats more than {limit} times", "use a `length` rule")
+        if max(low, high) <= _LARGEST_COUNT:
+            return atom + repeat[0]
+        lazy = "?" * repeat[0].endswith("?")
+        counts = [f"{{{count}}}" for count in _in_parts(low)]
+        counts += [f"{{0,{count}}}{lazy}" for count in _in_parts(high - low)]
+        counts += [f"*{lazy}"] if repeat[2] == "" else []
+        return "".join(atom + count for count in counts)
+
     def _atom(self, depth: int) -> tuple[str, int]:
+        if not self.is_rule and self._take(r"\b"):
+            return r"\b", 1
         self._refuse_unshared()
         if self._take("("):
             opening = "(?:" if self._take("?:") else "("
@@ -166,6 +184,11 @@ class _Reader:
         return SpecParseError(f"cannot use this pattern: {reason}", at=at, hint=hint)
 
 
+def _in_parts(count: int) -> list[int]:
+    return [min(rest, _LARGEST_COUNT) for rest in range(count, 0, -_LARGEST_COUNT)]
+
+
+_ASSERTIONS = ("^", "$", "|", r"\b")
 _ATOMS = {
     **{symbol: symbol for symbol in "^$|"},
     ".": r"[^\n]",

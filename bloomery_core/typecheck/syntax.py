@@ -5,9 +5,8 @@ from collections.abc import Callable
 from functools import lru_cache
 from typing import Any, ClassVar
 
-from sqlglot import Dialect, ParseError, TokenError, exp
+from sqlglot import Dialect, ParseError, TokenError, Tokenizer, TokenType, exp
 from sqlglot.parser import Parser
-from sqlglot.tokens import Tokenizer, TokenType
 
 from bloomery_core.errors import BloomeryError, SpecParseError, TypeCheckError
 from bloomery_core.location import Location

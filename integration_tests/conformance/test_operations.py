@@ -77,21 +77,17 @@ def test_lists_of_names(engine):
     def names(*members):
         return sql.op("name_list", *(sql.literal(member, STRING) for member in members))
 
-    none = sql.null(types.NAME_LIST)
     expected = [
         (names("b", None, "a"), ["b", "a"]),
         (names(), []),
         (names(None), []),
-        (sql.op("name_count", names(*map(str, range(300)))), 300),
-        (sql.op("names_merged", names("a_b", "ab"), names("B", "ab")), ["B", "a_b", "ab"]),
-        (sql.op("names_without", names("a", "b", "c"), names("b")), ["a", "c"]),
-        (sql.op("names_without", none.copy(), names("b")), None),
-        (sql.op("has_name", names("a"), "a"), True),
-        (sql.op("has_name", names(), "a"), False),
-        (sql.op("has_name", none.copy(), "a"), None),
-        (sql.op("names_text", names("a", "b")), "a, b"),
-        (sql.op("names_text", names()), ""),
-        (sql.op("names_text", none.copy()), None),
+        (names(*map(str, range(300))), [*map(str, range(300))]),
+        (sql.op("concat_names", "b", sql.null(STRING), "a"), "b,a"),
+        (sql.op("concat_names", sql.null(STRING)), None),
+        (sql.op("split_names", "b,a"), ["b", "a"]),
+        (sql.op("split_names", sql.null(STRING)), None),
+        (sql.op("sorted_names", names("ab", "a_b", "B")), ["B", "a_b", "ab"]),
+        (sql.op("sorted_names", sql.null(types.NAME_LIST)), None),
     ]
     assert one_row(engine, [tree for tree, _ in expected]) == [value for _, value in expected]
 

@@ -45,6 +45,12 @@ RULES = {
         ["]$&[-^$AB\\"],
         ["a$AB\\"],
     ),
+    "pattern with large counts": (
+        "string",
+        lambda v: rules.pattern_violation(v, "a{256,300}", NOWHERE),
+        ["a" * 256, "a" * 300],
+        ["a" * 255, "a" * 301],
+    ),
     "regex": (
         "string",
         lambda v: rules.regex_violation(v, r"\S@\w+?\.", NOWHERE),

@@ -32,6 +32,7 @@ CHAINS = [
     ("string", [("regex_extract", r"-(x)?(y*)", 1)], {"-y": None, "-x": "x"}),
     ("string", [("regex_extract", r"-(x)?(y*)", 2)], {"-": "", "": None}),
     ("string", [("regex_extract", r"a.$", 0)], {"xab": "ab", "ab\n": None, "a\n": None}),
+    ("string", [("regex_extract", r"(?i)\bid (\w+)", 1)], {"bid 1, ID x2": "x2"}),
     ("string", [("enum_map", "NO", "Norway", "Norway", "x")], {"NO": "Norway", "no": "no"}),
     ("string", [("nullif", ""), ("coalesce", "none")], {"": "none", " ": " ", None: "none"}),
     ("string", ["to_int", "to_string"], {" 04.0": "4", "x": FAILS}),
@@ -128,6 +129,7 @@ CHAINS = [
         {'{"a": [0, "x\\"é"]}': 'x"é', '{"a": [0, 1.50]}': "1.50", '{"a": [0, [1, 2]]}': "[1,2]"}
         | {'{"a": [0, null]}': None, '{"a": 1}': None, "{": FAILS, "": None},
     ),
+    ("string", [("json_path", "$.a"), ("coalesce", "no"), "to_string"], {"{}": "no", None: "no"}),
     (
         "decimal(22,2)",
         [("json_path", "$.a"), ("json_path", "$.b"), ("to_decimal", 22, 2)],
