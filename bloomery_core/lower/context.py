@@ -5,6 +5,7 @@ from functools import cached_property
 
 from bloomery_core.ir.entities import Entity, Source
 from bloomery_core.ir.project import ProjectIR
+from bloomery_core.ir.quality_metrics import QUALITY_MART
 from bloomery_core.lower.blueprint import External, HostModel, Input, Own
 from bloomery_core.naming import DefaultNaming, Layer, NamingPolicy
 
@@ -65,4 +66,9 @@ class Context:
         names = [(entity.name, Layer.SILVER) for entity in self.entities]
         names += [(f"{e.name}__reject", Layer.SILVER) for e in self.entities if e.quarantine]
         names += [(mart.name, Layer.GOLD) for mart in (*self.ir.marts, *self.ir.rollups)]
-        return {DefaultNaming().relation(*name): self._own(*name, None) for name in names}
+        names += [(f"{check.name}__reconcile", Layer.SILVER) for check in self.ir.reconcile]
+        names.append((QUALITY_MART.name, Layer.GOLD))
+        own = {DefaultNaming().relation(*name): self._own(*name, None) for name in names}
+        if calendar := self.ir.date_dimension:
+            own[Layer.GOLD, calendar.name] = self.gold(calendar.name)
+        return own

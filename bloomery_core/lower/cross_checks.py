@@ -21,28 +21,12 @@ from bloomery_core.values import number_type
 CrossCheck = Reconcile | Coverage
 
 
-def cross_checks(context: Context) -> tuple[CrossCheck, ...]:
-    return (*context.ir.reconcile, *context.ir.coverage)
-
-
-def entities_of(check: CrossCheck) -> tuple[str, str]:
-    if isinstance(check, Reconcile):
-        return check.left.entity, check.right.entity
-    return check.parent, check.child
-
-
 def evidence_table(context: Context, check: CrossCheck) -> Relation:
     name = _table_of(context, check)
     columns, query = (
         _compared(context, check) if isinstance(check, Reconcile) else _counted(context, check)
     )
-    about = f"The evidence of the check {check.name}, between {' and '.join(entities_of(check))}."
-    test = Check(
-        name=name.name,
-        description=f"Every key passes {check.name}.",
-        offenders=breaches_of(context, check),
-        is_blocking=check.disposition == Disposition.FAIL,
-    )
+    about = f"The evidence of the check {check.name}, between {' and '.join(check.entities)}."
     return Relation(
         name=name,
         subject=name.name,
@@ -50,21 +34,28 @@ def evidence_table(context: Context, check: CrossCheck) -> Relation:
         columns=(*_keys(context, check), *columns),
         query=query,
         metadata=Metadata(description=about),
-        checks=(test,),
+    )
+
+
+def host_check(context: Context, check: CrossCheck) -> Check:
+    return Check(
+        name=_table_of(context, check).name,
+        description=f"Every key passes {check.name}.",
+        offenders=breaches_of(context, check),
+        is_blocking=check.disposition == Disposition.FAIL,
     )
 
 
 def breaches_of(context: Context, check: CrossCheck) -> exp.Select:
+    label = f"{check.name} ({' against '.join(check.entities)})"
     fails = sql.negate(sql.column(_verdict(check)))
-    return sql.select(
-        breach(check.name, _keys(context, check)), _table_of(context, check), where=fails
-    )
+    return sql.select(breach(label, _keys(context, check)), _table_of(context, check), where=fails)
 
 
 def blocking_breaches(context: Context, entities: Collection[str]) -> Iterator[exp.Query]:
     """Those that hold back a relation which reads any of `entities`."""
-    for check in cross_checks(context):
-        if check.disposition == Disposition.FAIL and any(e in entities for e in entities_of(check)):
+    for check in context.ir.cross_checks:
+        if check.disposition == Disposition.FAIL and any(e in entities for e in check.entities):
             yield breaches_of(context, check)
 
 
@@ -77,7 +68,7 @@ def _verdict(check: CrossCheck) -> str:
 
 
 def _keys(context: Context, check: CrossCheck) -> list[Column]:
-    first, second = (context.ir.entity_named[name] for name in entities_of(check))
+    first, second = (context.ir.entity_named[name] for name in check.entities)
     if isinstance(check, Coverage):
         return [column_of(first.field_named[name]) for name in _parent_key(first, check)]
     pairs = zip(check.left.by, check.right.by, strict=True)
@@ -143,7 +134,7 @@ def _side_type(context: Context, side: ReconcileSide) -> types.LogicalType:
 
 
 def _counted(context: Context, check: Coverage) -> tuple[list[Column], exp.Query]:
-    parent, child = (context.ir.entity_named[name] for name in entities_of(check))
+    parent, child = (context.ir.entity_named[name] for name in check.entities)
     key = _parent_key(parent, check)
     on = [
         sql.matching(check.via, "child", "parent"),

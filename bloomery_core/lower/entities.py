@@ -79,7 +79,7 @@ def _ledger(layout: Layout) -> Relation:
         f"Every source row of {layout.entity.name} seen so far, with its outcome.",
         columns=ledger.ledger_columns(layout),
         query=ledger.build_query(layout),
-        storage=Upserted(ledger.KEY),
+        storage=Upserted(ledger.KEY, is_permanent=layout.is_dated),
         after=tuple(upkeep(layout)),
         stale_rows=sql.select(
             {"stale_rows": sql.count()}, layout.judged, where=sql.all_of([is_stale, counts])
@@ -109,7 +109,7 @@ def _published(layout: Layout, gate: exp.Query | None) -> tuple[Relation, ...]:
         rewrites = layout.has_rule(Disposition.UNKNOWN_MEMBER)
         return (_following_ledger(layout, table) if follows_ledger and not rewrites else table,)
     table = replace(table, columns=(*columns, *BOUNDS), key=(*entity.key, BOUNDS[0].name))
-    if entity.history.changed_at:
+    if layout.is_dated:
         return (replace(table, query=dated_versions(layout, values)),)
     history = ObservedHistory(layout, columns, values)
     return replace(table, query=history.versions()), history.snapshot(gate)

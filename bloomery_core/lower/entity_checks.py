@@ -121,7 +121,7 @@ def host_checks(layout: Layout) -> tuple[Check, ...]:
     history = layout.entity.history
     current = (layout.published, is_current() if history else None)
     # Observed history also holds keys that have left the source, which the claims do not cover.
-    claimed = (layout.judged, layout.is_kept()) if history and not history.changed_at else current
+    claimed = (layout.judged, layout.is_kept()) if history and not layout.is_dated else current
     on_groups = [
         (replace(key_check(layout), by=layout.columns(*layout.entity.key)), *current),
         *((check, *claimed) for check in declared_checks(layout)),

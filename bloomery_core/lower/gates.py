@@ -73,7 +73,7 @@ class GroupCheck:
     by: tuple[Column, ...]
     varies: Column | None = None
 
-    def breaches(self, rows: Input, among: exp.Expr | None = None) -> exp.Query:
+    def breaches(self, rows: Input | exp.Expr, among: exp.Expr | None = None) -> exp.Query:
         if self.varies:
             found: exp.Expr = exp.Count(this=exp.Distinct(expressions=[self._varying()]))
         else:

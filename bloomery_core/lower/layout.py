@@ -100,9 +100,13 @@ class Layout:
     def has_ledger(self) -> bool:
         """Whether judged rows outlive the build. Closing deletes needs the whole source."""
         history = self.entity.history
-        if history and (history.changed_at or history.closes_deletes):
-            return bool(history.changed_at)
-        return self.entity.materialization != Materialization.FULL
+        is_full = self.entity.materialization == Materialization.FULL
+        return self.is_dated or not (is_full or (history and history.closes_deletes))
+
+    @property
+    def is_dated(self) -> bool:
+        """Whether it has history from the data. Not even a rebuild may empty such a ledger."""
+        return bool(self.entity.history and self.entity.history.changed_at)
 
     @cached_property
     def judged(self) -> Own:

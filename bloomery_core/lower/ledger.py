@@ -102,8 +102,14 @@ def _window_start(layout: Layout, mapping: Mapping) -> exp.Expr:
     # One row dated in the future must not hide all that lands until then.
     is_past = sql.binary(exp.LTE, sql.column(INGESTED_AT), sql.op("run_time"))
     start = hours_before(sql.highest(sql.column(INGESTED_AT)), layout.entity.arrival_lag)
-    ours = sql.all_of([sql.eq(sql.column(SOURCE), str(mapping.source)), is_past])
+    is_ours = sql.eq(sql.column(SOURCE), str(mapping.source))
+    ours = sql.all_of([is_ours, is_past, *map(sql.negate, _is_rebuild(layout))])
     return sql.scalar(sql.select({"since": start}, stored_rows(layout), where=ours))
+
+
+def _is_rebuild(layout: Layout) -> list[exp.Expr]:
+    """A rebuild empties most ledgers. One that holds history reads the whole source again."""
+    return [sql.op("is_rebuild")] if layout.is_dated else []
 
 
 class _Merge:
@@ -129,6 +135,7 @@ class _Merge:
         has_changed = sql.any_of(
             [
                 sql.column(_IS_READ),
+                *_is_rebuild(self.layout),
                 sql.negate(sql.column(_WAS_RANKED)),
                 sql.binary(exp.NEQ, sql.column(OUTCOME), sql.column(_WAS)),
                 sql.op("distinct_from", sql.column(FAILED), sql.column(_HAD_FAILED)),
@@ -175,7 +182,8 @@ class _Merge:
     def _affected(self) -> list[list[exp.Expr]]:
         """Conditions on the stored rows, one list for each of some disjoint sets."""
         layout, ctes = self.layout, self.pipeline.ctes
-        if any(rule.spans_rows for rule in layout.rules) or any(declared_checks(layout)):
+        spans_rows = any(rule.spans_rows for rule in layout.rules) or any(declared_checks(layout))
+        if spans_rows or layout.is_dated:
             return [[]]
         key = layout.entity.key
         touched: exp.Query = sql.select(sql.columns(key), "judged")
@@ -244,7 +252,7 @@ class _Merge:
         kept = partial(outcome_is, Outcome.KEPT)
         checks: list[tuple[GroupCheck, Callable[[], exp.Expr]]] = [(key_check(layout), kept)]
         current: Callable[[], exp.Expr] = kept
-        if layout.entity.version_key != layout.entity.key:
+        if layout.is_dated:
             changed_at = sql.column(layout.entity.version_key[-1])
             last = sql.over(
                 sql.highest(sql.when(kept(), changed_at)), sql.columns(layout.entity.key).values()
@@ -279,7 +287,10 @@ class _Merge:
             ]
         )
         values = sql.columns(column.name for column in ledger_columns(self.layout))
+        # What a rebuild does not find in the source is as fresh as it will ever be.
+        settled = (sql.when(each, spec_version(self.layout)) for each in _is_rebuild(self.layout))
         return values | {
+            SPEC: sql.coalesce(*settled, sql.column(SPEC)),
             DELIVERY: sql.cast(sql.column(_DELIVERED), types.INT),
             SEEN_AT: sql.case((is_new_reject, sql.op("run_time")), otherwise=sql.column(SEEN_AT)),
             PROGRESS: sql.greatest(*(sql.coalesce(each, dawn.copy()) for each in progress)),

@@ -12,7 +12,7 @@ from bloomery_core.ir.project import DateDimension, ProjectIR
 from bloomery_core.lower import sql
 from bloomery_core.lower.blueprint import Blueprint, Column, Consumer, Relation
 from bloomery_core.lower.context import Context
-from bloomery_core.lower.cross_checks import cross_checks, evidence_table
+from bloomery_core.lower.cross_checks import evidence_table
 from bloomery_core.lower.entities import lower_entity
 from bloomery_core.lower.layout import Layout
 from bloomery_core.lower.marts import lower_mart
@@ -30,7 +30,7 @@ def lower_project(ir: ProjectIR, naming: NamingPolicy) -> Blueprint:
     relations = (
         *(relation for entity in entities for relation in entity.relations),
         *_steps(context),
-        *(evidence_table(context, check) for check in cross_checks(context)),
+        *(evidence_table(context, check) for check in context.ir.cross_checks),
         *(relation for mart in ir.marts for relation in lower_mart(context, mart)),
         *lower_rollups(context),
         *(lower_quality_mart(context, layouts) if layouts else ()),

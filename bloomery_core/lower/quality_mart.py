@@ -16,8 +16,7 @@ from bloomery_core.lower.cross_checks import (
     CrossCheck,
     blocking_breaches,
     breaches_of,
-    cross_checks,
-    entities_of,
+    host_check,
 )
 from bloomery_core.lower.gates import gate
 from bloomery_core.lower.layout import (
@@ -65,7 +64,7 @@ def lower_quality_mart(context: Context, layouts: Sequence[Layout]) -> Iterator[
         mart, counts = replace(parts[0], waits_for=()), [sql.table(part.name) for part in parts]
     names = [column.name for column in _TALLY_COLUMNS]
     rows: list[exp.Query] = [sql.select(sql.columns(names), source) for source in counts]
-    rows += [_cross_check_row(context, check) for check in cross_checks(context)]
+    rows += [_cross_check_row(context, check) for check in context.ir.cross_checks]
 
     today = bucket(sql.op("run_time"), types.TIMESTAMP, "day")
     pipeline = sql.Pipeline({"counted": sql.union_all(rows)})
@@ -73,7 +72,8 @@ def lower_quality_mart(context: Context, layouts: Sequence[Layout]) -> Iterator[
         "dated", {"run_id": sql.cast(sql.op("run_id"), types.STRING), "run_date": today}
     )
     role = {f"run_{grain}": bucket(sql.column("run_date"), types.DATE, grain) for grain in BUCKETS}
-    # A project with no mart must fail on these checks too.
+    # A project with no other mart must fail on these checks too. Their tests are here, behind
+    # the gate, so that it is the gate's fuller message that stops a build.
     breaches = list(blocking_breaches(context, context.ir.entity_named))
     yield replace(
         mart,
@@ -85,6 +85,7 @@ def lower_quality_mart(context: Context, layouts: Sequence[Layout]) -> Iterator[
         ),
         query=pipeline.finish(sql.columns([*names, "run_id", "run_date"]) | role),
         gate=gate(f"mart '{_NAME}'", breaches),
+        checks=tuple(host_check(context, check) for check in context.ir.cross_checks),
     )
 
 
@@ -159,7 +160,7 @@ def _outcomes(layout: Layout) -> exp.Query:
 
 
 def _cross_check_row(context: Context, check: CrossCheck) -> exp.Query:
-    entity = context.ir.entity_named[entities_of(check)[0]]
+    entity = context.ir.entity_named[check.entities[0]]
     labels = (entity.name, _all_mappings(entity), check.name, str(check.disposition))
     values = {
         name: sql.cast(text, types.STRING) for name, text in zip(_LABELS, labels, strict=True)

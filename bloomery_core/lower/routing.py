@@ -120,7 +120,7 @@ class Router:
             live = filter(None, [self._is_live()])
             return sql.over(function, [sql.column(rule.field), *self._partition(), *live])
 
-        if layout.entity.version_key == layout.entity.key:
+        if not layout.is_dated:
             repeats = sql.binary(exp.GT, among_peers(sql.count()), 1)
         else:  # the versions of one key may share a value
             first, last = (among_peers(end(layout.key_text())) for end in (sql.lowest, sql.highest))

@@ -63,9 +63,8 @@ a_failed_reconcile_holds_back_the_marts:
       rows:
         select rule, rows_failed from gold.mart_data_quality where rule in ('adds_up', 'has_charges'):
           [[adds_up, 0], [has_charges, 1]]
-    - dbt: run
-      sql: update bronze.invoices set total = 31 where id = 1
-      blocked: [adds_up, id=1]
+    - sql: update bronze.invoices set total = 31 where id = 1
+      blocked: [adds_up (charge against invoice), id=1]
       rows:
         select sum(total) from gold.mart_invoices: [[35]]
 

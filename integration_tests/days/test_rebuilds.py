@@ -1,0 +1,83 @@
+"""The user's explicit rebuild, and a build that is killed, on each host."""
+
+import signal
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+from integration_tests import harness
+from integration_tests.days.compare import assert_agrees
+from integration_tests.days.model import Model
+from integration_tests.days.stories import loading, specs
+from integration_tests.days.test_host_days import unblocked_stories
+from integration_tests.harness.cases import assert_rows
+
+SPECS = """
+    spec_version: 1
+    entities:
+      rate: &rate
+        grain: one row per tariff
+        key: [id]
+        source: rates
+        ingestion: {ingested_at: "$.since", row_id: "$.event"}
+        quarantine: {retention: 90d}
+        materialization: incremental_by_key
+        fields: {id: int, label: {type: string, transform: [lower]}, cents: int, since: timestamp}
+      dated_rate: {<<: *rate, scd: type2, history: {changed_at: since}}
+"""
+NOTICE = "an earlier version of its specs"
+
+
+def test_a_rebuild_applies_an_edit_and_keeps_history_and_rejects(project):
+    project.write_specs(SPECS)
+    project.sql("""
+        create table bronze.rates as from (values
+          (1, 'Gone', '1', timestamp '2024-01-01', 'a'), (2, 'Bad', 'x', '2024-01-01', 'b'),
+          (3, 'Old', '3', '2024-01-01', 'c'), (4, 'New', '4', '2024-03-01', 'd')
+        ) t(id, label, cents, since, event)
+    """)
+    project.build().ok()
+    project.sql("delete from bronze.rates where id <= 2")
+    project.edit("[lower]", "[upper]")
+    assert NOTICE in project.build(1).ok().output
+    assert_rows(project.sql("select label from silver.dated_rate"), [["gone"], ["old"], ["NEW"]])
+
+    if project.host == "dbt":
+        rebuilt = project.run("dbt", "build", "--full-refresh")
+    else:
+        ledgers = ("--restate-model", "silver.*__ledger")
+        rebuilt = project.run("sqlmesh", "plan", *ledgers, "--auto-apply", "--no-prompts")
+    assert NOTICE not in rebuilt.ok().output
+    assert_rows(project.sql("select label from silver.rate"), [["OLD"], ["NEW"]])
+    assert_rows(project.sql("select label from silver.dated_rate"), [["gone"], ["OLD"], ["NEW"]])
+    for entity in ("rate", "dated_rate"):
+        assert_rows(project.sql(f"select _source_row_id from silver.{entity}__reject"), [["b"]])
+
+
+def test_a_killed_build_loses_and_doubles_nothing(project):
+    stories = unblocked_stories(3, 2)
+    models = {story.name: Model() for story in stories}
+    for number in range(2):
+        for story in stories:
+            day = story.days[number]
+            project.write(f"specs/{story.name}.yaml", specs(story.name, day.rules))
+            project.sql(";\n".join(loading(story.name, day)))
+            models[story.name].build(day)
+        if number:
+            _kill_after_first_ledger(project)
+        project.build(number).ok()
+    for name, model in models.items():
+        assert_agrees(project.sql, name, model)
+
+
+def _kill_after_first_ledger(project):
+    if project.host == "dbt":
+        process, done = project.start("dbt", "build"), "OK created"
+    else:
+        script = Path(harness.__file__).with_name("sqlmesh_on_day.py")
+        tomorrow = f"{datetime.now(UTC) + timedelta(days=1):%Y-%m-%d %H:%M:%S}"
+        process, done = project.start("python", "-u", str(script), tomorrow), "[1/1]"
+    with process:
+        for line in process.stdout:
+            if done in line and "__ledger" in line:
+                process.kill()
+    assert process.returncode == -signal.SIGKILL
