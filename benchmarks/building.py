@@ -1,0 +1,115 @@
+"""What the generated SQL costs, under `dbt build` on DuckDB."""
+
+import shutil
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+import duckdb
+
+from benchmarks.measuring import Cost, Result, best, new_project, run
+
+HERE = Path(__file__).parent
+_WAREHOUSE = "warehouse.duckdb"
+# A tenth of the rows repeat a key, and one in twenty breaks a rule. A million land in ten days.
+SALES = """
+select
+  case when i % 1000 <> 7 then 'S' || (i - (i % 10 = 9)::int) end as id,
+  case when i % 50 = 3 then 'nobody' else ' Buyer' || hash(i) % 90000 || '@Example.com' end as email,
+  case when i % 100 = 11 then 'lost' else ['open', 'paid', 'void'][i % 3 + 1] end as status,
+  case when i % 100 = 22 then '3.7' else (hash(i, 1) % 100)::text end as quantity,
+  case when i % 100 = 33 then 'n/a' else (hash(i, 2) % 100000 / 100)::decimal(8, 2)::text end as amount,
+  case when i % 100 = 44 then 'today' else (date '2020-01-01' + (i // 9000)::int)::text end as sold_on,
+  'L' || i // 100000 as _load_id,
+  timestamp '2024-01-01' + to_milliseconds(i * 864) as _ingested_at,
+  'r' || i as _source_row_id
+from range({0}, {1}) numbers(i)
+"""
+
+
+def measure(scratch: Path, peer: Path) -> Iterator[Result]:
+    yield _dirty_rows(scratch / "dirty")
+    yield _tpch(scratch / "tpch")
+    yield _incremental(scratch / "incremental")
+
+
+def _dirty_rows(folder: Path) -> Result:
+    projects = _with_specs(folder, HERE / "dirty_rows.yaml"), _by_hand(folder, "dirty")
+    overheads = _costs(_source(folder, "empty", sales=SALES.format(0, 0)), *projects)
+    costs = _costs(_source(folder, "full", sales=SALES.format(0, 1_000_000)), *projects)
+    values = "id, email, status, quantity, amount, sold_on, _quality_flags"
+    _assert_same(projects, f"select sum(hash({values})) from {{}}sale", "silver.")
+    _assert_same(projects, "select count(*) from {}sale__reject", "silver.")
+    ours, theirs = (cost - overhead for cost, overhead in zip(costs, overheads, strict=True))
+    return Result("build 1M dirty rows, against SQL by hand", ours, theirs, 1.3)
+
+
+def _tpch(folder: Path) -> Result:
+    specs = sorted((HERE.parent / "examples/tpch/specs").iterdir())
+    projects = _with_specs(folder, *specs), _by_hand(folder, "tpch")
+    run("tpchgen-cli", "parquet", "--scale-factor", "1", "--output-dir", folder / "data")
+    tables = {file.stem: f"from '{file}'" for file in (folder / "data").iterdir()}
+    ours, theirs = _costs(_source(folder, "full", **tables), *projects)
+    _assert_same(projects, "select sum(hash(columns(*))) from {}mart_line_items", "gold.")
+    return Result("build the TPC-H mart, against a dbt project by hand", ours, theirs, 1.3)
+
+
+def _incremental(folder: Path) -> Result:
+    project = _with_specs(folder, HERE / "dirty_rows.yaml")
+    spec = project / "specs/dirty_rows.yaml"
+    kind = "materialization: incremental_by_key\n    arrival_lag: 6h"
+    spec.write_text(spec.read_text().replace("materialization: full", kind))
+    [overhead] = _costs(_source(folder, "empty", sales=SALES.format(0, 0)), project)
+    first = _build(_source(folder, "full", sales=SALES.format(0, 10_000_000)), project).seconds
+    built = Path(shutil.copy(project / _WAREHOUSE, folder / "built.duckdb"))
+    with duckdb.connect(built) as connection:
+        connection.execute(f"insert into bronze.sales {SALES.format(10_000_000, 10_100_000)}")
+    [second] = _costs(built, project)
+    return Result(
+        "add 1% to 10M rows, against the full build", second - overhead, first - overhead, 0.1
+    )
+
+
+def _with_specs(folder: Path, *specs: Path) -> Path:
+    project = new_project(folder / "specified")
+    for spec in specs:
+        shutil.copy(spec, project / "specs")
+    return project
+
+
+def _by_hand(folder: Path, name: str) -> Path:
+    project = new_project(folder / "by_hand")
+    for ours in ("bloomery.yaml", "packages.yml", "package-lock.yml"):
+        (project / ours).unlink(missing_ok=True)
+    shutil.copytree(HERE / "by_hand" / name, project / "models", dirs_exist_ok=True)
+    with (project / "dbt_project.yml").open("a") as settings:
+        settings.write("\nmodels: {+materialized: table}\n")
+    return project
+
+
+def _source(folder: Path, name: str, **tables: str) -> Path:
+    file = folder / f"{name}.duckdb"
+    with duckdb.connect(file) as connection:
+        connection.execute("create schema bronze")
+        for table, query in tables.items():
+            connection.execute(f"create table bronze.{table} as {query}")
+    return file
+
+
+def _build(source: Path, project: Path) -> Cost:
+    shutil.copy(source, project / _WAREHOUSE)
+    return run("dbt", "build", cwd=project)
+
+
+def _costs(source: Path, *projects: Path) -> list[float]:
+    return [cost.seconds for cost in best(*(partial(_build, source, each) for each in projects))]
+
+
+def _assert_same(projects: tuple[Path, Path], query: str, our_schema: str) -> None:
+    """A ratio means something only if both sides did the same job."""
+    answers = []
+    for project, schema in zip(projects, (our_schema, "main."), strict=True):
+        with duckdb.connect(project / _WAREHOUSE) as connection:
+            answers.append(connection.execute(query.format(schema)).fetchall())
+    if answers[0] != answers[1]:
+        raise SystemExit(f"the two sides disagree on `{query}`: {answers}")
