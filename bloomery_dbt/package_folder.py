@@ -12,6 +12,7 @@ from filelock import FileLock
 
 from bloomery_core.errors import SpecWarning
 from bloomery_core.folder import ProjectFolder, read_folder
+from bloomery_core.memory import collection_paused
 from bloomery_dbt import PACKAGE_NAME
 
 LOCAL_PATH = ".bloomery/dbt"
@@ -78,6 +79,7 @@ class PackageFolder:
         return local if installed.is_symlink() else installed
 
 
+@collection_paused()
 def _generate(
     folder: ProjectFolder, engine: str, target: str, home: Path, *, is_intact: bool
 ) -> tuple[SpecWarning, ...]:

@@ -1,5 +1,6 @@
 """Runs inside each dbt command, so that dbt parses a package that matches the specs."""
 
+import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -45,7 +46,7 @@ def _parsing_watched(package: PackageFolder, generated: tuple[str, ...]) -> Iter
     original, parse = vars(ManifestLoader)["get_full_manifest"], ManifestLoader.get_full_manifest
 
     def parse_current(config: RuntimeConfig, **options: Any) -> Manifest:
-        with _reported(package.root), package.locked():
+        with _reported(package.root), package.locked(), _collecting_rarely():
             # Another command may have come between, and `dbt retry` switches to its own target.
             if _state(package, config) != generated:
                 _refresh(package, config)
@@ -67,6 +68,19 @@ def _parsing_watched(package: PackageFolder, generated: tuple[str, ...]) -> Iter
         yield
     finally:
         ManifestLoader.get_full_manifest = original  # type: ignore[method-assign]
+
+
+@contextmanager
+def _collecting_rarely() -> Iterator[None]:
+    """At Python's default rate, looking for garbage takes a third of the time that dbt needs to load a
+    large package. A cold parse makes too much of it to pause the collector altogether.
+    """
+    thresholds = gc.get_threshold()
+    gc.set_threshold(100_000)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*thresholds)
 
 
 def _check_engine(config: Any) -> None:
