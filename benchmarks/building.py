@@ -15,11 +15,13 @@ _WAREHOUSE = "warehouse.duckdb"
 SALES = """
 select
   case when i % 1000 <> 7 then 'S' || (i - (i % 10 = 9)::int) end as id,
-  case when i % 50 = 3 then 'nobody' else ' Buyer' || hash(i) % 90000 || '@Example.com' end as email,
+  case when i % 50 = 3 then 'nobody' else ' Ab' || hash(i) % 90000 || '@Example.com' end as email,
   case when i % 100 = 11 then 'lost' else ['open', 'paid', 'void'][i % 3 + 1] end as status,
   case when i % 100 = 22 then '3.7' else (hash(i, 1) % 100)::text end as quantity,
-  case when i % 100 = 33 then 'n/a' else (hash(i, 2) % 100000 / 100)::decimal(8, 2)::text end as amount,
-  case when i % 100 = 44 then 'today' else (date '2020-01-01' + (i // 9000)::int)::text end as sold_on,
+  case when i % 100 = 33 then 'n/a'
+    else (hash(i, 2) % 100000 / 100)::decimal(8, 2)::text end as amount,
+  case when i % 100 = 44 then 'today'
+    else (date '2020-01-01' + (i // 9000)::int)::text end as sold_on,
   'L' || i // 100000 as _load_id,
   timestamp '2024-01-01' + to_milliseconds(i * 864) as _ingested_at,
   'r' || i as _source_row_id

@@ -1,4 +1,4 @@
-"""Runs commands and says what they cost. CPU time is used throughout: it suffers least from load."""
+"""Runs commands and says what they cost. Time is CPU time, which suffers least from load."""
 
 import os
 import subprocess

@@ -33,7 +33,7 @@ def lower_project(ir: ProjectIR, naming: NamingPolicy) -> Blueprint:
         *(evidence_table(context, check) for check in context.ir.cross_checks),
         *(relation for mart in ir.marts for relation in lower_mart(context, mart)),
         *lower_rollups(context),
-        *(lower_quality_mart(context, layouts) if layouts else ()),
+        *(lower_quality_mart(context, layouts) if layouts or ir.cross_checks else ()),
         *([_calendar(context, ir.date_dimension)] if ir.date_dimension else ()),
     )
     return Blueprint(

@@ -9,6 +9,7 @@ from bloomery_core import types
 from bloomery_core.ir.entities import Entity
 from bloomery_core.ir.marts import BUCKETS
 from bloomery_core.ir.node import Metadata
+from bloomery_core.ir.quality_metrics import QUALITY_MART
 from bloomery_core.lower import sql
 from bloomery_core.lower.blueprint import Column, Own, Relation
 from bloomery_core.lower.context import Context
@@ -32,7 +33,7 @@ from bloomery_core.lower.name_lists import has_name, joined
 from bloomery_core.lower.rejects import mapping_name
 from bloomery_core.lower.terms import bucket
 
-_NAME, _WHOLE_ENTITY = "data_quality", "(entity)"
+_WHOLE_ENTITY = "(entity)"
 _LABELS = ("entity", "mapping", "rule", "disposition")
 _EVALUATED = (Outcome.KEPT, Outcome.QUARANTINED, Outcome.EXPIRED)
 _COUNTS = {
@@ -51,17 +52,16 @@ _ENTITIES_A_QUERY = 50
 
 
 def lower_quality_mart(context: Context, layouts: Sequence[Layout]) -> Iterator[Relation]:
-    name = context.mart(_NAME)
+    name = context.mart(QUALITY_MART.name)
     starts = range(0, len(layouts), _ENTITIES_A_QUERY)
-    parts = [
-        _tally(context.mart(_NAME, f"part{number}"), name, layouts[start:][:_ENTITIES_A_QUERY])
-        for number, start in enumerate(starts, 1)
-    ]
-    if len(parts) == 1:
-        mart, counts = parts[0], [sql.derived(parts[0].query, "entities")]
+    groups = [layouts[start : start + _ENTITIES_A_QUERY] for start in starts]
+    if len(groups) > 1:
+        parts = [context.mart(QUALITY_MART.name, f"part{n + 1}") for n in range(len(groups))]
+        for part, group in zip(parts, groups, strict=True):
+            yield _table(part, name, _tally(group), group)
+        counts: list[exp.Expr] = [sql.table(part) for part in parts]
     else:
-        yield from parts
-        mart, counts = replace(parts[0], waits_for=()), [sql.table(part.name) for part in parts]
+        counts = [sql.derived(_tally(group), "entities") for group in groups]
     names = [column.name for column in _TALLY_COLUMNS]
     rows: list[exp.Query] = [sql.select(sql.columns(names), source) for source in counts]
     rows += [_cross_check_row(context, check) for check in context.ir.cross_checks]
@@ -72,24 +72,35 @@ def lower_quality_mart(context: Context, layouts: Sequence[Layout]) -> Iterator[
         "dated", {"run_id": sql.cast(sql.op("run_id"), types.STRING), "run_date": today}
     )
     role = {f"run_{grain}": bucket(sql.column("run_date"), types.DATE, grain) for grain in BUCKETS}
+    query = pipeline.finish(sql.columns([*names, "run_id", "run_date"]) | role)
     # A project with no other mart must fail on these checks too. Their tests are here, behind
     # the gate, so that it is the gate's fuller message that stops a build.
     breaches = list(blocking_breaches(context, context.ir.entity_named))
     yield replace(
-        mart,
-        name=name,
+        _table(name, name, query, layouts),
         columns=(
             *_TALLY_COLUMNS,
             Column("run_id", types.STRING),
             *(Column(each, types.DATE) for each in ("run_date", *role)),
         ),
-        query=pipeline.finish(sql.columns([*names, "run_id", "run_date"]) | role),
-        gate=gate(f"mart '{_NAME}'", breaches),
+        gate=gate(f"mart '{QUALITY_MART.name}'", breaches),
         checks=tuple(host_check(context, check) for check in context.ir.cross_checks),
     )
 
 
-def _tally(name: Own, mart: Own, layouts: Sequence[Layout]) -> Relation:
+def _table(name: Own, mart: Own, query: exp.Query, layouts: Sequence[Layout]) -> Relation:
+    return Relation(
+        name=name,
+        subject=mart.name,
+        spec_file="",
+        columns=_TALLY_COLUMNS,
+        query=query,
+        metadata=Metadata(description="What the latest build made of each entity's source rows."),
+        waits_for=tuple(layout.published for layout in layouts),
+    )
+
+
+def _tally(layouts: Sequence[Layout]) -> exp.Query:
     def total(is_counted: exp.Expr, *outcomes: Outcome) -> exp.Expr:
         rows = sql.when(sql.all_of([is_counted, outcome_is(*outcomes)]), sql.column("row_count"))
         return sql.cast(sql.coalesce(exp.Sum(this=rows), 0), types.INT)
@@ -117,15 +128,7 @@ def _tally(name: Own, mart: Own, layouts: Sequence[Layout]) -> Relation:
         ],
         group_by=sql.columns(_LABELS, "rules").values(),
     )
-    return Relation(
-        name=name,
-        subject=mart.name,
-        spec_file="",
-        columns=_TALLY_COLUMNS,
-        query=sql.with_ctes({"outcomes": sql.union_all([*map(_outcomes, layouts)])}, query),
-        metadata=Metadata(description="What the latest build made of each entity's source rows."),
-        waits_for=tuple(layout.published for layout in layouts),
-    )
+    return sql.with_ctes({"outcomes": sql.union_all([*map(_outcomes, layouts)])}, query)
 
 
 def _labels(layout: Layout) -> Iterator[tuple[str, ...]]:
