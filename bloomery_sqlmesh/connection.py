@@ -109,6 +109,10 @@ class _ProdTables(Embedding):
     def _deployed(self) -> dict[str, SnapshotTableInfo]:
         with _reported("SQLMesh could not read its state"):
             prod = self._context.state_reader.get_environment(PROD)
+        if prod and not prod.finalized_ts:
+            raise WarehouseError(
+                "the last plan for prod has not finished", hint="run `sqlmesh plan` again first"
+            )
         return {snapshot.name: snapshot for snapshot in prod.snapshots} if prod else {}
 
     def _quoted(self, table: str) -> str:

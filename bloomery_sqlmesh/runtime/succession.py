@@ -37,11 +37,6 @@ class Succession:
         self._write(_LIVE, table)
         self.outdate_copy()
 
-    def forget(self, table: str) -> None:
-        for role in (_LIVE, _COPY):
-            if self._read(role) == table:
-                self.adapter.drop_view(self._view(role))
-
     def _read(self, role: str) -> str | None:
         if not self.adapter.table_exists(self._view(role)):
             return None
