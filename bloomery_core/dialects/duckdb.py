@@ -8,34 +8,30 @@ from bloomery_core import values
 from bloomery_core.dialects import duckdb_decimals, json_numbers
 from bloomery_core.dialects.base import Dialect
 from bloomery_core.dialects.spelling import Respelt, Spelling, Use, by_operand, by_unit
-from bloomery_core.dialects.standard import (
-    EPOCH_RANGE,
-    STANDARD,
-    scale_of,
-)
+from bloomery_core.dialects.standard import EPOCH_RANGE, STANDARD, scale_of
 
 # Unlike a cast, this takes no notice of the session's zone.
 _IN_UTC = "MAKE_TIMESTAMP(EPOCH_US(TRY_CAST({x} AS TIMESTAMPTZ)))"
 _AS_IT_IS = "TRY_CAST({x} AS {type})"
+_IF_FINITE = f"IF(ISFINITE({_AS_IT_IS}), {_AS_IT_IS}, NULL)"
+_IS_INT = "TYPEOF({x}) IN ('INTEGER', 'BIGINT')"
 _FITTING = {
-    "int": "TYPEOF({x}) IN ('INTEGER', 'BIGINT')",
-    "decimal": "TYPEOF({x}) LIKE 'DECIMAL%)' OR TYPEOF({x}) IN ('INTEGER', 'BIGINT')",
-    "float": f"TYPEOF({{x}}) = 'DOUBLE' AND ISFINITE({_AS_IT_IS})",
-    "bool": "TYPEOF({x}) = 'BOOLEAN'",
-    "date": f"TYPEOF({{x}}) = 'DATE' AND ISFINITE({_AS_IT_IS})",
-    "timestamp": f"TYPEOF({{x}}) = 'TIMESTAMP' AND ISFINITE({_AS_IT_IS})",
+    "int": {_IS_INT: _AS_IT_IS},
+    "decimal": {f"TYPEOF({{x}}) LIKE 'DECIMAL%)' OR {_IS_INT}": _AS_IT_IS},
+    "float": {"TYPEOF({x}) = 'DOUBLE'": _IF_FINITE},
+    "bool": {"TYPEOF({x}) = 'BOOLEAN'": _AS_IT_IS},
+    "date": {"TYPEOF({x}) = 'DATE'": _IF_FINITE},
+    "timestamp": {
+        "TYPEOF({x}) = 'TIMESTAMP'": _IF_FINITE,
+        "TYPEOF({x}) = 'TIMESTAMP WITH TIME ZONE'": _IN_UTC,
+    },
 }
 """Source values that need no detour through text."""
 
 
 def _fitting_or(use: Use) -> str:
     """The planner settles a test of the type, and so never computes the text of a typed source."""
-    kind = use.result.kind
-    test, _, is_finite = _FITTING[kind].partition(" AND ")
-    value = f"IF({is_finite}, {_AS_IT_IS}, NULL)" if is_finite else _AS_IT_IS
-    branches = [f"WHEN {test} THEN {value}"]
-    if kind == "timestamp":
-        branches.append(f"WHEN TYPEOF({{x}}) = 'TIMESTAMP WITH TIME ZONE' THEN {_IN_UTC}")
+    branches = (f"WHEN {test} THEN {value}" for test, value in _FITTING[use.result.kind].items())
     return "\n  ".join(["CASE", *branches, "{else}"]) + "\nEND"
 
 
@@ -81,7 +77,8 @@ _DOCUMENT = rf"""CAST(IF(
     {{x}}
   ) AS JSON)"""
 # DuckDB alone takes a trailing comma, NaN and Infinity for JSON.
-_IS_JSON = rf"JSON_VALID({{x}}) AND NOT REGEXP_MATCHES({{x}}, '^{_OUTSIDE_STRINGS}(,\s*[]}}]|[Nn][Aa]|[Ii])')"
+_IS_LENIENT = rf"REGEXP_MATCHES({{x}}, '^{_OUTSIDE_STRINGS}(,\s*[]}}]|[Nn][Aa]|[Ii])')"
+_IS_JSON = f"JSON_VALID({{x}}) AND NOT {_IS_LENIENT}"
 
 
 def _unmarked(text: str, pattern: str = json_numbers.MARKED) -> str:
@@ -102,20 +99,15 @@ def _path(steps: list[str | int]) -> exp.Expr:
 
 
 def _json_with(use: Use) -> Respelt:
-    document, step, child = use.args
+    step = use.args[1]
     if step.is_string:
         changed = "MAP_CONCAT(CAST({x} AS MAP(TEXT, JSON)), MAP([{y}], [{z}]))"
     else:
         changed = "LIST_TRANSFORM(CAST({x} AS JSON[]), LAMBDA _e, _n: IF(_n = {y} + 1, {z}, _e))"
     holder = "OBJECT" if step.is_string else "ARRAY"
     exists = f"JSON_TYPE({{x}}) = '{holder}' AND JSON_EXISTS({{x}}, {{w}})"
-    path = _path([step.name])
-    return f"CASE WHEN {exists} THEN TO_JSON({changed}) ELSE {{x}} END", [
-        document,
-        step,
-        child,
-        path,
-    ]
+    template = f"CASE WHEN {exists} THEN TO_JSON({changed}) ELSE {{x}} END"
+    return template, [*use.args, _path([step.name])]
 
 
 _IS_ISO = f"{_is(values.TIMESTAMP_TEXT)}\n    AND {{x}} NOT LIKE '%0000-__-%'"
@@ -130,9 +122,10 @@ _OPERATIONS: dict[str, Spelling] = {
   ELSE CAST({{x}} AS TEXT)
 END""",
     "source_number": "IF(TYPEOF({x}) = 'JSON', TRIM(CAST({x} AS TEXT), '\"'), CAST({x} AS TEXT))",
-    "source_json": "IF(TYPEOF({x}) = 'VARCHAR', CAST({x} AS TEXT), CAST(TRY_CAST({x} AS JSON) AS TEXT))",
+    "source_json": "IF(TYPEOF({x}) = 'VARCHAR', CAST({x} AS TEXT),"
+    " CAST(TRY_CAST({x} AS JSON) AS TEXT))",
     "fitting_or": _fitting_or,
-    "source_has_text": r"REGEXP_MATCHES(CAST({x} AS TEXT), '\S')",
+    "source_has_text": r"REGEXP_MATCHES(TO_JSON({x}) ->> '$', '\S')",
     "may_be_since": """CASE TYPEOF({x})
   WHEN 'TIMESTAMP' THEN TRY_CAST({x} AS TIMESTAMP) >= {y}
   WHEN 'TIMESTAMP WITH TIME ZONE' THEN TRY_CAST({x} AS TIMESTAMPTZ) >= ({y} AT TIME ZONE 'UTC')
@@ -144,7 +137,7 @@ END""",
     "text_as_decimal": _text_as_decimal,
     "text_as_float": f"""CASE
   WHEN {_is(values.NUMBER_TEXT)}
-  THEN IF(ISFINITE({_AS_IT_IS}), {_AS_IT_IS}, NULL)
+  THEN {_IF_FINITE}
 END""",
     "text_as_bool": f"""CASE
   WHEN {_is(f"({'|'.join(values.TRUE_WORDS)})", "LOWER({x})")} THEN TRUE
@@ -188,7 +181,8 @@ END""",
     # Text
     "upper": "REPLACE(UPPER({x}), 'ẞ', 'ß')",
     "ends_with": "SUFFIX({x}, {y})",
-    "strip_suffix": "CASE WHEN SUFFIX({x}, {y}) THEN LEFT({x}, LENGTH({x}) - LENGTH({y})) ELSE {x} END",
+    "strip_suffix": "CASE WHEN SUFFIX({x}, {y})"
+    " THEN LEFT({x}, LENGTH({x}) - LENGTH({y})) ELSE {x} END",
     "split_part": "STRING_SPLIT({x}, {y})[{z}]",
     "matches": "REGEXP_MATCHES({x}, {y})",
     "regex_extract": "REGEXP_EXTRACT_ALL({x}, {y}, {z})[1]",
@@ -210,7 +204,8 @@ END""",
         "CAST(NULLIF(" + _unmarked("JSON_EXTRACT({x}, {y})") + ", 'null') AS JSON)"
     ),
     "json_elements": _at_path(
-        "CASE WHEN JSON_TYPE({x}, {y}) = 'ARRAY' THEN JSON_EXTRACT(JSON_EXTRACT({x}, {y}), '$[*]') END"
+        "CASE WHEN JSON_TYPE({x}, {y}) = 'ARRAY'"
+        " THEN JSON_EXTRACT(JSON_EXTRACT({x}, {y}), '$[*]') END"
     ),
     "json_child": _at_path("JSON_EXTRACT({x}, {y})"),
     "json_with": _json_with,
@@ -223,7 +218,8 @@ END""",
         else "CAST([] AS TEXT[])"
     ),
     "split_names": "STRING_SPLIT({x}, ',')",
-    "calendar": "(SELECT CAST(UNNEST(GENERATE_SERIES({x}, {y}, INTERVAL '1 DAY')) AS DATE) AS date_day)",
+    "calendar": "(SELECT CAST(UNNEST(GENERATE_SERIES({x}, {y}, INTERVAL '1 DAY')) AS DATE)"
+    " AS date_day)",
 }
 
 _RESERVED = """

@@ -26,13 +26,18 @@ _FITTING = {
 """Source types whose text needs no match against the conversion table, and what it needs."""
 
 
+def _is_of(names: str) -> str:
+    named = [f"CAST('{name}' AS REGTYPE)" for name in names.split()]
+    return "PG_TYPEOF({x}) " + (f"IN ({', '.join(named)})" if named[1:] else f"= {named[0]}")
+
+
 def _fitting_or(use: Use) -> str:
     if use.result.kind not in _FITTING:
         return "{y}"
     names, is_finite = _FITTING[use.result.kind]
-    named = ", ".join(f"CAST('{name}' AS REGTYPE)" for name in names.split())
-    fits = f"PG_TYPEOF({{x}}) IN ({named}){is_finite}"
-    return f"CASE\n  WHEN {fits}\n  THEN CAST({{z}} AS {{type}})\n  {{else}}\nEND"
+    return (
+        f"CASE\n  WHEN {_is_of(names)}{is_finite}\n  THEN CAST({{z}} AS {{type}})\n  {{else}}\nEND"
+    )
 
 
 def _returned_as(use: Use) -> str:
@@ -89,6 +94,11 @@ def _between(unit: str) -> str:
 _SECONDS = {"week": 604800, "day": 86400, "hour": 3600, "minute": 60, "second": 1}
 _MICROSECONDS = r"REGEXP_REPLACE({x}, '([.][0-9]{6})[0-9]+', '\1')"  # a cast would round
 _WITH_POINT = r"REGEXP_REPLACE({}, '^(-?[0-9]+)$', '\1.0')"
+_AS_JSON = "TO_JSON({x}) #>> CAST(ARRAY[] AS TEXT[])"
+_OTHER_SOURCES = f"""WHEN {_is_of("float8")} THEN {_WITH_POINT.format("CAST({x} AS TEXT)")}
+  WHEN {_is_of("json jsonb")} THEN {_AS_JSON}
+  ELSE CAST({{x}} AS TEXT)
+END"""
 _MINIFIED = rf"REGEXP_REPLACE(CAST({{}} AS TEXT), '({json_numbers.STRING})|\s+', '\1', 'g')"
 _NODE = "({x} #> {y})"
 _BY_CODE_POINT = '({x} COLLATE "C")'
@@ -102,19 +112,12 @@ _OPERATIONS: dict[str, Spelling] = {
     "ascending": by_operand("{x} ASC NULLS FIRST", string=f"{_BY_CODE_POINT} ASC NULLS FIRST"),
     "descending": by_operand("{x} DESC NULLS LAST", string=f"{_BY_CODE_POINT} DESC NULLS LAST"),
     # Source values
-    "source_text": f"""CASE PG_TYPEOF({{x}})
-  WHEN CAST('timestamptz' AS REGTYPE)
+    "source_text": f"""CASE
+  WHEN {_is_of("timestamptz")}
   THEN CAST(CAST(CAST({{x}} AS TEXT) AS TIMESTAMPTZ) AT TIME ZONE 'UTC' AS TEXT) || '+00'
-  WHEN CAST('float8' AS REGTYPE) THEN {_WITH_POINT.format("CAST({x} AS TEXT)")}
-  WHEN CAST('jsonb' AS REGTYPE) THEN TO_JSONB({{x}}) #>> CAST(ARRAY[] AS TEXT[])
-  ELSE CAST({{x}} AS TEXT)
-END""",
-    "source_number": f"""CASE PG_TYPEOF({{x}})
-  WHEN CAST('float8' AS REGTYPE) THEN {_WITH_POINT.format("CAST({x} AS TEXT)")}
-  WHEN CAST('jsonb' AS REGTYPE) THEN BTRIM(CAST({{x}} AS TEXT), '"')
-  ELSE CAST({{x}} AS TEXT)
-END""",
-    "source_json": "(TO_JSON({x}) #>> CAST(ARRAY[] AS TEXT[]))",
+  {_OTHER_SOURCES}""",
+    "source_number": f"CASE\n  {_OTHER_SOURCES}",
+    "source_json": f"({_AS_JSON})",
     "returned_as": _returned_as,
     "fitting_or": _fitting_or,
     # Conversions
@@ -163,7 +166,8 @@ END""",
     "substring_from": "SUBSTRING({x}, CAST({y} AS INT))",
     "left": "LEFT({x}, CAST({y} AS INT))",
     "right": "RIGHT({x}, CAST({y} AS INT))",
-    "split_part": "CASE WHEN {x} = '' AND {z} = 1 THEN '' ELSE (STRING_TO_ARRAY({x}, {y}))[{z}] END",
+    "split_part": "CASE WHEN {x} = '' AND {z} = 1 THEN ''"
+    " ELSE (STRING_TO_ARRAY({x}, {y}))[{z}] END",
     "like": "({x} LIKE {y} ESCAPE '')",
     "matches": _with_pattern("({x} ~ {y})"),
     "regex_extract": _with_pattern("REGEXP_SUBSTR({x}, {y}, 1, 1, '', {z})"),

@@ -88,7 +88,7 @@ def _json_with(use: Use) -> str:
 
 def _divide(use: Use) -> str:
     """A quotient has the larger scale of its operands, and is rounded to it."""
-    scale, finer = scale_of(use.result), scale_of(use.operands[1]) - scale_of(use.result)
+    finer = scale_of(use.operands[1]) - scale_of(use.result)
     if finer <= 0:
         return "(CAST({x} AS {type}) / NULLIF({y}, 0))"
     if finer > 7:  # no room to shift; rounding first at so many more places all but never shows
@@ -171,7 +171,8 @@ END""",
   THEN TRY_CAST({{x}} AS DOUBLE)
 END""",
     "text_as_bool": as_bool(f"LOWER(TRIM({{x}}, {WHITESPACE}))"),
-    "text_as_date": f"CASE\n  WHEN {_IS_ISO}\n  THEN TRY_CAST(SUBSTR(TRIM({{x}}), 1, 10) AS DATE)\nEND",
+    "text_as_date": f"CASE\n  WHEN {_IS_ISO}\n"
+    f"  THEN TRY_CAST(SUBSTR(TRIM({{x}}), 1, 10) AS DATE)\nEND",
     "text_as_timestamp": f"""CASE
   WHEN {_IS_ISO} THEN CASE
     WHEN REGEXP_LIKE({{x}}, '{values.HAS_OFFSET}')
@@ -259,11 +260,11 @@ END""",
 _RESERVED = """
 alter and as between by case cast constraint create cross cube current_catalog current_date
 current_path current_role current_schema current_time current_timestamp current_user deallocate
-delete describe distinct drop else end escape except execute exists extract false for from full group
-grouping having in inner insert intersect into is join json_array json_exists json_object json_query
-json_table json_value left like listagg localtime localtimestamp natural normalize not null on or
-order outer prepare recursive right rollup select skip table then trim true uescape union unnest
-using values when where with
+delete describe distinct drop else end escape except execute exists extract false for from full
+group grouping having in inner insert intersect into is join json_array json_exists json_object
+json_query json_table json_value left like listagg localtime localtimestamp natural normalize not null
+on or order outer prepare recursive right rollup select skip table then trim true uescape union
+unnest using values when where with
 """
 
 DIALECT = Dialect(

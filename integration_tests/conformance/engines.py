@@ -57,12 +57,10 @@ class Engine:
 
     def table(self, columns: Mapping[str, types.LogicalType], rows: Sequence[Sequence]) -> str:
         """A query that gives `rows`, numbered from 0 in the column `n`."""
-        typed = [
-            [n, *(sql.cast(_text(v), t) for v, t in zip(row, columns.values(), strict=True))]
-            for n, row in enumerate(rows)
-        ]
-        listed = sql.rows_of(typed, "listed", ["n", *columns])
-        return self.dialect.render(sql.select({}, listed, star=True))
+        texts = [[n, *map(_text, row)] for n, row in enumerate(rows)]
+        typed = {name: sql.cast(sql.column(name), of) for name, of in columns.items()}
+        listed = sql.rows_of(texts, "listed", ["n", *columns])
+        return self.dialect.render(sql.select({"n": sql.column("n"), **typed}, listed))
 
 
 def _text(value: object) -> exp.Expr:

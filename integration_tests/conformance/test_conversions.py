@@ -193,6 +193,15 @@ def test_a_typed_value_converts_as_its_text_would(engine, stored):
     assert rows == [*map(list, FROM_TYPED[stored].values()), [None] * len(TARGETS)]
 
 
+def test_a_scalar_in_a_json_column_converts_as_its_text_would(engine):
+    as_stored = "JSON_PARSE({})" if engine.name == "trino" else "CAST({} AS JSON)"
+    texts = ["""'"2"'""", "'2'", "'null'", """'""'""", """'"x"'"""]
+    listed = ", ".join(f"({n}, {as_stored.format(text)})" for n, text in enumerate(texts))
+    source = f"SELECT * FROM (VALUES {listed}) AS listed(n, v)"
+    assert read(engine, {"x": chain("int")}, source) == [[2], [2], [None], [None], [FAILS]]
+    assert read(engine, {"x": chain("string")}, source) == [["2"], ["2"], [None], [""], ["x"]]
+
+
 def test_a_float_that_is_no_number_fails(engine):
     source = engine.table({"v": parse_type("float")}, [["NaN"], ["Infinity"], ["1e300"]])
     assert read(engine, {"x": chain("float")}, source) == [[FAILS], [FAILS], [1e300]]

@@ -200,7 +200,7 @@ def test_the_cases_use_every_function():
         ("decimal(38,9)", "decimal(38,9)"),
         ("decimal(38,18)", "decimal(38,18)"),
     ],
-    ids=" / ".join,
+    ids=" by ".join,
 )
 def test_quotients_are_correctly_rounded(engine, operands):
     columns = dict(zip("ab", map(parse_type, operands), strict=True))
