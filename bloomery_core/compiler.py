@@ -15,6 +15,7 @@ from bloomery_core.resolve.exposures import resolve_exposures
 from bloomery_core.resolve.fields import Surroundings
 from bloomery_core.resolve.marts import resolve_marts
 from bloomery_core.resolve.metrics import resolve_metrics
+from bloomery_core.resolve.own_sources import missing_columns
 from bloomery_core.resolve.references import check_references
 from bloomery_core.resolve.relationships import resolve_relationships
 from bloomery_core.spec import Catalog, Project
@@ -112,6 +113,7 @@ def _with_readers(
         from bloomery_core.resolve.steps import resolve_steps
 
         ir = resolve_steps(project, steps, ir, failures)
+    failures.add(*missing_columns(ir))
     with failures.gathering():
         require_no_cycle(ir)
     return ir

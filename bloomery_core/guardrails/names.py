@@ -84,6 +84,8 @@ def columns_are_distinct(ir: ProjectIR) -> Iterator[GuardrailError]:
     for rollup in ir.rollups:
         stored = (*rollup.keep, *rollup.measures)
         yield from _clashes("column", (), [_Claim(m.name, f"'{m.name}'", m.at) for m in stored])
+    metrics = (_Claim(m.name, f"the metric '{m.name}'", m.at) for m in ir.metrics)
+    yield from _clashes("column", (), sorted(metrics, key=lambda claim: bool(claim.at.file)))
     for check in ir.reconcile:
         yield from _evidence_columns(check.name, check.left.by, _RECONCILE_COLUMNS, check.at)
     for each in ir.coverage:

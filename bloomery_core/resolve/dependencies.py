@@ -7,6 +7,7 @@ from bloomery_core.errors import CircularDerivation
 from bloomery_core.ir.entities import Entity
 from bloomery_core.ir.node import Disposition
 from bloomery_core.ir.project import ProjectIR
+from bloomery_core.ir.quality_metrics import QUALITY_MART
 from bloomery_core.ir.terms import Call, walk
 from bloomery_core.location import Location
 
@@ -35,6 +36,10 @@ def relation_graph(ir: ProjectIR) -> dict[str, Reads]:
         reads |= dict.fromkeys(map(_silver, mart.entities_read), mart.at)
     for rollup in ir.rollups:
         graph[_gold(rollup.name)] = {_gold(rollup.of): rollup.at}
+    for reconcile in ir.reconcile:
+        sides = dict.fromkeys(map(_silver, reconcile.entities), reconcile.at)
+        graph[_silver(f"{reconcile.name}__reconcile")] = sides
+    graph[_gold(QUALITY_MART.name)] = {_silver(each.name): each.at for each in ir.entities}
     return graph
 
 
@@ -56,7 +61,10 @@ def require_no_cycle(ir: ProjectIR) -> None:
     try:
         graphlib.TopologicalSorter(graph).prepare()
     except graphlib.CycleError as error:
-        cycle = error.args[1][::-1]
+        loop = error.args[1][:0:-1]
+        # Start at an entity: what a mart reads is rarely the mistake.
+        start = next(n for n, name in enumerate(loop) if name.startswith("silver."))
+        cycle = [*loop[start:], *loop[: start + 1]]
         raise CircularDerivation(
             f"{cycle[0]} would have to be built before itself: {' -> '.join(cycle)}",
             at=graph[cycle[0]][cycle[1]],

@@ -10,8 +10,10 @@ from bloomery_core.spec.exposures import ExposureSpec
 
 
 def resolve_exposures(project: Project, failures: Failures) -> tuple[Exposure, ...]:
-    metrics = {*project.metrics, *(metric.name for metric in QUALITY_METRICS)}
-    marts = {*project.marts, *project.rollups, QUALITY_MART.name}
+    metrics, marts = {*project.metrics}, {*project.marts, *project.rollups}
+    if project.mappings:
+        metrics.update(metric.name for metric in QUALITY_METRICS)
+        marts.add(QUALITY_MART.name)
     for name, spec in project.exposures.items():
         failures.add(*_dangling(name, spec, "metric", metrics))
         failures.add(*_dangling(name, spec, "mart", marts))

@@ -16,14 +16,13 @@ from bloomery_core.ir.entities import (
 )
 from bloomery_core.ir.terms import Read, SourcePath, Term
 from bloomery_core.resolve.fields import FieldResolver
+from bloomery_core.resolve.recipes import ANY_AMOUNT
 from bloomery_core.spec.mappings import ExcludeSpec, MappingSpec
 from bloomery_core.typecheck.operations import compare
 from bloomery_core.typecheck.paths import parse_path
 from bloomery_core.values import Scalar
 
 _INGESTION_KEYS = {LOAD_ID: "load_id", INGESTED_AT: "ingested_at", SOURCE_ROW_ID: "row_id"}
-# A source value must not be rounded, or overflow, because the literal beside it is short.
-_ANY_AMOUNT = types.DecimalType(types.MAX_PRECISION, 18)
 
 
 def resolve_mapping(resolver: FieldResolver, failures: Failures) -> Mapping:
@@ -76,7 +75,7 @@ def _literal_type(values: Sequence[Scalar], op: str) -> types.LogicalType:
     if kinds == {types.INT} and op in ("eq", "in"):
         return types.INT
     if all(isinstance(kind, types.NUMERIC) for kind in kinds):
-        return types.FLOAT if types.FLOAT in kinds else _ANY_AMOUNT
+        return types.FLOAT if types.FLOAT in kinds else ANY_AMOUNT
     if kinds == {types.DATE, types.TIMESTAMP}:
         return types.TIMESTAMP
     return kinds.pop() if len(kinds) == 1 else types.STRING

@@ -1,6 +1,7 @@
 """The recipe that a mapping records, and the term that it computes."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 
 from bloomery_core import types
 from bloomery_core.errors import (
@@ -14,10 +15,13 @@ from bloomery_core.spec import Catalog
 from bloomery_core.spec.catalog import RecipeSpec
 from bloomery_core.spec.entities import FieldSpec
 from bloomery_core.spec.fields import FieldMappingSpec
-from bloomery_core.typecheck.conversions import assign, convert
+from bloomery_core.typecheck.arithmetic import SYMBOLS
+from bloomery_core.typecheck.conversions import convert
 from bloomery_core.typecheck.expressions import check_expression, names_read
 
 _ORDERINGS = ("lt", "lte", "gt", "gte", "between", "least", "greatest")
+ANY_AMOUNT = types.DecimalType(types.MAX_PRECISION, 18)
+"""For a source number of no stated type, which must neither overflow nor be rounded early."""
 
 
 def chosen_recipe(
@@ -64,42 +68,43 @@ def recipe_term(
 ) -> Term:
     known = catalog.canonical_fields
     typed = {name: known[name].type for name in paths if name in known} | recipe.types
-    fallback = declared if recipe.expr is None else types.STRING
-    scope = {
-        name: Read(path, typed.get(name, fallback), at=filled.at("from", name))
-        for name, path in paths.items()
-    }
+
+    def scope(untyped: types.LogicalType) -> dict[str, Read]:
+        return {
+            name: Read(path, typed.get(name, untyped), at=filled.at("from", name))
+            for name, path in paths.items()
+        }
+
     if recipe.expr is None:
-        return assign(scope[recipe.requires[0]], declared, filled.at("recipe"))
-
+        return convert(scope(declared)[recipe.requires[0]], declared, filled.at("recipe"))
     at = recipe.at("expr")
-    untyped = [name for name in scope if name not in typed]
-    try:
-        value = check_expression(recipe.expr, scope, at)
-    except TypeCheckError as error:
-        if read := [name for name in names_read(recipe.expr, at) if name in untyped]:
-            raise _untyped(recipe, read) from error
-        raise
-    # As text, '10' is less than '9'.
-    ordered = [
-        name
-        for part in walk(value)
-        if isinstance(part, Call) and part.op in _ORDERINGS
-        for name in untyped
-        if scope[name] in part.args
-    ]
-    if ordered:
-        raise _untyped(recipe, dict.fromkeys(ordered))
-    if untyped and value.type == types.STRING:
-        return convert(value, declared, at)
-    return assign(value, declared, filled.at("recipe"))
-
-
-def _untyped(recipe: RecipeSpec, operands: Collection[str]) -> UntypedRecipeOperand:
-    listed = ", ".join(f"'{name}'" for name in operands)
-    example = ", ".join(f"{name}: decimal(12,2)" for name in operands)
-    return UntypedRecipeOperand(
-        f"the recipe '{recipe.id}' computes with {listed}, whose type nothing states",
-        at=recipe.at("expr"),
+    untyped = [name for name in names_read(recipe.expr, at) if name in paths.keys() - typed]
+    if not untyped:
+        return convert(check_expression(recipe.expr, scope(declared), at), declared, at)
+    # Outside arithmetic, what an operand meets shows whether it is text, a number or a date.
+    for of_type in (types.STRING, ANY_AMOUNT, declared):
+        operands = scope(of_type)
+        with suppress(TypeCheckError):
+            value = check_expression(recipe.expr, operands, at)
+            if _needs_types(value, [operands[name] for name in untyped]):
+                break
+            return convert(value, declared, at)
+    example = ", ".join(f"{name}: decimal(12,2)" for name in untyped)
+    raise UntypedRecipeOperand(
+        f"the recipe '{recipe.id}' computes with {', '.join(map(repr, untyped))}, "
+        "whose type nothing states",
+        at=at,
         hint=f"add the types to the recipe, as in `types: {{{example}}}`",
     )
+
+
+def _needs_types(value: Term, untyped: Sequence[Read]) -> bool:
+    """Arithmetic needs a scale. So does an ordering: as text, '10' is less than '9'."""
+    for part in (part for part in walk(value) if isinstance(part, Call)):
+        if part.op in _ORDERINGS and any(
+            a in untyped and a.type == types.STRING for a in part.args
+        ):
+            return True
+        if part.op in SYMBOLS and any(a in untyped and a.type != types.STRING for a in walk(part)):
+            return True
+    return False

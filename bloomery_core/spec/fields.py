@@ -83,7 +83,7 @@ class FieldMappingSpec(SpecModel):
     transform: tuple[LinkSpec, ...] = ()
     """The chain that the source's text goes through, in order."""
     zone_in: str | None = None
-    """The IANA zone in which the source writes its wall clock."""
+    """The IANA zone of the source's wall clock. Any but UTC also needs a `to_utc` link."""
     currency_in: (
         Annotated[
             Annotated[Currency, Tag("text")] | Annotated[CurrencyColumn, Tag("map")],

@@ -25,10 +25,12 @@ from bloomery_core.spec.written import (
 )
 
 MAX_FILE_CHARACTERS = 8_000_000
+MAX_VALUES = 500_000
 MAX_NESTING = 50
 MAX_ALIASED_CHARACTERS = 2_000_000
 """What the aliases of one file may add to it, were they written out."""
 
+_LONGEST_PATH = 200  # each value keeps its path, so long keys must not multiply
 _Parser = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _TEXT_TAGS = ("!", "tag:yaml.org,2002:str")
 _PLAIN_TAGS = re.compile(r"!|tag:yaml\.org,2002:(str|int|float|bool|null|timestamp|seq|map)")
@@ -58,7 +60,7 @@ class _Reader:
         self.failures = failures
         self.anchors: dict[str, tuple[Written, int]] = {}
         """Each anchored value, with its length once its own aliases are written out."""
-        self.aliased = 0
+        self.aliased = self.values = 0
 
     def documents(self) -> list[Written]:
         found = []
@@ -69,7 +71,12 @@ class _Reader:
         return [each for each in found if not (isinstance(each, Text) and each.is_null)]
 
     def value(self, event: Any, path: str, depth: int) -> Written:
-        kind = type(event)
+        kind, path = type(event), path[-_LONGEST_PATH:]
+        self.values += 1
+        if self.values > MAX_VALUES:
+            message = f"this file has more than {MAX_VALUES:,} keys and values"
+            at = Location(*self.span(event, event, path))
+            raise SpecParseError(message, at=at, hint="split it into several")
         if kind is AliasEvent:
             return self.alias(event, path)
         if event.tag and not _PLAIN_TAGS.fullmatch(event.tag):

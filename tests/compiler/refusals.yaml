@@ -84,6 +84,10 @@ MissingReference:
   base: {"    base: line": "    base: lines"}
   flattened relationship: {"{via: line_of_order,": "{via: line_of_ordr,"}
   date column: {"date: order_placed_at": "date: placed_at"}
+  column of the project's own table:
+    "  tariff:": "  copy: {grain: x, key: [id], source: silver.customer, fields: {id: string, mail: string, valid_to: date}}\n  tariff:"
+  column of the project's own rates:
+    "  tariff:": "  rates: {grain: x, key: [base], source: x, fields: {base: string, quote: string, rate: float, since: date, untill: date}}\n  tariff:"
   summarized field: {"where: quantity > 0": "where: qty > 0"}
   asserted column: {"by: [ordered_month]": "by: [order_month]"}
 
@@ -111,11 +115,15 @@ UntypedRecipeOperand:
 
 CircularDerivation:
   field from itself: {"status = 'paid'": "not is_paid"}
-  entity from its own mart: {"source: shop.orders": "source: gold.mart_lines"}
+  entity from its own mart:
+    "source: {ref: stg_tariffs}": "source: gold.mart_lines"
+    "since: date, list_price: float, details: variant": "since: {type: date, from: $.ordered_day}"
   parents of each other:
     "source: customers": "source: customers\n    quality: [{rule: referential, via: back, on_missing: flag}]"
     "relationships:\n  - {name": "relationships:\n  - {name: back, from: customer, to: order, via: {id: channel}, cardinality: many_to_one}\n  - {name"
-  rates from the entity that converts: {"relation: rates": "relation: order"}
+  entity from the quality mart: {"source: customers": "source: gold.mart_data_quality"}
+  rates from the entity that converts:
+    "relation: rates, from: base, to: quote, rate: rate, valid_from: since, valid_to: until": "relation: order, from: currency, to: status, rate: total, valid_from: placed_at, valid_to: placed_at"
 
 UnknownTransformError:
   misspelt: {"[trim, lower]": "[trim, lowre]"}
@@ -150,6 +158,7 @@ GrainMismatch:
 
 UndeclaredZone:
   anchor and bucket: {", {to_utc: Europe/Oslo}": ""}
+  zone that no link applies: {", {to_utc: Europe/Oslo}]": "], zone_in: Europe/Oslo"}
   literal in a rule:
     "referrer_id: string": "referrer_id: string\n      seen: {type: timestamp, transform: [{parse_ts: ISO8601}], assert: {min: 2020-01-01}}"
   copied into a date:
@@ -204,6 +213,7 @@ GuardrailError:
   columns after prefixing: {"prefix: tariff_": "prefix: s", "list_price: float": "ku: float"}
   one prefix twice: {"prefix: tariff_": "prefix: order_"}
   fields that fold: {"details: variant": "details: variant, Details: string"}
+  metrics that fold: {"  growth:": "  Revenue: {template: line_sum, expr: amount}\n  growth:"}
   fields that truncate:
     "      position: int": "      position: int\n      this_name_is_longer_than_the_sixty_three_bytes_of_postgresql_one_a: int\n      this_name_is_longer_than_the_sixty_three_bytes_of_postgresql_one_b: int"
   field like a direct value: {"      position: int": "      position: int\n      amount__direct: int"}

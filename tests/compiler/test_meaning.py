@@ -11,7 +11,7 @@ from bloomery_core import types
 from bloomery_core.compiler import build_project_ir
 from bloomery_core.ir.terms import Read, walk
 from bloomery_core.spec import load_project
-from tests.compiler.sample import SAMPLE, compiled, edited
+from tests.compiler.sample import SAMPLE, build_on_empty_sources, compiled, edited
 
 
 def rules_of(ir, entity, mapping=0):
@@ -126,6 +126,25 @@ def test_an_exclusion_reads_the_source_as_its_literals_ask(condition, read_as):
     assert [part.type for part in walk(excluded) if isinstance(part, Read)] == [read_as]
 
 
+@pytest.mark.parametrize(
+    ("expr", "amount"),
+    [
+        ("trim(cents)", "2.35"),
+        ("round(cents, 1)", "2.30"),
+        ("case when cents > 10 then 1 end", None),
+    ],
+)
+def test_an_untyped_operand_outside_arithmetic_is_read_as_its_use_asks(expr, amount):
+    text = edited({"types: {cents: int}, expr: cents / 100": f"expr: '{expr}'"})
+    host = build_on_empty_sources(text, compiled(text))
+    host.fetch(
+        "insert into bronze.till_lines by name select 'R1' receipt, 0 n, 'A1' \"item code\", "
+        "' 2.349' cents, '2024-01-01' synced, 'u' uid"
+    )
+    host.build()
+    assert host.fetch("select amount::text from silver.line") == [(amount,)]
+
+
 def test_a_marts_columns_come_in_authored_order_with_the_flag_last():
     names = [column.name for column in compiled().mart_named["lines"].columns]
 
@@ -173,7 +192,6 @@ def test_the_calendar_has_a_default_only_where_a_mart_has_measures():
         {"price * quantity - rebate": "'coalesce(price, 0) * quantity / 2 - rebate + 1'"},
         {"price * quantity - rebate": "price / rebate + quantity"},
         {"shipping < 1000": "total + order_id < 1000"},
-        {"types: {cents: int}, expr: cents / 100": "expr: trim(cents)"},
         {", {to_utc: Europe/Oslo}]": "], zone_in: UTC"},
         {"{parse_ts: ISO8601}, {to_utc: Europe/Oslo}": "{parse_ts: epoch_s}"},
         {"  line:": "  line:\n    quarantine: {retention: 1d, redact: ['@.note']}"},

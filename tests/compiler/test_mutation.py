@@ -5,12 +5,8 @@ import os
 import pytest
 
 from bloomery_core.errors import BloomeryError, InvariantViolated
-from bloomery_core.lower.blueprint import Own
-from bloomery_core.lower.context import Context
-from bloomery_core.naming import DefaultNaming
-from integration_tests.days.bare_host import BareHost
 from tests.compiler.mutation import as_text, garbled, mutated
-from tests.compiler.sample import SAMPLE, compiled
+from tests.compiler.sample import SAMPLE, build_on_empty_sources, compiled
 
 SEEDS = range(*map(int, os.environ.get("MUTATION_SEEDS", "0:200").split(":")))
 """Set `MUTATION_SEEDS=start:stop` for a longer search."""
@@ -28,30 +24,6 @@ def compiled_or_refused(text):
         assert failure.at.line, failure
         assert failure.hint, failure
     return None
-
-
-def build_on_empty_sources(text, ir):
-    host, context, tables = BareHost(), Context(ir, DefaultNaming()), {}
-    if rates := ir.fx_rates:
-        tables[context.supplied(rates.relation)] = {
-            **dict.fromkeys((rates.from_currency, rates.to_currency), "text"),
-            **dict.fromkeys((rates.valid_from, rates.valid_to), "date"),
-            rates.rate: "decimal(18,9)",
-        }
-    for mapping in (mapping for entity in ir.entities for mapping in entity.mappings):
-        paths = (*mapping.paths_read, *mapping.unmapped, *filter(None, [mapping.each]))
-        columns = tables.setdefault(context.source(mapping.source), {"present": "text"})
-        columns |= {path.column.lower(): "text" for path in paths if path.column}
-    for table, columns in tables.items():
-        if not isinstance(table, Own):
-            listed = ", ".join(f"{host.identifier(name)} {kind}" for name, kind in columns.items())
-            host.fetch(
-                f"create schema if not exists {host.identifier(getattr(table, 'schema', 'main'))}"
-            )
-            host.fetch(f"create table {host.relation(table)} ({listed})")
-    host.load(text)
-    host.build()
-    return host
 
 
 def test_the_sample_builds():

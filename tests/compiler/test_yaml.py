@@ -123,6 +123,11 @@ def test_a_file_past_the_size_limit_is_refused_unread():
     assert "the limit is" in refusal("[" * (reader.MAX_FILE_CHARACTERS + 1)).message
 
 
+def test_a_file_of_too_many_values_is_refused(monkeypatch):
+    monkeypatch.setattr(reader, "MAX_VALUES", 1000)
+    assert "more than 1,000 keys and values" in refusal("- a\n" * 1000).message
+
+
 @pytest.mark.parametrize("opening", ["[", "{a: ", "- "])
 def test_deep_nesting_is_refused_before_it_can_overflow_a_stack(opening):
     assert "nest" in refusal(opening * 200_000).message
