@@ -137,7 +137,7 @@ def _behind(mart: Mart, column: MartColumn) -> Iterator[Node]:
             yield from _behind(mart, mart.column_named[origin.column])
         case Aggregate():
             child = mart.summaries[origin.summary].path[0].child
-            for term in filter(None, (origin.value, origin.where)):
+            for term in [origin.value, origin.where] if origin.where else [origin.value]:
                 yield from (field_node(child, name) for name in names_in(term))
 
 

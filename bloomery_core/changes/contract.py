@@ -61,7 +61,7 @@ def broken_contracts(comparison: Comparison) -> Iterator[PlanError]:
                 declared = successor or now
                 yield ContractViolation(
                     f"'{entity.name}.{field.name}' {fate}, and {which} it",
-                    at=declared and declared.at,
+                    at=declared.at if declared else None,
                     hint="retire or rewrite the metric first, in a change of its own",
                 )
 

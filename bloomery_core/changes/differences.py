@@ -31,7 +31,7 @@ class Difference:
     def texts(self) -> tuple[str | None, str | None]:
         if self.trait is None:
             return (self.subject.summary, None) if self.is_removal else (None, self.subject.summary)
-        return self.old and self.old.text, self.new and self.new.text
+        return self.old.text if self.old else None, self.new.text if self.new else None
 
     @property
     def node(self) -> Node | None:
@@ -75,7 +75,7 @@ class Comparison:
         """What an old field has become."""
         now = self.new.entity_named.get(entity)
         name = self.renames.get(("field", entity, field.name), field.name)
-        return now and now.field_named.get(name)
+        return now.field_named.get(name) if now else None
 
     @cached_property
     def spellers(self) -> tuple[Speller, Speller]:
@@ -100,7 +100,7 @@ class Comparison:
     @cached_property
     def differences(self) -> list[Difference]:
         before, after = self.subjects
-        found = []
+        found: list[Difference] = []
         for key in sorted(before.keys() | after.keys()):
             old, new = before.get(key), after.get(key)
             if old and new:

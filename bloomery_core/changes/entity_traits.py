@@ -32,9 +32,11 @@ from bloomery_core.ir.project import ProjectIR
 from bloomery_core.ir.terms import Term, walk
 
 _REREAD = (ChangeClass.RESTATING, Effect.LEDGER)
+_REDEFINED = (ChangeClass.RESTATING, Effect.READERS)
 _RECOMPUTED = (ChangeClass.RESTATING, Effect.ROWS)
 _FILLED = (ChangeClass.ADDITIVE, Effect.LEDGER)
 _DEMANDED = (ChangeClass.BREAKING, Effect.LEDGER)
+_UNIT = part(_REDEFINED, added=HARMLESS, removed=HARMLESS)
 _VALUE = part(_REREAD, added=_FILLED, removed=_DEMANDED)
 
 
@@ -128,7 +130,7 @@ def field_subject(entity: Entity, field: Field, ir: ProjectIR, speller: Speller)
         return None if entity.step else _by_source(entity, spelled)
 
     def value(term: Term | None) -> str | None:
-        return term and speller.value(term, entity.name, field.name)
+        return speller.value(term, entity.name, field.name) if term else None
 
     def requiring(old: bool | None, new: bool | None) -> Verdict:
         return _DEMANDED if new else (ChangeClass.WIDENING, Effect.NONE)
@@ -143,15 +145,15 @@ def field_subject(entity: Entity, field: Field, ir: ProjectIR, speller: Speller)
         Trait("recipe", filled(lambda each: each.recipe), Facet.BODY, COMPUTATION),
         Trait("macros", filled(lambda each: _macros(each.value)), Facet.RUNTIME, READING),
         Trait("direct", filled(lambda each: value(each.direct)), Facet.QUALITY, _VALUE),
-        Trait("canonical", canonical, Facet.INPUTS, part((ChangeClass.RESTATING, Effect.READERS))),
+        Trait("canonical", canonical, Facet.INPUTS, part(_REDEFINED)),
         Trait("determines", tuple(map(names, field.determines)) or None, Facet.QUALITY, LABEL),
+        Trait("mapped currency", filled(lambda each: each.currency), Facet.UNIT, _UNIT),
         Trait("classification", field.classification, Facet.METADATA, LABEL),
         Trait("description", field.description, Facet.METADATA, LABEL),
     ]
     if meaning:
-        for name in ("unit", "tax_basis", "currency"):
-            policy = part((ChangeClass.RESTATING, Effect.READERS), HARMLESS, HARMLESS)
-            found.append(Trait(name, getattr(meaning, name), Facet.UNIT, policy))
+        units = ("unit", "tax_basis", "currency")
+        found += (Trait(name, getattr(meaning, name), Facet.UNIT, _UNIT) for name in units)
     return Subject(
         "field",
         names(field.name),
@@ -181,7 +183,8 @@ def rule_subject(entity: Entity, rule: Rule, ir: ProjectIR, speller: Speller) ->
         return f"{names(each.field or '')} {fault}"
 
     def repair(each: Rule) -> str | None:
-        return each.repair and f"{speller.term(each.repair, names)} with {_macros(each.repair)}"
+        mended = each.repair
+        return f"{speller.term(mended, names)} with {_macros(mended)}" if mended else None
 
     # Rules that depend on other rows are judged again on each build.
     verdict = HARMLESS if rule.kind == "assert" else _RECOMPUTED if rule.spans_rows else _REREAD

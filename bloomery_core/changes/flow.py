@@ -66,8 +66,7 @@ class Flow:
 
     def _entity_feeds(self, entity: Entity) -> _Feeds:
         rows = rows_node(entity.name)
-        deciding = [*entity.key, *(entity.dedupe.order if entity.dedupe else ())]
-        deciding += filter(None, [entity.history and entity.history.changed_at])
+        deciding = [*entity.version_key, *(entity.dedupe.order if entity.dedupe else ())]
         for mapping in entity.mappings:
             for rule in mapping.rules:
                 if rule.disposition == Disposition.QUARANTINE and can_fire(rule, mapping):

@@ -42,6 +42,17 @@ class Impact:
             if entity.name in edited or self._flow.inputs_of(entity) & rewritten
         }
 
+    def misfit_entities(self) -> set[str]:
+        """Those whose stored rows may not even fit the new key or types."""
+        return {
+            each.subject.entity
+            for each in self._comparison.differences
+            if each.subject.entity
+            and each.change_class == ChangeClass.BREAKING
+            and each.trait
+            and each.trait.name in ("key", "changed_at", "type")
+        }
+
     def metrics(self) -> tuple[str, ...]:
         """Those whose answers may change."""
         served = served_metrics(self._comparison.new)

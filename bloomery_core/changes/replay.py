@@ -128,7 +128,7 @@ def _constants(term: Term) -> set[object]:
 
 def _bounds(term: Term) -> dict[str, Decimal]:
     """Each bound as a number, by the comparison that a value outside it passes."""
-    found = {}
+    found: dict[str, Decimal] = {}
     for each in walk(term):
         match each:
             case Call("lt" | "gt" as op, (_, Const(date() as moment))):

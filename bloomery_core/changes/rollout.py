@@ -20,6 +20,8 @@ from bloomery_core.naming import NamingPolicy
 class Rollout:
     rebuilds: tuple[tuple[Own, ...], ...]
     """Ledgers to fill afresh from their sources, in waves. Each wave may read earlier ones."""
+    misfits: tuple[Own, ...]
+    """Those of them on whose stored rows an ordinary build may fail."""
     ledgers_below: tuple[Own, ...]
     """Ledgers that depend on those, and need no rebuild themselves."""
     forgetful: frozenset[Own]
@@ -34,7 +36,7 @@ class Rollout:
 def rollout(plan: Plan, old: ProjectIR | None, new: ProjectIR, naming: NamingPolicy) -> Rollout:
     blueprint = lower_project(new, naming)
     existing = {each.name for each in lower_project(old, naming).relations} if old else set()
-    readers, inputs = defaultdict(list), defaultdict(list)
+    readers, inputs = defaultdict[Own, list[Own]](list), defaultdict[Own, list[Own]](list)
     for relation in blueprint.relations:
         for read in (each for each in relation.inputs if isinstance(each, Own)):
             readers[read].append(relation.name)
@@ -46,8 +48,11 @@ def rollout(plan: Plan, old: ProjectIR | None, new: ProjectIR, naming: NamingPol
     context = Context(new, naming)
     layouts = {entity.name: Layout(context, entity) for entity in context.entities}
     ledgers = {name: each.judged for name, each in layouts.items() if each.has_ledger}
-    reread = Impact(Comparison(old or ProjectIR(), new)).reread_entities()
-    stale = {ledgers[name] for name in reread & ledgers.keys()} & existing
+    impact = Impact(Comparison(old or ProjectIR(), new))
+    stale, misfits = (
+        {ledgers[name] for name in entities & ledgers.keys()} & existing
+        for entities in (impact.reread_entities(), impact.misfit_entities())
+    )
     waves, remaining = [], set(stale)
     while remaining:
         waves.append(_ordered(remaining - below(remaining)))
@@ -55,11 +60,11 @@ def rollout(plan: Plan, old: ProjectIR | None, new: ProjectIR, naming: NamingPol
 
     replayable = {each.entity for each in blueprint.replays if ledgers[each.entity] in existing}
     replays = tuple(name for name in plan.replay_scope.entities if name in replayable)
-    rebuildable = below(ledgers[name] for name in replays) - closure(
-        ledgers.values(), inputs.__getitem__
-    )
+    feeding_ledgers = closure(ledgers.values(), inputs.__getitem__)
+    rebuildable = below(ledgers[name] for name in replays) - feeding_ledgers
     return Rollout(
         rebuilds=tuple(waves),
+        misfits=_ordered(misfits),
         ledgers_below=_ordered(below(stale).intersection(ledgers.values()) - stale),
         forgetful=frozenset(
             each.name

@@ -87,7 +87,7 @@ class Catalogue:
 
     def edges(self, cards: Iterable[Card]) -> list[tuple[str, str]]:
         """As data flows: a metric follows the marts that serve it, with no canonical nodes."""
-        shown = {each.id for card in cards for each in (card, *card.rows)}
+        shown = {name for card in cards for name in (card.id, *(row.id for row in card.rows))}
         carriers = {metric_node(each.name, each.id): each.marts for each in self.ir.metrics}
 
         def starts(src: Node, dst: Node) -> Iterator[Node]:
@@ -207,7 +207,7 @@ class Catalogue:
             name if entity or subject.node is None else subject.node.name,
             subject.kind,
             subject.name,
-            description and description.text,
+            description.text if description else None,
             _facts(subject),
             list(rows),
             list(rules),

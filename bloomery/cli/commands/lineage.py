@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING
 import click
 
 from bloomery.cli.common import (
-    as_json,
     catalog_option,
     format_option,
     open_folder,
@@ -63,7 +62,7 @@ def command(
     walk = lineage(graph, searched.named[node], direction, max_depth=max_depth, columns=columns)
     if output_format == "json":
         shown = {each.name: labels[each.name] for each in walk.nodes if each.name in labels}
-        print_json({**as_json(walk), "labels": shown})
+        print_json({**vars(walk), "labels": shown})
     elif output_format == "mermaid":
         click.echo("\n".join(_mermaid(walk, labels)))
     else:

@@ -56,10 +56,10 @@ def command(
         raise click.UsageError("give OLD and NEW, or --against GIT_REF and at most one folder.")
     folder = open_folder(folders[-1] if folders else None, catalog)
     new = folder.build_ir()
-    if against is None:
-        old = _old_version(folders[0], catalog, str(folders[0]))
-    else:
+    if against is not None:
         old = _committed(against, folder.root, catalog)
+    else:
+        old = _old_version(folders[0], catalog, str(folders[0]))
 
     found = plan(old, new)
     if output_format == "json":

@@ -1,12 +1,10 @@
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
 from bloomery.cli.common import (
-    as_json,
     catalog_option,
     format_option,
     open_folder,
@@ -34,7 +32,7 @@ def command(path: Path | None, catalog: Path | None, output_format: str) -> None
     evidence = evaluate(load_project(folder.sources), steps=folder.steps)
     if output_format == "json":
         refusals = [_refusal(each) for each in evidence.refusals]
-        print_json({**as_json(replace(evidence, refusals=())), "refusals": refusals})
+        print_json({**vars(evidence), "refusals": refusals})
     else:
         click.echo("\n".join(_report(evidence)))
     if evidence.refusals:
@@ -57,7 +55,7 @@ def _report(evidence: "SpecEvidence") -> Iterator[str]:
     if evidence.fingerprint:
         yield f"Fingerprint: {evidence.fingerprint}"
     recipes = [each for each in evidence.provenance if each.recipe_id]
-    sections = {
+    sections: dict[str, list[tuple[str, ...]]] = {
         "Reachable": [(name,) for name in evidence.reachable],
         "Unreachable": [_unreachable(metric) for metric in evidence.unreachable],
         "Open decisions": [_decision(each) for each in evidence.unresolved],

@@ -16,9 +16,9 @@ def _on_dbt(rollout: Rollout) -> Iterator[str]:
     # A bare --full-refresh would also empty the ledgers that are right as they stand.
     for position, wave in enumerate(rollout.rebuilds):
         waiting = (ledger for later in rollout.rebuilds[position:] for ledger in later)
-        yield f"dbt build --exclude {' '.join(f'{ledger.name}+' for ledger in waiting)}"
+        yield f"dbt build --exclude {' '.join(f'{_entity(ledger)}+' for ledger in waiting)}"
         yield from _loss(rollout, wave)
-        yield f"dbt run --full-refresh --select {' '.join(ledger.name for ledger in wave)}"
+        yield f"dbt run --full-refresh --select {' '.join(map(_entity, wave))}"
     yield BUILD_COMMANDS["dbt"]
     if rollout.replays:
         yield from _replays(rollout)
@@ -29,8 +29,12 @@ def _on_dbt(rollout: Rollout) -> Iterator[str]:
 
 
 def _on_sqlmesh(rollout: Rollout) -> Iterator[str]:
-    yield BUILD_COMMANDS["sqlmesh"]
-    if stale := [ledger for wave in rollout.rebuilds for ledger in wave]:
+    # A restatement ignores local edits, so it comes after the plan that has to succeed first.
+    at_once = [ledger for ledger in rollout.misfits if ledger in rollout.forgetful]
+    yield from _loss(rollout, at_once)
+    switch = f"BLOOMERY_REBUILD={','.join(map(str, at_once))} " if at_once else ""
+    yield switch + BUILD_COMMANDS["sqlmesh"]
+    if stale := [ledger for wave in rollout.rebuilds for ledger in wave if ledger not in at_once]:
         # A restatement reaches every model downstream.
         yield from _loss(rollout, [*stale, *rollout.ledgers_below])
         yield _restate(stale)
@@ -41,8 +45,13 @@ def _on_sqlmesh(rollout: Rollout) -> Iterator[str]:
 
 def _loss(rollout: Rollout, ledgers: Iterable[Own]) -> Iterator[str]:
     emptied = (ledger for ledger in ledgers if ledger in rollout.forgetful)
-    if entities := ", ".join(ledger.name.rpartition("__")[0] for ledger in emptied):
+    if entities := ", ".join(map(_entity, emptied)):
         yield f"# This reads the source of {entities} again, and drops rows that have left it."
+
+
+def _entity(ledger: Own) -> str:
+    """On dbt it also selects the helpers. A published table must be rebuilt with its ledger."""
+    return ledger.name.rpartition("__")[0]
 
 
 def _restate(relations: Iterable[Own]) -> str:
