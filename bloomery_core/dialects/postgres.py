@@ -118,6 +118,11 @@ _OPERATIONS: dict[str, Spelling] = {
   {_OTHER_SOURCES}""",
     "source_number": f"CASE\n  {_OTHER_SOURCES}",
     "source_json": f"({_AS_JSON})",
+    "may_be_since": f"""CASE
+  WHEN {_is_of("timestamp")} THEN CAST({{x}} AS TIMESTAMP) >= {{y}}
+  WHEN {_is_of("timestamptz")} THEN CAST({{x}} AS TIMESTAMPTZ) >= ({{y}} AT TIME ZONE 'UTC')
+  ELSE {{x}} IS NOT NULL
+END""",
     "returned_as": _returned_as,
     "fitting_or": _fitting_or,
     # Conversions

@@ -45,7 +45,6 @@ STANDARD: dict[str, Spelling] = {
     "returned_as": "TRY_CAST({x} AS {type})",
     "fitting_or": "{y}",
     "source_has_text": "{y}",
-    "may_be_since": "({x} IS NOT NULL)",
     # Numbers
     "at_least": "CASE WHEN {x} >= {y} THEN {x} END",
     "divide_floats": "({x} / NULLIF({y}, 0))",

@@ -152,6 +152,12 @@ END""",
     "source_number": f"CASE\n  WHEN {_IS_PLAIN_FLOAT}\n  THEN {_plain(_TEXT)}\n  ELSE {_TEXT}\nEND",
     "source_json": "COALESCE(JSON_EXTRACT_SCALAR(CAST({x} AS JSON), '$'),"
     " NULLIF(JSON_FORMAT(CAST({x} AS JSON)), 'null'))",
+    "may_be_since": """CASE TYPEOF({x})
+  WHEN 'timestamp(6)' THEN CAST({x} AS TIMESTAMP(6)) >= {y}
+  WHEN 'timestamp(6) with time zone'
+  THEN CAST({x} AS TIMESTAMP(6) WITH TIME ZONE) >= WITH_TIMEZONE({y}, 'UTC')
+  ELSE {x} IS NOT NULL
+END""",
     "returned_as": lambda use: (
         f"TRY_CAST(SPLIT_PART({_TEXT}, '.', 1) AS BIGINT)"
         if use.result.kind == "int"
@@ -262,8 +268,8 @@ alter and as between by case cast constraint create cross cube current_catalog c
 current_path current_role current_schema current_time current_timestamp current_user deallocate
 delete describe distinct drop else end escape except execute exists extract false for from full
 group grouping having in inner insert intersect into is join json_array json_exists json_object
-json_query json_table json_value left like listagg localtime localtimestamp natural normalize not null
-on or order outer prepare recursive right rollup select skip table then trim true uescape union
+json_query json_table json_value left like listagg localtime localtimestamp natural normalize not
+null on or order outer prepare recursive right rollup select skip table then trim true uescape union
 unnest using values when where with
 """
 

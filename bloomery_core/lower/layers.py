@@ -11,6 +11,7 @@ from bloomery_core.lower import sql
 from bloomery_core.lower.blueprint import Input
 from bloomery_core.types import INT
 
+_PLAIN = "converted"
 _LONGEST_STEM = 50  # PostgreSQL cuts a name at 63 bytes
 
 
@@ -32,7 +33,7 @@ class Layers:
         self._taken = {name.lower() for name in taken}
         self._uses: dict[str, int] = {}
         self._floor = 1
-        self._stage = "converted"
+        self._stage = _PLAIN
 
     def private(self, stem: str) -> str:
         """A name that no field and no other column has."""
@@ -58,6 +59,7 @@ class Layers:
         depth = max([self._floor, *(self._depth.get(each, 0) + 1 for each in read)])
         if depth == len(self._layers):
             self._layers.append(Layer(self._stage))
+            self._stage = _PLAIN
         self._layers[depth].values[name] = value
         self._layers[depth].joins += [join] if join else []
         self._depth[name] = depth
@@ -68,6 +70,7 @@ class Layers:
         self._floor, self._stage = len(self._layers), stage
         if where:
             self._layers.append(Layer(stage, where=where))
+            self._stage = _PLAIN
 
     def ctes(self, source: Input | str) -> dict[str, exp.Query]:
         first, *rest = self._layers

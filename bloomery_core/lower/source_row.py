@@ -68,8 +68,8 @@ class SourceRow:
         layers = self.layers
         elements = layers.private("elements")
         layers.add(elements, sql.op("json_elements", self._document(array), *array.steps))
-        is_other = sql.all_of(
-            [sql.is_null(sql.column(elements)), sql.not_null(self._inside(array, STRING))]
+        is_other = sql.when(
+            sql.is_null(sql.column(elements)), sql.not_null(self._inside(array, STRING))
         )
         unreadable = sql.any_of([self._is_not_json(SourcePath(array.column)), is_other])
         self._once("unreadable", "unreadable", lambda: sql.coalesce(unreadable, exp.false()))

@@ -8,6 +8,7 @@ from bloomery_core.errors import (
     ResolutionError,
     SpecParseError,
     TypeCheckError,
+    UndeclaredZone,
     UnknownTransformError,
     batch,
     suggest,
@@ -170,7 +171,7 @@ def _in_zone(value: Term, links: Sequence[Link], zone: str | None, at: Location)
         )
     read_as = stated.args[0].text if stated else "UTC"
     if read_as != zone and not {read_as, zone} <= _NAMES_OF_UTC:
-        raise ResolutionError(
+        raise (ResolutionError if stated else UndeclaredZone)(
             f"zone_in says {zone}, and the chain reads the clock in {read_as}",
             at=stated.at if stated else at,
             hint=f"read it with [{{parse_ts: ISO8601}}, {{to_utc: {zone}}}], or correct zone_in",

@@ -1,6 +1,8 @@
 """Builds a mapping from terse descriptions, and reads source rows through it."""
 
+from collections.abc import Iterable, Sequence
 from datetime import timedelta
+from itertools import zip_longest
 
 from bloomery_core.ir.entities import Entity, Field, FieldMapping, Mapping, Quarantine, Rule, Source
 from bloomery_core.ir.node import Disposition
@@ -13,7 +15,7 @@ from bloomery_core.lower.reading import Reading, read_source
 from bloomery_core.naming import DefaultNaming
 from bloomery_core.typecheck.chains import ChainContext, Link, check_chain
 from bloomery_core.typecheck.paths import parse_path
-from bloomery_core.types import parse_type
+from bloomery_core.types import STRING, parse_type
 from bloomery_core.values import Scalar
 from integration_tests.conformance.engines import Engine
 
@@ -74,6 +76,18 @@ def _pairs(row: tuple):
         fails and value is not None for value, fails in zip(row[::2], row[1::2], strict=True)
     )
     return zip(row[::2], row[1::2], strict=True)
+
+
+def outcomes(engine: Engine, cases: Sequence[tuple[str, Sequence, Iterable]]) -> list[dict]:
+    """For each type, chain and texts, what each text gives. One query runs them all."""
+    inputs = [list(texts) for *_, texts in cases]
+    source = engine.table({f"v{n}": STRING for n in range(len(cases))}, [*zip_longest(*inputs)])
+    fields = {
+        f"x{n}": chain(declared, *links, start=f"$.v{n}")
+        for n, (declared, links, _) in enumerate(cases)
+    }
+    columns = zip(*read(engine, fields, source), strict=True)
+    return [dict(zip(*pair, strict=False)) for pair in zip(inputs, columns, strict=True)]
 
 
 def read(engine: Engine, fields: dict[str, Term], things: str, rates: str = "", **mapping):

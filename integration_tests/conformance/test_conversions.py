@@ -9,7 +9,7 @@ import pytest
 from bloomery_core.types import STRING, parse_type
 from bloomery_core.values import parse_value
 from integration_tests.conformance.engines import as_json
-from integration_tests.conformance.mappings import FAILS, chain, read
+from integration_tests.conformance.mappings import FAILS, chain, outcomes, read
 
 D = Decimal
 BLANKS = {None: None, "": None, " \t\r\n": None}
@@ -103,12 +103,10 @@ FROM_TEXT = {
 }
 
 
-@pytest.mark.parametrize("declared", FROM_TEXT)
-def test_text_converts_by_the_table(engine, declared):
-    expected = FROM_TEXT[declared] | BLANKS
-    source = engine.table({"v": STRING}, [[text] for text in expected])
-    values = [value for (value,) in read(engine, {"x": chain(declared)}, source)]
-    assert dict(zip(expected, values, strict=True)) == expected
+def test_text_converts_by_the_table(engine):
+    cases = [(declared, [], expected | BLANKS) for declared, expected in FROM_TEXT.items()]
+    for (declared, _, expected), found in zip(cases, outcomes(engine, cases), strict=True):
+        assert found == expected, declared
 
 
 @pytest.mark.parametrize("declared", FROM_TEXT)
@@ -117,9 +115,8 @@ def test_literals_in_specs_convert_by_the_same_table(declared):
     assert {t: FAILS if v is None else v for t, v in found.items()} == FROM_TEXT[declared]
 
 
-@pytest.mark.parametrize("declared", ["int", "decimal(4,0)", "decimal(9,3)", "decimal(30,30)"])
-def test_random_numbers_convert_as_in_python(engine, declared):
-    draw = random.Random(declared)
+def test_random_numbers_convert_as_in_python(engine):
+    draw = random.Random(0)
 
     def digits():
         return "".join(draw.choices("00459", k=draw.choice([0, 1, 1, 2, 4, 9, 41])))
@@ -129,12 +126,12 @@ def test_random_numbers_convert_as_in_python(engine, declared):
         + digits()
         + draw.choice(["", f".{digits()}"])
         + draw.choice(["", "", f"e{draw.randint(-45, 12)}"])
-        for _ in range(300)
+        for _ in range(400)
     ]
-    source = engine.table({"v": STRING}, [[text] for text in texts])
-    values = [None if v == FAILS else v for (v,) in read(engine, {"x": chain(declared)}, source)]
-    expected = {text: parse_value(text, parse_type(declared)) for text in texts}
-    assert dict(zip(texts, values, strict=True)) == expected
+    cases = [(of, [], texts) for of in ("int", "decimal(4,0)", "decimal(9,3)", "decimal(30,30)")]
+    for (declared, *_), found in zip(cases, outcomes(engine, cases), strict=True):
+        converted = {text: None if value == FAILS else value for text, value in found.items()}
+        assert converted == {text: parse_value(text, parse_type(declared)) for text in texts}
 
 
 def test_text_converts_to_a_variant_only_if_it_is_json(engine):

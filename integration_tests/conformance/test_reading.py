@@ -144,9 +144,11 @@ def test_malformed_json_is_not_excluded_as_null(engine):
     assert read(engine, fields, source, exclude=(is_missing,)) == [["1"], [FAILS]]
 
 
-@pytest.mark.parametrize("stored", ["VARCHAR", "TIMESTAMP", "TIMESTAMP WITH TIME ZONE"])
+@pytest.mark.parametrize("stored", ["VARCHAR", "TIMESTAMP(6)", "TIMESTAMPTZ"])
 def test_since_keeps_recent_rows_and_those_of_no_known_time(engine, stored):
-    zone = "+00:00" * ("ZONE" in stored)
+    zone = "+00:00" * (stored == "TIMESTAMPTZ")
+    if zone and engine.name == "trino":
+        stored = "TIMESTAMP(6) WITH TIME ZONE"
     stamps = [f"'2024-01-01 09:59:59{zone}'", f"'2024-01-01 10:00:00{zone}'", "NULL"]
     listed = ", ".join(f"({n}, CAST({stamp} AS {stored}))" for n, stamp in enumerate(stamps))
     source = f"SELECT * FROM (VALUES {listed}) AS listed(n, v)"

@@ -7,7 +7,7 @@ import pytest
 
 from bloomery_core import types
 from bloomery_core.types import STRING
-from integration_tests.conformance.mappings import FAILS, RATES, chain, read
+from integration_tests.conformance.mappings import FAILS, RATES, chain, outcomes, read
 
 D, T = Decimal, datetime
 PARIS = ("to_utc", "Europe/Paris")
@@ -138,12 +138,13 @@ CHAINS = [
 ]
 
 
-@pytest.mark.parametrize(("declared", "links", "expected"), CHAINS, ids=[str(c[1]) for c in CHAINS])
-def test_a_chain_gives_the_expected_values(engine, declared, links, expected):
-    expected = {None: None} | expected
-    source = engine.table({"v": STRING}, [[text] for text in expected])
-    values = [value for (value,) in read(engine, {"x": chain(declared, *links)}, source)]
-    assert dict(zip(expected, values, strict=True)) == expected
+@pytest.mark.parametrize("part", range(4))
+def test_a_chain_gives_the_expected_values(engine, part):
+    cases = [
+        (declared, links, {None: None} | values) for declared, links, values in CHAINS[part::4]
+    ]
+    found = zip(cases, outcomes(engine, cases), strict=True)
+    assert [(links, got, wanted) for (_, links, wanted), got in found if got != wanted] == []
 
 
 def test_a_long_chain_runs(engine):

@@ -9,6 +9,7 @@ from bloomery_core.errors import (
     ResolutionError,
     SpecParseError,
     TypeCheckError,
+    UndeclaredZone,
     UnknownTransformError,
 )
 from bloomery_core.ir.terms import Ref, SourcePath
@@ -170,7 +171,7 @@ ISO = ("parse_ts", "ISO8601")
         ("date", [("parse_date", "%Y-%m-%d %H:%m")], {}, TypeCheckError, "month twice"),
         ("date", [("parse_date", "%Y-%U")], {}, TypeCheckError, "%U"),
         ("timestamp", [ISO, ("to_utc", "europe/paris")], {}, TypeCheckError, "'Europe/Paris'?"),
-        ("timestamp", [ISO], {"zone_in": "Europe/Paris"}, ResolutionError, "to_utc"),
+        ("timestamp", [ISO], {"zone_in": "Europe/Paris"}, UndeclaredZone, "to_utc"),
         ("date", [], {"zone_in": "UTC"}, ResolutionError, "describes a timestamp"),
         ("float", CONVERT, {"currency_in": "EUR"}, ResolutionError, "fx_rates"),
         ("float", CONVERT, MONEY, ResolutionError, "currency_in: EUR"),
