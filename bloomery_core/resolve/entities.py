@@ -20,7 +20,9 @@ from bloomery_core.ir.entities import (
     Entity,
     Field,
     History,
+    Mapping,
     Quarantine,
+    Source,
 )
 from bloomery_core.ir.node import Materialization, Metadata
 from bloomery_core.location import Location
@@ -42,6 +44,12 @@ def resolve_entities(
     written = defaultdict(list)
     for each in project.mappings:
         written[each.target].append(each)
+    # A mapping with a misspelt target stands in for those that seem missing: one fault, one error.
+    astray = tuple(
+        Mapping(source=Source(name=each.source_name), fields=())
+        for each in project.mappings
+        if each.target not in project.entities
+    )
     entities = []
     for name, spec in project.entities.items():
         entity = _Declaration(name, spec, failures).entity(written[name])
@@ -51,8 +59,9 @@ def resolve_entities(
             mapping = resolve_mapping(resolver, failures)
             rules = resolve_rules(entity, mapping, resolver, project.relationships, failures)
             mappings.append(replace(mapping, rules=rules))
-        entities.append(replace(entity, mappings=tuple(mappings)))
-        failures.add(*_missing_metadata(entities[-1], spec, written[name]))
+        entity = replace(entity, mappings=tuple(mappings))
+        failures.add(*_missing_metadata(entity, spec, written[name]))
+        entities.append(entity if mappings else replace(entity, mappings=astray[:1]))
     return tuple(entities)
 
 

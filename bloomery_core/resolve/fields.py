@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from bloomery_core import types
-from bloomery_core.errors import CircularDerivation, Failures, ResolutionError, UndeclaredZone
+from bloomery_core.errors import CircularDerivation, Failures, ResolutionError
 from bloomery_core.ir.entities import FieldMapping
 from bloomery_core.ir.project import FxRates
 from bloomery_core.ir.terms import Read, Ref, SourcePath, Term, names_in
@@ -72,7 +72,6 @@ class FieldResolver:
         else:
             value = self._chain(filled, declared)
             self._require_catalog_currency(name, filled)
-            _require_zone_applied(filled)
         return FieldMapping(
             field=name,
             value=value,
@@ -166,17 +165,6 @@ def _link(link: LinkSpec) -> Link:
     if link.step:
         return Link("step", (Scalar(link.step),), link.at("step"))
     return Link(link.name or "", link.args, link.at("name"))
-
-
-def _require_zone_applied(filled: FieldMappingSpec) -> None:
-    zone = filled.zone_in
-    if zone not in (None, "UTC", "Etc/UTC") and all(k.name != "to_utc" for k in filled.transform):
-        start = "end the chain with" if filled.transform else "add the chain {parse_ts: ISO8601},"
-        raise UndeclaredZone(
-            f"the source's clock is in {zone}, and no link converts it to UTC",
-            at=filled.at("zone_in"),
-            hint=f"{start} {{to_utc: {zone}}}",
-        )
 
 
 def _final_currency(filled: FieldMappingSpec) -> str | None:

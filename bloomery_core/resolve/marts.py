@@ -18,10 +18,11 @@ from bloomery_core.typecheck.rules import range_violation
 def resolve_marts(project: Project, ir: ProjectIR, failures: Failures) -> tuple[Mart, ...]:
     """Those whose columns all resolve."""
     broken = project.relationships.keys() - ir.relationship_named
-    marts = []
+    refused, marts = project.wired_outputs - ir.entity_named.keys(), []
     for name, spec in project.marts.items():
         with failures.gathering():
-            if not any(link in broken for step in spec.flatten for link in _relationships(step)):
+            links = (link for step in spec.flatten for link in _relationships(step))
+            if spec.base not in refused and broken.isdisjoint(links):
                 marts.append(_mart(name, spec, _flattened(spec, ir), failures))
     return tuple(marts)
 

@@ -97,9 +97,9 @@ def _check_mapping(
 
 def _check_relationships(project: Project, outputs: Iterable[str], failures: Failures) -> None:
     """The columns of a step's output are known only with its manifest, and are checked then."""
-    wired = (each.rpartition(".")[2] for step in project.steps for each in step.outputs.values())
+    written = dict.fromkeys((*outputs, *project.wired_outputs))
     entities: dict[str, EntitySpec | None] = {
-        **dict.fromkeys((*outputs, *wired)),
+        **written,
         **project.entities,
     }
     for link in project.relationships.values():

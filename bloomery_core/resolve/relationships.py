@@ -26,12 +26,15 @@ _AGGREGATED = re.compile(
 
 def resolve_relationships(project: Project, ir: ProjectIR, failures: Failures) -> ProjectIR:
     relationships, reconcile, coverage = {}, [], []
+    refused = project.wired_outputs - ir.entity_named.keys()  # reported with their steps
     for name, spec in project.relationships.items():
         with failures.gathering():
-            relationships[name] = _relationship(spec, ir.entity_named)
+            if refused.isdisjoint((spec.from_, spec.to)):
+                relationships[name] = _relationship(spec, ir.entity_named)
     for check in project.reconcile.values():
         with failures.gathering():
-            reconcile.append(_reconcile(check, ir.entity_named))
+            if refused.isdisjoint(re.findall(r"(\w+)\.", f"{check.left} {check.right}")):
+                reconcile.append(_reconcile(check, ir.entity_named))
     for each in project.coverage.values():
         with failures.gathering():
             find("relationship", each.relationship, project.relationships, each.at("relationship"))

@@ -149,7 +149,7 @@ def unknown_key(
     if key in UNSUPPORTED_KEYS:
         return SpecParseError(f"'{key}' is not supported", at=at, hint=UNSUPPORTED_KEYS[key])
     if value == "" and ":" in key:
-        hint = "put a space after the colon"
+        hint = "put a plain space after the colon"
     elif meant:
         hint = f"did you mean '{meant}'?"
     elif value == "" and value.span[1] == at.line and value.span[2] <= at.column + at.length:

@@ -73,6 +73,11 @@ class Project:
     steps: tuple[WiringSpec, ...] = ()
     catalog: Catalog | None = None
 
+    @property
+    def wired_outputs(self) -> set[str]:
+        """The entities that the wired steps write."""
+        return {each.rpartition(".")[2] for step in self.steps for each in step.outputs.values()}
+
     def catalog_or(self, given: Catalog | None) -> Catalog | None:
         """The one catalog, whether it is among the documents or was loaded by itself."""
         if given and self.catalog and given != self.catalog:

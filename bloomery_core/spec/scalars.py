@@ -77,6 +77,9 @@ def _type(value: object) -> LogicalType:
 def _path(value: object) -> str:
     text = _text(value, "a path", 'write one such as "$.id"')
     if not text.startswith(("$.", "$[", "@")):
+        bare = text.strip("\u2018\u2019\u201c\u201d")
+        if bare != text:
+            raise Refusal(f"{describe(text)} is not a path", "use straight quotes, not curly ones")
         column = text.lstrip("$.") or "column"
         meant = f"$.{column}" if re.fullmatch(r"[\w.]+", column) else f"$['{column}']"
         raise Refusal(f"{describe(text)} is not a path", f'did you mean "{meant}"?')

@@ -33,7 +33,8 @@ def explain_syntax(error: yaml.YAMLError | UnicodeError, text: str, file: str) -
         if left_open and error.context_mark and error.context_mark.line != mark.line:
             mark = error.context_mark
         at = Location(file, mark.line + 1, mark.column + 1)
-        hint = _fix(problem, text[mark.index : mark.index + 1])
+        lines = text.split("\n")[max(mark.line - 1, 0) : mark.line + 1]
+        hint = _fix(problem, text[mark.index : mark.index + 1], "\n".join(lines))
         return SpecParseError(f"this is not valid YAML: {problem}", at=at, hint=hint)
     found = _UNPRINTABLE.search(text)
     before = text[: found.start() if found else 0].split("\n")
@@ -42,7 +43,11 @@ def explain_syntax(error: yaml.YAMLError | UnicodeError, text: str, file: str) -
     return SpecParseError(f"YAML does not allow {letter}", at=at, hint="remove it")
 
 
-def _fix(problem: str, letter: str) -> str:
+def _fix(problem: str, letter: str, nearby: str) -> str:
+    if "\N{NO-BREAK SPACE}" in nearby:
+        return "this line or the one above has a no-break space (U+00A0); use a plain space"
+    if "```" in nearby:
+        return "remove the ``` lines around the pasted text"
     if letter == "\t" or "tab character" in problem:
         return "indent with spaces, not tabs"
     if letter in ("@", "`", "%"):

@@ -60,12 +60,19 @@ SpecParseError:
   colon in plain text: {"description: What a line is worth.": "description: Net: after rebates."}
   backslash in double quotes: {'"^[0-9]"': '"^\d"'}
   control character: {"owner: crm": "owner: c\arm"}
+  no-break space: {"owner: crm": "owner:\_crm"}
+  no-break space inside braces: {"{from: $.n}": "{from:\_$.n}"}
+  fence of a pasted example: {"catalog_version": "```yaml\ncatalog_version"}
+  curly quotes: {'"@.sku"': "“@.sku”"}
   unknown alias: {"tags: [people]": "tags: *people"}
   foreign tag: {"owner: crm": "owner: !env OWNER"}
 
 MissingReference:
   key field: {"key: [sku]": "key: [sk]"}
   mapping target: {"target: line": "target: lines"}
+  target of an entity's only mapping:
+    "    source: {ref: stg_tariffs}\n": ""
+    "metrics_version: 1": "mapping_version: 1\nsource: x\ntarget: tarif\nkey: {sku: {from: $.sku}}\n---\nmetrics_version: 1"
   mapped field: {'  sku: {from: "@.sku"}': '  skus: {from: "@.sku"}'}
   canonical field: {"canonical: line_total": "canonical: linetotal"}
   canonical field of another entity: {"canonical: quantity": "canonical: shipping"}
@@ -125,6 +132,13 @@ CircularDerivation:
   rates from the entity that converts:
     "relation: rates, from: base, to: quote, rate: rate, valid_from: since, valid_to: until": "relation: order, from: currency, to: status, rate: total, valid_from: placed_at, valid_to: placed_at"
 
+UnknownStep:
+  whose output others read:
+    "exposures_version: 1": "steps_version: 1\nsteps: [{use: score@1, outputs: {scores: silver.score}}]\n---\nexposures_version: 1"
+    "  - {name: referrer": "  - {name: scored, from: order, to: score, via: {order_id: id}, cardinality: one_to_one}\n  - {name: referrer"
+    "right: order.total": "right: score.total"
+    "rollups:": "  scores: {grain: score, base: score}\nrollups:"
+
 UnknownTransformError:
   misspelt: {"[trim, lower]": "[trim, lowre]"}
 
@@ -158,7 +172,6 @@ GrainMismatch:
 
 UndeclaredZone:
   anchor and bucket: {", {to_utc: Europe/Oslo}": ""}
-  zone that no link applies: {", {to_utc: Europe/Oslo}]": "], zone_in: Europe/Oslo"}
   literal in a rule:
     "referrer_id: string": "referrer_id: string\n      seen: {type: timestamp, transform: [{parse_ts: ISO8601}], assert: {min: 2020-01-01}}"
   copied into a date:
