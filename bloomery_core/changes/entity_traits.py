@@ -228,7 +228,7 @@ def cross_entity_subjects(ir: ProjectIR, speller: Speller) -> Iterator[Subject]:
     def side(each: ReconcileSide) -> str:
         names = speller.fields(each.entity)
         value = f"{each.entity}.{names(each.field)}"
-        return f"{each.agg or ''}({value}) by {', '.join(map(names, each.by))}"
+        return f"{each.agg}({value}) by {', '.join(map(names, each.by))}" if each.agg else value
 
     def check(kind: str, name: str, **said: object) -> Subject:
         found = (Trait(key, value, Facet.QUALITY, MEANING) for key, value in said.items())

@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from bloomery_core.analysis.columns import own_relations
 from bloomery_core.analysis.graph import (
@@ -155,10 +156,31 @@ class Catalogue:
             entity.name,
             f"entity:{entity.name}",
             rows=[self._field(entity, each) for each in entity.fields],
-            rules=checks,
+            rules=[*checks, *self._cross_checks[entity.name]],
         )
         card.facts.extend(fact for policy in policies if policy for fact in _facts(policy))
         return card
+
+    @cached_property
+    def _cross_checks(self) -> defaultdict[str, list[Check]]:
+        """Each is listed with the first entity that it names."""
+        found = defaultdict(list)
+
+        def add(entity: str, name: str, kind: str, fields: Iterable[str], fires: str) -> None:
+            said = dict(_facts(self.subjects[None, f"{kind}:{name}"]))
+            reads = [field_node(entity, each).name for each in fields]
+            check = Check(
+                f"{kind}:{name}", name, said["on_fail"], fires.format(**said), reads, [kind]
+            )
+            found[entity].append(check)
+
+        for totals in self.ir.reconcile:
+            fires = "{left} and {right} differ by more than {tolerance}"
+            add(totals.left.entity, totals.name, "reconcile", [totals.left.field], fires)
+        for cover in self.ir.coverage:
+            keys = (key for _, key in cover.via)
+            add(cover.parent, cover.name, "coverage", keys, "fewer than {min} rows have {via}")
+        return found
 
     def _field(self, entity: Entity, declared: Field) -> Row:
         traits = self.subjects[entity.name, f"field:{declared.name}"].traits

@@ -7,6 +7,7 @@ import yaml
 from click.testing import CliRunner
 
 from bloomery.cli import main
+from tests.analysis.edits import EDITS
 from tests.analysis.shop import edited
 
 pytestmark = pytest.mark.engines
@@ -98,6 +99,14 @@ def test_search_finds_a_rule_and_shows_when_it_fires(open_page):
     page.wait_for_selector("#details h2")
     assert "status not in ('open', 'paid')" in page.inner_text("#details")
     assert "order.status" in lit(page)
+
+
+def test_checks_across_entities_are_rules_too(open_page):
+    page = open_page(edited(*EDITS["check"][0]))
+    page.fill("#search", "coverage")
+    page.keyboard.press("Enter")
+    page.wait_for_selector("#details h2")
+    assert "fewer than 1 rows have line.order_id = order.order_id" in page.inner_text("#details")
 
 
 def test_users_text_stays_text(open_page):

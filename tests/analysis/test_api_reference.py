@@ -51,7 +51,7 @@ def test_every_type_in_a_public_signature_is_exported():
         inner = hint if isinstance(hint, list) else get_args(hint)
         return [hint, *(part for each in inner for part in parts(each))]
 
-    handles = (bloomery.Project, bloomery.ProjectIR)
+    handles = (bloomery.Project, bloomery.ProjectIR, bloomery.Dialect)
     public = [getattr(bloomery, name) for name in bloomery.__all__]
     missing = {
         f"{part.__name__} in {each.__name__}"

@@ -26,9 +26,9 @@ function drawCatalogue(query) {
   const order = [...Object.values(KINDS), "Columns", "Rules"];
   found.sort((a, b) => distance(a) - distance(b) || order.indexOf(a.group) - order.indexOf(b.group));
 
-  const groups = [...groupBy(found, ({ group }) => group)].map(([group, matches], position) => {
+  const groups = [...groupBy(found, ({ group }) => group)].map(([group, matches]) => {
     const shown = words.length ? matches.slice(0, MOST_MATCHES) : matches;
-    const isOpen = words.length || position === 0 || matches.length <= MOST_MATCHES;
+    const isOpen = words.length || matches.length <= MOST_MATCHES;
     return element(
       "details",
       isOpen ? { open: "" } : {},

@@ -44,7 +44,12 @@ viewport.addEventListener(
   (event) => {
     event.preventDefault();
     const { left, top } = viewport.getBoundingClientRect();
-    zoomBy(Math.exp(-event.deltaY / 400), event.clientX - left, event.clientY - top);
+    // Browsers report a pinch as a turn of the wheel with Ctrl.
+    if (event.ctrlKey || event.metaKey) {
+      zoomBy(Math.exp(-event.deltaY / 200), event.clientX - left, event.clientY - top);
+    } else {
+      moveTo(view.x - event.deltaX, view.y - event.deltaY, view.scale);
+    }
   },
   { passive: false },
 );
