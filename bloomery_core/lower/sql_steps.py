@@ -37,7 +37,7 @@ _TOO_FINE = {
 def typed_result(step: Step, inputs: Mapping[str, Input]) -> exp.Query:
     assert isinstance(step.body, str)
     literals = {name: sql.literal(each.value, each.type) for name, each in step.arguments.items()}
-    body = authored.query(step.body, literals, inputs)
+    body = authored.query(step.body, literals, inputs, step.at)
     columns = step.outputs[0].columns
     misfits = [misfit for column in columns for misfit in _misfits(column)]
     values = {column.name: _typed(column) for column in columns}

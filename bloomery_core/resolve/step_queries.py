@@ -90,7 +90,9 @@ def _missing_column(
     name = (found[1] or found[2]).lower() if found else ""
     known = {column.lower() for table in schema.values() for column in table}
     written = next((c for c in body.tree.find_all(exp.Column) if c.name.lower() == name), None)
-    if written is None or name in known:
+    # SQLGlot takes a whole row, or the variable of a list comprehension, for a column.
+    rows = {table.alias_or_name.lower() for table in body.tree.find_all(exp.Table, exp.Subquery)}
+    if written is None or name in known | rows or written.find_ancestor(exp.Comprehension):
         return None
     return MissingReference(
         f"nothing that this step reads has a column '{name}'",

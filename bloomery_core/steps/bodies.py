@@ -84,6 +84,8 @@ class Body:
         """A new tree, with names folded and a node, never text, in place of each placeholder."""
 
         def fill(node: exp.Expr) -> exp.Expr:
+            if isinstance(node, exp.ByteString | exp.RawString | exp.National):
+                return exp.Literal.string(node.name)  # the one form that every printer escapes
             name = placeholder_name(node)
             return values[name].copy() if name else node
 
@@ -91,10 +93,7 @@ class Body:
 
     def volatile_calls(self) -> Iterator[StepDeterminismError]:
         for node in self.tree.walk():
-            is_named = isinstance(node, exp.Anonymous) and _VOLATILE_NAMES.fullmatch(
-                node.name.lower()
-            )
-            if is_named or (isinstance(node, _VOLATILE) and not node.args.get("seed")):
+            if _is_volatile(node):
                 yield StepDeterminismError(
                     f"`{node.sql(SYNTAX).strip()}` gives another answer on each run",
                     at=self.place(node),
@@ -161,6 +160,14 @@ def tables_in(query: exp.Expr) -> list[exp.Table]:
 
 def dotted_name(table: exp.Table) -> str:
     return ".".join(part.name.lower() for part in table.parts)
+
+
+def _is_volatile(node: exp.Expr) -> bool:
+    if isinstance(node, exp.Anonymous):
+        name = node.name.lower()
+        counts_from_today = name == "age" and len(node.expressions) == 1
+        return counts_from_today or bool(_VOLATILE_NAMES.fullmatch(name))
+    return isinstance(node, _VOLATILE) and not node.args.get("seed")
 
 
 def _is_placeholder(token: Token) -> bool:

@@ -1,6 +1,5 @@
 """Derives the manifest of an annotated function, or of a SQL file with directives."""
 
-import hashlib
 import inspect
 import re
 import sys
@@ -27,6 +26,7 @@ _DIRECTIVES = ("name", "output_schema")
 _NAME = re.compile(r"[a-z][a-z0-9_]*")
 _PYTHON_VERSION = re.compile(r"3\.\d+(\.\d+)?")
 _PIN = re.compile(r"\d[\w.!+]*")
+_UNPINNED = "unpinned"
 _Function = Callable[..., object]
 
 
@@ -69,7 +69,7 @@ class AnnotatedModules:
         return Definition(
             ref=_checked_name(name, at),
             kind="sql_model",
-            runtime_lock=_lock(body.text),
+            runtime_lock=_UNPINNED,
             body=body,
             outputs={name: read_schema(self._schema(written, schema_at), self._places, schema_at)},
             is_annotated=True,
@@ -140,7 +140,7 @@ class AnnotatedModules:
         yield Definition(
             ref=_checked_name(name, at),
             kind="python_model",
-            runtime_lock=_lock(repr(body)),
+            runtime_lock=_lock(python, pins),
             body=body,
             inputs=inputs,
             outputs={name: replace(output, description=docstring(function) or output.description)},
@@ -237,5 +237,7 @@ def _checked_name(name: str, at: Location) -> str:
     return name
 
 
-def _lock(content: str) -> str:
-    return "sha256:" + hashlib.sha256(content.encode()).hexdigest()
+def _lock(python: str | None, pins: tuple[tuple[str, str], ...]) -> str:
+    """The code needs no part in it, since the body is in the step's identity already."""
+    pinned = [("python", python), *pins] if python else pins
+    return ", ".join(f"{name} {version}" for name, version in pinned) or _UNPINNED

@@ -4,6 +4,10 @@ from decimal import Decimal
 import duckdb
 import pytest
 
+from bloomery_core.dialects import get_dialect
+from bloomery_core.errors import UnsupportedByTarget
+from bloomery_core.lower.project import lower_project
+from bloomery_core.naming import DefaultNaming
 from tests.steps.projects import TRIP, built, compiled, manifest, refusal, wiring
 
 SOURCE = """
@@ -57,6 +61,7 @@ def test_a_parameter_is_bound_as_a_literal(declared, value, condition, ids):
         "SELECT a.id FROM trip a WHERE EXISTS (SELECT 1 FROM trip b WHERE b.id = a.id)",
         "SELECT id FROM trip WHERE len(list_filter([1], x -> x > 0)) = {'a': 1}.a",
         "SELECT sum(id) AS id FROM trip GROUP BY driver",
+        "SELECT id FROM trip t WHERE to_json(t) IS NOT NULL AND [x FOR x IN [1]] = [1]",
         "SELECT id FROM trip UNION SELECT 1",
         "SELECT id FROM range(1, 3) t(id)",
     ],
@@ -130,6 +135,7 @@ def test_a_message_shows_no_key_that_may_be_personal():
         ("FROM trip WHERE random() > 0.5", "StepDeterminismError", "RANDOM()"),
         ("FROM trip WHERE started < now()", "StepDeterminismError", "NOW()"),
         ("FROM trip WHERE started < current_date", "StepDeterminismError", "CURRENT_DATE"),
+        ("FROM trip WHERE age(started) > '1 day'", "StepDeterminismError", "AGE(started)"),
         ("FROM trip WHERE id > :flor", "StepError", "nothing named ':flor'"),
         ("FROM trip WHERE mils > 1", "MissingReference", "did you mean 'miles'"),
         ("FROM trip t WHERE t.mils > 1", "MissingReference", "did you mean 'miles'"),
@@ -162,6 +168,22 @@ def test_a_bad_body_is_refused_on_its_line(last_line, code, words):
 def test_a_body_that_does_not_fit_its_manifest_is_refused(body, keys, words):
     failure, _ = refusal(wiring(WIRED % ""), step(body + "\n", **keys))
     assert words in str(failure)
+
+
+def on_trino(body):
+    relations = lower_project(compiled(wiring(WIRED % ""), step(body)), DefaultNaming()).relations
+    (result,) = (each for each in relations if each.name.name == "picked__result")
+    return get_dialect("trino").render(result.query)
+
+
+def test_every_form_of_string_is_escaped_for_the_engine():
+    body = r"SELECT id FROM trip WHERE driver IN (E'a\'b', $$c'd$$)"
+    assert "IN ('a''b', 'c''d')" in on_trino(body)
+
+
+def test_what_only_duckdb_has_is_refused_for_another_engine():
+    with pytest.raises(UnsupportedByTarget, match=r"specs.yaml:11.*GROUP BY ALL"):
+        on_trino("SELECT id FROM trip GROUP BY ALL")
 
 
 def test_sql_without_a_manifest_is_refused():
