@@ -119,9 +119,13 @@ class Printer(Generator):
         """Users' own SQL needs SQLGlot's rewrites, such as that of QUALIFY."""
         printer = printer_for(self.engine.name, is_ours=False)(self.engine, self.embedding)
         text = printer.sql(self.stock.preprocess(printer, tree.copy()))
-        if printer.unsupported_messages:
+        faults = printer.unsupported_messages
+        if self.engine.name != "duckdb":
+            faults += [node.sql("duckdb").strip() for node in tree.walk() if _is_duckdb_only(node)]
+        if faults:
             raise UnsupportedByTarget(
-                f"{self.engine.name} cannot run this SQL: {printer.unsupported_messages[0]}",
+                f"{self.engine.name} cannot run this SQL: {faults[0]}",
+                at=tree.meta.get("at"),
                 hint="rewrite it in SQL that the engine has",
             )
         return text
@@ -151,6 +155,18 @@ class Printer(Generator):
         text = Generator.select_sql(self, node)
         is_fenced = self.engine.fence and node.meta.get("is_fenced")
         return f"{text}\n{self.engine.fence}" if is_fenced else text
+
+
+def _is_duckdb_only(node: exp.Expr) -> bool:
+    """Syntax that SQLGlot would pass on to another engine without a warning."""
+    match node:
+        case exp.Star():
+            return any(node.args.get(key) for key in ("except_", "replace", "rename"))
+        case exp.Group():
+            return bool(node.args.get("all")) and not node.expressions
+        case exp.Ordered():
+            return node.name.upper() == "ALL" and not node.find(exp.Identifier)
+    return isinstance(node, exp.Columns | exp.Comprehension)
 
 
 @cache

@@ -60,7 +60,9 @@ class Engine:
         texts = [[n, *map(_text, row)] for n, row in enumerate(rows)]
         typed = {name: sql.cast(sql.column(name), of) for name, of in columns.items()}
         listed = sql.rows_of(texts, "listed", ["n", *columns])
-        return self.dialect.render(sql.select({"n": sql.column("n"), **typed}, listed))
+        # Without DISTINCT, Trino would plan each expression once for every row.
+        fenced = sql.derived(sql.select({}, listed, star=True).distinct(copy=False), "fenced")
+        return self.dialect.render(sql.select({"n": sql.column("n"), **typed}, fenced))
 
 
 def _text(value: object) -> exp.Expr:
