@@ -23,7 +23,7 @@ from bloomery_core.warehouse import Warehouse, WarehouseError
 from bloomery_dbt.profile import dbt_setting, profiles_folder
 
 
-@dataclass(frozen=True)
+@dataclass
 class _DbtWarehouse:
     dialect: Dialect
     naming: NamingPolicy
@@ -67,7 +67,8 @@ def connect(folder: ProjectFolder, target: str | None = None) -> Iterator[Wareho
             profile = _load_profile(folder.root, profiles, target or dbt_setting("TARGET"))
         dialect = get_dialect(profile.credentials.type)
         config = SimpleNamespace(**vars(profile), flags={}, query_comment=None, quoting={})
-        adapter: Any = get_adapter_class_by_name(dialect.name)(config, get_context("spawn"))
+        adapter_class: Any = get_adapter_class_by_name(dialect.name)
+        adapter = adapter_class(config, get_context("spawn"))
         with _host_errors():
             handle = adapter.acquire_connection("bloomery").handle
     try:
@@ -83,7 +84,8 @@ def connect(folder: ProjectFolder, target: str | None = None) -> Iterator[Wareho
 def _load_profile(root: Path, profiles: Path, target: str | None) -> Any:
     cleanup_event_logger()  # or dbt would log to stdout, among the results
     set_invocation_context(os.environ)
-    set_flags(SimpleNamespace(PROFILES_DIR=str(profiles), LOG_CACHE_EVENTS=False))
+    flags = SimpleNamespace(PROFILES_DIR=str(profiles), LOG_CACHE_EVENTS=False)
+    set_flags(flags)  # type: ignore[no-untyped-call]
     return load_profile(str(root), {}, dbt_setting("PROFILE"), target)
 
 

@@ -29,6 +29,9 @@ def reference(source: Input) -> tuple[str, tuple[str, ...]]:
 
 
 def refer_to(source: Input) -> str:
+    if isinstance(source, HostModel):
+        # dbt warns about a package that reads from the root project without naming it.
+        return f"ref(project_name, {source.name!r})"
     function, arguments = reference(source)
     return call(function, *arguments)
 

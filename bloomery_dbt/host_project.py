@@ -6,6 +6,7 @@ from typing import Any
 import yaml
 from dbt.config.project import Project
 from dbt.contracts.graph.manifest import Manifest
+from dbt.contracts.graph.nodes import CompiledNode
 
 from bloomery_core.errors import EmitError, MissingReference
 from bloomery_core.folder import LEDGER_FILE, SETTINGS_FILE, read_folder
@@ -72,7 +73,7 @@ def build_sources_first(manifest: Manifest) -> None:
     builders = {_address(node): key for key, node in manifest.nodes.items() if node.is_relational}
     builder_of = {key: builders.get(_address(source)) for key, source in manifest.sources.items()}
     for node in manifest.nodes.values():
-        if node.package_name == PACKAGE_NAME:
+        if node.package_name == PACKAGE_NAME and isinstance(node, CompiledNode):
             for builder in filter(None, [*map(builder_of.get, node.depends_on_nodes)]):
                 if manifest.nodes[builder].package_name != PACKAGE_NAME:
                     node.depends_on.add_node(builder)
@@ -85,7 +86,7 @@ def missing_models(root: Path, name: str) -> list[MissingReference]:
         MissingReference(
             f"the dbt project has no enabled model or seed named '{name}'",
             at=mapping.source.at,
-            hint="correct the name, or read a table with `source: schema.table`",
+            hint="correct the name; for another package's model, write `source: schema.table`",
         )
         for entity in entities
         for mapping in entity.mappings

@@ -88,7 +88,9 @@ class Node:
         embedding = DbtEmbedding(self.ctx.dialect)
         query = embedding.template(check.offenders)
         severity = "" if check.is_blocking else jinja("config(severity='warn')") + "\n"
-        attached = _depends_on({self.relation.name} - embedding.named)
+        attached = (
+            "" if self.relation.name in embedding.named else _depends_on([self.relation.name])
+        )
         return f"{self._header()}{comment(check.description)}{attached}{severity}\n{query}\n"
 
     def _properties(self) -> dict[str, Any]:

@@ -63,7 +63,7 @@ def _parsing_watched(package: PackageFolder, generated: tuple[str, ...]) -> Iter
                 _check_engine(config)
         return manifest
 
-    ManifestLoader.get_full_manifest = staticmethod(parse_current)  # type: ignore[assignment]
+    ManifestLoader.get_full_manifest = staticmethod(parse_current)  # type: ignore[method-assign]
     try:
         yield
     finally:
@@ -72,8 +72,9 @@ def _parsing_watched(package: PackageFolder, generated: tuple[str, ...]) -> Iter
 
 @contextmanager
 def _collecting_rarely() -> Iterator[None]:
-    """At Python's default rate, looking for garbage takes a third of the time that dbt needs to load a
-    large package. A cold parse makes too much of it to pause the collector altogether.
+    """At the default rate, looking for garbage takes a third of a large project's warm parse.
+
+    A cold parse makes too much garbage to pause the collector altogether.
     """
     thresholds = gc.get_threshold()
     gc.set_threshold(100_000)

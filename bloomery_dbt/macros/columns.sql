@@ -92,7 +92,7 @@
   {% if altered %}
     {% set can_rebuild = model.resource_type == 'model' and model.config.full_refresh is not false %}
     {% do exceptions.raise_compiler_error(
-      "Changing " ~ name ~ " from " ~ old_type ~ " to " ~ new_type | lower ~ " would alter " ~ altered
+      "Changing " ~ name ~ " from " ~ old_type ~ " to " ~ bloomery.canonical_type(new_type) ~ " would alter " ~ altered
       ~ " value(s) stored in " ~ relation ~ ". Keep the type, or give the field a new name"
       ~ (", or rebuild from the source with `dbt run --full-refresh --select " ~ model.fqn[1] ~ "`" if can_rebuild else "")
       ~ "."

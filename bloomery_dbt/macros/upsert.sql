@@ -19,6 +19,9 @@
   {% if is_kept %}
     {% do bloomery.align_columns(table) %}
     {% call statement('main') %}{{ bloomery.upsert_sql(table, sql) }}{% endcall %}
+    {% if adapter.type() != 'trino' %}
+      {% call statement() %}DROP TABLE bloomery_incoming{% endcall %}
+    {% endif %}
   {% else %}
     {% call statement('main') %}{{ bloomery.create_sql(draft, sql) }}{% endcall %}
     {% if existing %}
@@ -84,9 +87,7 @@
     DELETE FROM {{ table }} AS existing USING bloomery_incoming AS incoming WHERE {{ same_key }};
 
     INSERT INTO {{ table }} ({{ bloomery.column_list() }})
-    SELECT {{ bloomery.column_list() }} FROM bloomery_incoming;
-
-    DROP TABLE bloomery_incoming
+    SELECT {{ bloomery.column_list() }} FROM bloomery_incoming
   {% endif %}
 {% endmacro %}
 

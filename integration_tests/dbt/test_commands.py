@@ -191,11 +191,26 @@ def test_two_commands_at_once_each_build_their_own_target(project):
         assert nodes["model.bloomery.city"]["schema"] == schema
 
 
-def test_a_missing_model_is_shown_in_the_spec(project):
-    project.write_specs(SMALL.replace("source: cities", "source: {ref: towns}"))
+def test_a_spec_reads_a_hand_written_model_even_of_its_own_name(project):
+    project.write_specs(SMALL.replace("source: cities", "source: {ref: city}"))
     refused = project.run("dbt", "parse")
-    assert "no enabled model or seed named 'towns'" in refused.output
+    assert "no enabled model or seed named 'city'" in refused.output
     assert "--> specs/case.yaml:4:" in refused.output
+
+    project.write("models/city.sql", "select 1 as id, 'Oslo' as name")
+    project.run("dbt", "run", "--warn-error").ok()
+    assert project.sql("select name from silver.city") == [("Oslo",)]
+
+
+def test_retry_builds_for_the_target_that_failed(project):
+    project.write_specs(SMALL)
+    project.write("bloomery.yaml", "schema_prefix: {ci: ci}")
+    outputs = {name: {"type": "duckdb", "path": "warehouse.duckdb"} for name in ("dev", "ci")}
+    project.write("profiles.yml", json.dumps({"bloomery": {"target": "dev", "outputs": outputs}}))
+    assert project.run("dbt", "run", "--target", "ci").returncode == 1
+    project.sql(CITIES)
+    project.run("dbt", "retry").ok()
+    assert project.sql("select name from ci_silver.city") == [("Oslo",)]
 
 
 def test_it_needs_both_the_marker_and_the_package(project):

@@ -127,8 +127,11 @@ def test_rows_outlive_builds_spec_edits_and_refreshes(engine, request):
     assert now - timedelta(hours=1) < opened < closed < now
 
     narrowed = warehouse.build([ID, PRICE], "(3, 3.00, 'c')")
-    assert narrowed.returncode == 1
-    assert "would alter 1 value(s)" in narrowed.output
+    assert "price from decimal(10,4) to decimal(6,2) would alter 1 value(s)" in narrowed.output
+    numbered = [ID, replace(NOTE, type=types.INT), FINE_PRICE]
+    refused = warehouse.build(numbered, "(3, 3.00, '7')", "run --select stock")
+    assert "order from varchar to bigint would alter 2 value(s)" in refused.output
+    assert narrowed.returncode == refused.returncode == 1
     assert warehouse.rows("stock") == [one, two, three, (4, 4)]
 
     warehouse.build([ID, FINE_PRICE], "(5, 5.00, 'e')", "build --full-refresh").ok()
