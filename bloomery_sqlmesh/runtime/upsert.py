@@ -5,6 +5,7 @@ edit put off until the next interval. Here an edit gets a new table that starts 
 So it applies at once, a dev environment previews real rows, and a failed plan changes nothing.
 """
 
+import os
 from typing import Any
 
 from sqlglot import exp
@@ -14,10 +15,13 @@ from sqlmesh.core.constants import PROD
 from sqlmesh.core.engine_adapter.base import MERGE_SOURCE_ALIAS, EngineAdapter
 from sqlmesh.core.macros import RuntimeStage
 from sqlmesh.core.snapshot import Snapshot
+from sqlmesh.utils.errors import MigrationNotSupportedError
 
 from bloomery_sqlmesh.runtime.columns import add_columns, converted, retype_columns, retyped
 from bloomery_sqlmesh.runtime.replace import replace_rows, setting
 from bloomery_sqlmesh.runtime.succession import Succession
+
+_REBUILD = "BLOOMERY_REBUILD"
 
 
 class Upsert(CustomMaterialization[CustomKind]):
@@ -104,7 +108,7 @@ class Upsert(CustomMaterialization[CustomKind]):
         # Noted first, so that a build of prod that ends meanwhile outdates the note.
         succession.note_copy(table)
         try:
-            if setting(snapshot.model, "derived"):
+            if setting(snapshot.model, "derived") or _is_told_to_rebuild(snapshot.model):
                 self._rebuild(table, query, snapshot)
                 return
             if self.adapter.table_exists(live):  # the janitor drops those of a removed entity
@@ -118,7 +122,15 @@ class Upsert(CustomMaterialization[CustomKind]):
         """A column that has left the specs comes along, in case it returns."""
         stored = self.adapter.columns(source)
         add_columns(self.adapter, table, stored)
-        changed = retyped(self.adapter, source, stored, self.adapter.columns(table))
+        try:
+            changed = retyped(self.adapter, source, stored, self.adapter.columns(table))
+        except MigrationNotSupportedError as refusal:
+            if setting(model, "permanent"):
+                raise
+            raise MigrationNotSupportedError(
+                f"{refusal} Or rebuild it from what its source holds now: "
+                f"`{_REBUILD}={model.name} sqlmesh plan`."
+            ) from None
         replace_rows(self.adapter, table, converted(source, {**stored, **changed}), model)
 
     def _rebuild(self, table: str, query: exp.Query, snapshot: Snapshot) -> None:
@@ -155,3 +167,8 @@ class Upsert(CustomMaterialization[CustomKind]):
                 "To rebuild it from what its source holds now, run "
                 f"`sqlmesh plan --restate-model {model.name}`."
             )
+
+
+def _is_told_to_rebuild(model: Model) -> bool:
+    """A restatement ignores local edits, so it cannot apply one that the stored rows do not fit."""
+    return model.name in os.environ.get(_REBUILD, "").split(",") and not setting(model, "permanent")

@@ -71,12 +71,18 @@ def test_an_edit_applies_at_once_and_only_a_restatement_forgets(tickets):
     assert ids(tickets, "silver.ticket__reject") == [2]
 
 
-def test_a_type_that_would_alter_stored_values_is_refused(tickets):
+def test_a_type_that_would_alter_stored_values_takes_a_rebuild(tickets):
     tickets.edit("decimal(6,2)", "decimal(6,1)")
     refused = tickets.build()
     assert refused.returncode
     assert "would alter 3 value(s)" in refused.output
     assert tickets.sql("select cost::text from silver.ticket where id = 1") == [("1.25",)]
+
+    assert "BLOOMERY_REBUILD=silver.ticket__ledger sqlmesh plan" in refused.output
+    tickets.env["BLOOMERY_REBUILD"] = "silver.ticket__ledger"
+    tickets.build().ok()
+    assert tickets.sql("select id, cost::text from silver.ticket") == [(3, "3.3")]
+    assert ids(tickets, "silver.ticket__reject") == [2]
 
 
 def test_a_preview_leaves_prod_alone_and_its_promotion_loses_nothing(tickets):
@@ -173,3 +179,23 @@ def test_history_outlives_edits_previews_restatements_and_a_lost_state(project):
     refused = project.build()
     assert "holds history that SQLMesh's state does not know of" in refused.output
     assert project.sql("select count(*) from silver.customer__history") == [(3,)]
+
+
+def test_restating_a_dated_history_reads_the_whole_source_and_forgets_nothing(project):
+    project.write_specs("""
+        spec_version: 1
+        entities:
+          price:
+            grain: one row per product
+            key: [id]
+            scd: type2
+            history: {changed_at: since}
+            source: prices
+            ingestion: {ingested_at: $.since}
+            fields: {id: int, since: timestamp}
+    """)
+    project.sql("create table bronze.prices as select 1 as id, timestamp '2024-06-01' as since")
+    project.build().ok()
+    project.sql("update bronze.prices set since = '2020-01-01'")
+    project.run("sqlmesh", "plan", "--restate-model", "silver.price__ledger", *PLAN).ok()
+    assert project.sql("select year(valid_from) from silver.price order by 1") == [(2020,), (2024,)]
