@@ -15,9 +15,11 @@ _MOST_DAYS = {"day": 1, "week": 7, "month": 31, "quarter": 92, "year": 366}
 _CALENDAR_DAY = "date_day"
 
 
-def _plus(day: exp.Expr, count: int, grain: str = "day") -> exp.Expr:
-    args = (Const(grain, types.STRING), Const(count, types.INT), Ref("day", types.DATE))
-    return inline(Call("date_add", args, types.DATE), lambda _: day.copy())
+def _plus(day: exp.Expr, count: int | exp.Expr, grain: str = "day") -> exp.Expr:
+    trees = {"day": day} if isinstance(count, int) else {"day": day, "count": count}
+    amount = Const(count, types.INT) if isinstance(count, int) else Ref("count", types.INT)
+    args = (Const(grain, types.STRING), amount, Ref("day", types.DATE))
+    return inline(Call("date_add", args, types.DATE), lambda name: trees[name].copy())
 
 
 def window_start(last_day: exp.Expr, window: Reach) -> exp.Expr:
@@ -85,13 +87,16 @@ def _earlier(
 ) -> tuple[exp.Expr, list[exp.Join]]:
     if isinstance(offset, Span) and (grain == "day" or offset.grain in ("day", "week")):
         return _plus(day, -offset.count, offset.grain), []
-    earlier = sql.column(_CALENDAR_DAY, calendar)
     if isinstance(offset, Span):
-        # Moving February's days back would miss January 30 and 31. Moving those forward finds all.
-        on = sql.eq(_plus(earlier.copy(), offset.count, offset.grain), day)
-    else:
-        opening = _start(_start(day, grain), offset.grain)
-        on = sql.eq(_start(earlier.copy(), grain), _start(opening, grain))
+        # Moving February's days back would miss January 30 and 31, which move forward into it.
+        spare = sql.rows_of(([n] for n in range(4)), "month_end", ["spare_days"])
+        earlier = _plus(
+            _plus(day, -offset.count, offset.grain), sql.column("spare_days", "month_end")
+        )
+        on = sql.eq(_plus(earlier, offset.count, offset.grain), day)
+        return earlier, [sql.join(spare, on, side=None)]
+    earlier, opening = sql.column(_CALENDAR_DAY, calendar), _start(_start(day, grain), offset.grain)
+    on = sql.eq(_start(earlier.copy(), grain), _start(opening, grain))
     return earlier, [sql.join(sql.table(calendar), on, side=None)]
 
 

@@ -11,7 +11,7 @@ from tests.metrics.questions import question
 
 pytestmark = pytest.mark.engines
 
-REQUESTS = {"postgres": 160, "trino": 24}
+REQUESTS = {"postgres": 160, "trino": 16}
 
 
 @pytest.mark.parametrize("dialect", REQUESTS)

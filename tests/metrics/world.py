@@ -8,6 +8,7 @@ from pathlib import Path
 from random import Random
 
 import yaml
+from sqlglot import exp
 
 from bloomery_core.compiler import build_project_ir
 from bloomery_core.dialects import Embedding, get_dialect
@@ -105,10 +106,9 @@ def _statements(context: Context, dialect_name: str) -> Iterator[str]:
     named = Embedding(dialect).relation
     yield f"CREATE SCHEMA IF NOT EXISTS {context.mart('lines').schema}"
     for mart in context.ir.marts:
-        rows = (
-            [sql.literal(row[each.name], each.type) for each in mart.columns]
-            for row in marts()[mart.name]
-        )
+        # Trino takes minutes to plan a cast in every cell.
+        cells = ([row[each.name] for each in mart.columns] for row in marts()[mart.name])
+        rows = ([exp.Null() if cell is None else str(cell) for cell in row] for row in cells)
         typed = {each.name: sql.cast(sql.column(each.name), each.type) for each in mart.columns}
         query = sql.select(typed, sql.rows_of(rows, "given", typed))
         yield f"CREATE TABLE {named(context.mart(mart.name))} AS {dialect.render(query)}"
