@@ -72,7 +72,8 @@ class _Resolver:
         self, project: Project, catalog: Catalog | None, ir: ProjectIR, failures: Failures
     ) -> None:
         self.project, self.catalog, self.ir, self.failures = project, catalog, ir, failures
-        self.resolved = dict(BUILT_IN) if any(each.mappings for each in ir.entities) else {}
+        is_empty = not (project.metrics or any(each.mappings for each in ir.entities))
+        self.resolved = {} if is_empty else dict(BUILT_IN)
         canonical = catalog.canonical_fields if catalog else {}
         self._entity_of = {name: field.entity for name, field in canonical.items()}
         self._depths: dict[str, int] = {}

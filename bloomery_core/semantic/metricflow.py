@@ -3,11 +3,11 @@
 import json
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from sqlglot import exp
 
-from bloomery_core import types
 from bloomery_core.dialects import Dialect, Embedding
 from bloomery_core.emit import ArtifactKind, EmitContext, EmittedArtifact
 from bloomery_core.errors import UnsupportedByTarget, batch
@@ -20,7 +20,6 @@ from bloomery_core.ir.metrics import (
     Metric,
     MetricInput,
     Span,
-    inputs_of,
     measures_behind,
 )
 from bloomery_core.ir.node import Metadata
@@ -34,6 +33,7 @@ from bloomery_core.lower.rollups import own_filter
 from bloomery_core.lower.terms import as_text, inline
 from bloomery_core.naming import NamingPolicy
 from bloomery_core.semantic.library import transformed
+from bloomery_core.semantic.metricflow_limits import obstacle, role_over
 from bloomery_core.semantic.shared import (
     SafeNames,
     described,
@@ -86,7 +86,7 @@ class Manifest:
 
     def __init__(self, ir: ProjectIR, dialect: Dialect, naming: NamingPolicy) -> None:
         self._ir, self._dialect, self._context = ir, dialect, Context(ir, naming)
-        expressed, refusals = sorted_out(ir, "MetricFlow", self._obstacle)
+        expressed, refusals = sorted_out(ir, "MetricFlow", partial(obstacle, ir, dialect))
         # Dimensions, entities and measures share one namespace across all models.
         self._elements, self._model_names = SafeNames(_is_reserved), SafeNames(_is_reserved)
         self._metric_names = SafeNames(lambda n: _is_reserved(n) or n in dialect.reserved_words)
@@ -124,33 +124,6 @@ class Manifest:
     def _relation(self, relation: Own) -> Document:
         quoted = Embedding(self._dialect).relation(relation)
         return {"schema_name": relation.schema, "alias": relation.name, "relation_name": quoted}
-
-    def _obstacle(self, metric: Metric) -> str | None:
-        measure = metric.definition
-        if not isinstance(measure, Measure):
-            is_cut = any(map(self._moves_a_window_by_months, inputs_of(metric)))
-            return (
-                "it would end a window that is moved by months on the wrong day" if is_cut else None
-            )
-        if measure.agg in ("avg", "median") and not measure.is_plain:
-            return f"it would round the {measure.agg} of each window or snapshot"
-        if measure.agg == "median" and self._dialect.name == "trino":
-            return "its median is approximate on Trino"
-        if policy := measure.semi_additive:
-            if policy.rule not in ("first", "last"):
-                return f"it has no semi-additive rule '{policy.rule}'"
-            if policy.per and measure.agg not in ("sum", "count"):
-                return f"it cannot add up a {measure.agg} for each {', '.join(policy.per)}"
-            if not _role_over(mart_of(self._ir, metric.marts[0].name), policy.over):
-                return f"its snapshots are the days of a date role, and '{policy.over}' is not that"
-        return None
-
-    def _moves_a_window_by_months(self, each: MetricInput) -> bool:
-        """From the end of February, MetricFlow goes back to the 28th of January."""
-        named = self._ir.metric_named
-        is_monthly = isinstance(each.offset, Span) and each.offset.grain not in ("day", "week")
-        behind = measures_behind(named[each.metric], named).values()
-        return is_monthly and any(measure.cumulative for measure in behind)
 
     def _model(self, mart: Mart) -> Document:
         # Two models of one entity may not share a dimension, so later ones go by the mart's name.
@@ -205,7 +178,7 @@ class Manifest:
             value = sql.cast(value, metric.type)  # engines keep the scale of what they average
         document: Document = {"name": name, "agg": measure.agg, "expr": self._sql(value)}
         if policy := measure.semi_additive:
-            days = self._days(_role_over(mart, policy.over) or "")
+            days = self._days(role_over(mart, policy.over) or "")
             document["agg_time_dimension"] = days
             document["non_additive_dimension"] = {
                 "name": days,
@@ -269,22 +242,6 @@ def _parts(metric: Metric) -> Iterator[Metric]:
         )
     quotient = Formula(value=call("divide", *terms, at=metric.at), text="", inputs=inputs)
     yield replace(metric, definition=quotient)
-
-
-def _role_over(mart: Mart, over: str) -> str | None:
-    """The date role whose days are the values of the column `over`."""
-    is_date = mart.column_named[over].type == types.DATE
-    for column in mart.columns:
-        origin = column.origin
-        is_daily = isinstance(origin, Bucket) and origin.grain == "day"
-        if (
-            is_date
-            and is_daily
-            and isinstance(origin, Bucket)
-            and over in (column.name, origin.column)
-        ):
-            return origin.role
-    return None
 
 
 def _cumulative(cumulative: Cumulative) -> Document:

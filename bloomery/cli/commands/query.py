@@ -70,6 +70,10 @@ def _list_metrics(ir: "ProjectIR", output_format: str) -> None:
     elif output_format == "csv":
         rows = [(o.metric, o.description, " ".join(o.dimensions), o.refusal) for o in offered]
         print_rows(("metric", "description", "dimensions", "refusal"), rows, output_format)
+    elif not offered:
+        say(
+            "This project has no metrics yet. Declare them in a document with `metrics_version: 1`."
+        )
     else:
         alike: dict[str, list[Offering]] = {}
         for each in offered:
