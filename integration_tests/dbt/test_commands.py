@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import time
 from dataclasses import replace
 from pathlib import Path
 
@@ -211,6 +212,27 @@ def test_retry_builds_for_the_target_that_failed(project):
     project.sql(CITIES)
     project.run("dbt", "retry").ok()
     assert project.sql("select name from ci_silver.city") == [("Oslo",)]
+
+
+def test_a_build_killed_inside_a_write_loses_and_doubles_nothing(project):
+    project.write_specs(SMALL.replace("key:", "materialization: incremental_by_key, key:"))
+    project.sql(CITIES)
+    project.build(dbt="run").ok()
+    project.sql("update bronze.cities set id = 2, name = 'Bergen'")
+
+    settings = (project.root / "dbt_project.yml").read_text()
+    stall = "copy (select 1) to 'written'; select max(hash(range)) from range(1000000000000)"
+    project.write("dbt_project.yml", f'{settings}\nmodels: {{+post-hook: "{stall}"}}')
+    with project.start("dbt", "run") as command:
+        while command.poll() is None and not (project.root / "written").exists():
+            time.sleep(0.1)
+        command.kill()
+    assert (project.root / "written").exists()
+    assert project.sql("select name from silver.city__ledger") == [("Oslo",)]
+
+    project.write("dbt_project.yml", settings)
+    project.build(dbt="run").ok()
+    assert sorted(project.sql("select name from silver.city")) == [("Bergen",), ("Oslo",)]
 
 
 def test_it_needs_both_the_marker_and_the_package(project):
