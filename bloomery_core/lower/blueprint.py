@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from datetime import timedelta
 from functools import cached_property
+from typing import Any
 
 from sqlglot import exp
 
@@ -11,6 +12,8 @@ from bloomery_core.ir.project import Exposure
 from bloomery_core.ir.steps import Step
 from bloomery_core.location import NOWHERE, Location
 from bloomery_core.types import LogicalType
+
+_LEAVES = frozenset({exp.Column, exp.Identifier, exp.Literal, str, tuple, type(None)})
 
 
 @dataclass(frozen=True)
@@ -158,8 +161,7 @@ class Relation:
     @cached_property
     def inputs(self) -> tuple[Input, ...]:
         """All that must be built first: what the query, the gate and the statements read."""
-        trees = filter(None, (self.query, self.gate, *self.after))
-        found = (input_of(table) for tree in trees for table in tree.find_all(exp.Table))
+        found = map(input_of, _tables([self.query, self.gate, *self.after]))
         read = (each.relation if isinstance(each, Stored) else each for each in found)
         passed = (each for _, each in self.python.inputs) if self.python else ()
         needed = (each for each in (*read, *passed, *self.waits_for) if each and each != self.name)
@@ -210,3 +212,17 @@ def input_of(table: exp.Table) -> Input | None:
     """What a table node stands for; None for a CTE."""
     found: Input | None = table.meta.get("input")
     return found
+
+
+def _tables(nodes: list[Any]) -> list[exp.Table]:
+    """What `find_all` gives, but faster: most nodes are columns, and hold no table."""
+    tables = []
+    for node in nodes:
+        kind = type(node)
+        if kind is list:
+            nodes += node
+        elif kind is exp.Table:
+            tables.append(node)
+        if kind not in _LEAVES and isinstance(node, exp.Expr):
+            nodes += node.args.values()
+    return tables

@@ -38,13 +38,13 @@ def test_a_rebuild_applies_an_edit_and_keeps_history_and_rejects(project):
     project.build().ok()
     project.sql("delete from bronze.rates where id <= 2")
     project.edit("[lower]", "[upper]")
-    assert NOTICE in project.build(1).ok().output
+    assert NOTICE in project.build().ok().output
     assert_rows(project.sql("select label from silver.dated_rate"), [["gone"], ["old"], ["NEW"]])
 
     if project.host == "dbt":
         rebuilt = project.run("dbt", "build", "--full-refresh")
     else:
-        ledgers = ("--restate-model", "silver.*__ledger")
+        ledgers = (f"--restate-model=silver.{name}__ledger" for name in ("rate", "dated_rate"))
         rebuilt = project.run("sqlmesh", "plan", *ledgers, "--auto-apply", "--no-prompts")
     assert NOTICE not in rebuilt.ok().output
     assert_rows(project.sql("select label from silver.rate"), [["OLD"], ["NEW"]])

@@ -1,0 +1,20 @@
+"""The stories again, for both hosts on PostgreSQL and on Trino."""
+
+import pytest
+
+from integration_tests.days.stories import make_story
+from integration_tests.days.test_host_days import play_stories, unblocked_stories
+from integration_tests.shell.test_on_servers import OnSharedCatalog
+
+pytestmark = pytest.mark.engines
+
+
+def test_on_postgres(on_postgres):
+    play_stories(on_postgres, unblocked_stories(8, 3))
+
+
+def test_on_trino(on_trino):
+    """Trino takes seconds for each statement, so it gets one story of replay, one of history."""
+    project = OnSharedCatalog(**vars(on_trino))
+    project.move()
+    play_stories(project, [make_story(seed, 2) for seed in (1089, 1000)])
