@@ -12,7 +12,8 @@ from bloomery_core.lower import sql
 from bloomery_core.lower.context import Context
 from bloomery_core.lower.terms import aggregate, inline
 from bloomery_core.planner.aggregation import Aggregation
-from bloomery_core.planner.coverage import Coverage, Dimension
+from bloomery_core.planner.coverage import Coverage
+from bloomery_core.planner.dimensions import Dimension
 from bloomery_core.planner.draft import MAX_NAME_LENGTH, Draft, Template
 from bloomery_core.planner.errors import InvalidRequest
 from bloomery_core.planner.plan import ColumnDescriptor
@@ -115,7 +116,7 @@ class Composition:
             named = self.context.ir.metric_named
             inputs = {
                 each.alias: self._value(
-                    named[each.metric], (*offsets, *filter(None, [each.offset]))
+                    named[each.metric], (*offsets, each.offset) if each.offset else offsets
                 )
                 for each in definition.inputs
             }

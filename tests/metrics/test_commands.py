@@ -13,6 +13,7 @@ from click.testing import CliRunner
 from bloomery import DefaultNaming
 from bloomery.cli import main
 from bloomery_core.dialects import get_dialect
+from bloomery_core.warehouse import WarehouseError
 
 SPECS = """
 spec_version: 1
@@ -50,10 +51,17 @@ def bloomery(tmp_path, monkeypatch):
             create schema gold;
             create table gold.mart_sales (id bigint, note text, amount decimal(30, 10))""")
         connection.executemany("insert into gold.mart_sales values (?, ?, ?)", ROWS)
+
+        def fetch(sql: str):
+            try:
+                return connection.sql(sql).fetchall()
+            except duckdb.Error as error:
+                raise WarehouseError(str(error)) from error
+
         warehouse = SimpleNamespace(
             dialect=get_dialect("duckdb"),
             naming=DefaultNaming(),
-            fetch=lambda sql: connection.sql(sql).fetchall(),
+            fetch=fetch,
         )
         opener = "bloomery.cli.commands.query.open_warehouse"
         monkeypatch.setattr(opener, lambda *_: nullcontext(warehouse))
@@ -124,6 +132,7 @@ def test_flags_pick_and_order_the_rows(bloomery, flags, ids):
     [
         ("--metrics revenu", 1, "did you mean 'revenue'?"),
         ("--metrics sales --policy 'id eq one'", 1, "FilterTypeMismatch"),
+        ("--metrics quality_rows_failed", 1, "build first"),
         ("--by id", 2, "--metrics"),
         ("--metrics sales --where {", 2, "cannot read this JSON"),
         ("""--metrics sales --where '{"id": 1, "id": 2}'""", 2, "'id' comes twice"),

@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     from bloomery_core.ir.project import ProjectIR
     from bloomery_core.planner.offerings import Offering
 
+_IF_UNBUILT = "if a table or a column is missing, build first: `dbt build` or `sqlmesh plan`"
+
 
 @click.command()
 @path_argument
@@ -42,6 +44,7 @@ def command(
     With no question, it lists the metrics and what each can be grouped by.
     """
     from bloomery.cli.results import print_rows
+    from bloomery_core.warehouse import WarehouseError
 
     question = Question.from_flags(flags) if any(flags.values()) else None
     folder = open_folder(path, catalog)
@@ -56,7 +59,11 @@ def command(
                 f"`bloomery explain --dialect {dialect}` prints the SQL for {dialect}."
             )
         plan = question.plan(ir, warehouse.naming, warehouse.dialect.name)
-        rows = warehouse.fetch(plan.sql)
+        try:
+            rows = warehouse.fetch(plan.sql)
+        except WarehouseError as error:
+            error.hint = error.hint or _IF_UNBUILT
+            raise
     print_rows([column.name for column in plan.columns], rows, output_format)
 
 
