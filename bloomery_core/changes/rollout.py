@@ -18,24 +18,32 @@ from bloomery_core.naming import NamingPolicy
 
 @dataclass(frozen=True)
 class Rollout:
-    rebuilds: tuple[tuple[Own, ...], ...]
-    """Ledgers to fill afresh from their sources, in waves. Each wave may read earlier ones."""
-    misfits: tuple[Own, ...]
-    """Those of them on whose stored rows an ordinary build may fail."""
-    ledgers_below: tuple[Own, ...]
-    """Ledgers that depend on those, and need no rebuild themselves."""
-    forgetful: frozenset[Own]
-    """The ledgers that a rebuild empties first. One that holds history keeps its rows."""
-    replays: tuple[str, ...]
-    replay_readers: tuple[Own, ...]
-    """The first tables that read replayed rows, of those that can be rebuilt without loss."""
     leftovers: tuple[Own, ...]
-    """Tables that the specs no longer describe."""
+    """Published tables that the specs no longer describe."""
+    rebuilds: tuple[tuple[Own, ...], ...] = ()
+    """Ledgers to fill afresh from their sources, in waves. Each wave may read earlier ones."""
+    misfits: tuple[Own, ...] = ()
+    """Those of them on whose stored rows an ordinary build may fail."""
+    ledgers_below: tuple[Own, ...] = ()
+    """Ledgers that depend on those, and need no rebuild themselves."""
+    forgetful: frozenset[Own] = frozenset()
+    """The ledgers that a rebuild empties first. One that holds history keeps its rows."""
+    replays: tuple[str, ...] = ()
+    replay_readers: tuple[Own, ...] = ()
+    """The first tables that read replayed rows, of those that can be rebuilt without loss."""
 
 
 def rollout(plan: Plan, old: ProjectIR | None, new: ProjectIR, naming: NamingPolicy) -> Rollout:
+    before, after = Context(old or ProjectIR(), naming), Context(new, naming)
+    leftovers = _ordered(_published(before) - _published(after))
+    ledgers = _ledgers(after)
+    filled = ledgers.keys() & _ledgers(before).keys()
+    impact = Impact(Comparison(before.ir, new))
+    stale = {ledgers[name] for name in filled & impact.reread_entities()}
+    if not stale and filled.isdisjoint(plan.replay_scope.entities):
+        return Rollout(leftovers)
+
     blueprint = lower_project(new, naming)
-    existing = {each.name for each in lower_project(old, naming).relations} if old else set()
     readers, inputs = defaultdict[Own, list[Own]](list), defaultdict[Own, list[Own]](list)
     for relation in blueprint.relations:
         for read in (each for each in relation.inputs if isinstance(each, Own)):
@@ -45,26 +53,19 @@ def rollout(plan: Plan, old: ProjectIR | None, new: ProjectIR, naming: NamingPol
     def below(relations: Iterable[Own]) -> set[Own]:
         return closure((each for name in relations for each in readers[name]), readers.__getitem__)
 
-    context = Context(new, naming)
-    layouts = {entity.name: Layout(context, entity) for entity in context.entities}
-    ledgers = {name: each.judged for name, each in layouts.items() if each.has_ledger}
-    impact = Impact(Comparison(old or ProjectIR(), new))
-    stale, misfits = (
-        {ledgers[name] for name in entities & ledgers.keys()} & existing
-        for entities in (impact.reread_entities(), impact.misfit_entities())
-    )
     waves, remaining = [], set(stale)
     while remaining:
         waves.append(_ordered(remaining - below(remaining)))
         remaining.difference_update(waves[-1])
 
-    replayable = {each.entity for each in blueprint.replays if ledgers[each.entity] in existing}
+    replayable = filled & {each.entity for each in blueprint.replays}
     replays = tuple(name for name in plan.replay_scope.entities if name in replayable)
     feeding_ledgers = closure(ledgers.values(), inputs.__getitem__)
     rebuildable = below(ledgers[name] for name in replays) - feeding_ledgers
     return Rollout(
+        leftovers,
         rebuilds=tuple(waves),
-        misfits=_ordered(misfits),
+        misfits=_ordered(ledgers[name] for name in filled & impact.misfit_entities()),
         ledgers_below=_ordered(below(stale).intersection(ledgers.values()) - stale),
         forgetful=frozenset(
             each.name
@@ -73,8 +74,20 @@ def rollout(plan: Plan, old: ProjectIR | None, new: ProjectIR, naming: NamingPol
         ),
         replays=replays,
         replay_readers=_ordered(rebuildable - below(rebuildable)),
-        leftovers=_ordered(existing - {each.name for each in blueprint.relations}),
     )
+
+
+def _ledgers(context: Context) -> dict[str, Own]:
+    layouts = (Layout(context, entity) for entity in context.entities)
+    return {layout.entity.name: layout.judged for layout in layouts if layout.has_ledger}
+
+
+def _published(context: Context) -> set[Own]:
+    return {
+        *(context.silver(entity.name) for entity in context.entities),
+        *(context.mart(mart.name) for mart in context.ir.marts),
+        *(context.mart(rollup.name) for rollup in context.ir.rollups),
+    }
 
 
 def _ordered(relations: Iterable[Own]) -> tuple[Own, ...]:

@@ -139,7 +139,7 @@ def test_against_reads_a_commit_and_leaves_the_repository_alone(bloomery, tmp_pa
     assert bloomery("plan --against HEAD").stdout == "No changes.\n"
     assert "entity:order" in bloomery("plan --against HEAD~1").stdout
     output = bloomery("plan --against HEAD", NOTE, "").stdout
-    assert "field:order.note" in output
+    assert "field:note (order)" in output
     assert "SQLMesh" not in output
     assert git("status", "--porcelain") == b" M new/shop.yaml\n"
     assert "no commit 'mian'" in bloomery("plan --against mian", exit_code=2).stderr

@@ -39,7 +39,8 @@ def as_markdown(plan: Plan, instructions: Instructions) -> Iterator[str]:
     changes = _shown(plan)
     yield "\n| Class | Subject | Change |\n|---|---|---|"
     for each in changes[:_MOST_ROWS]:
-        label = f"**{each.change_class}**" if each in plan.breaking else each.change_class
+        is_breaking = each.change_class == ChangeClass.BREAKING
+        label = f"**{each.change_class}**" if is_breaking else each.change_class
         yield f"| {label} | `{_subject(each)}` | {_inert(_detail(each))} |"
     if len(changes) > _MOST_ROWS:
         yield f"\nAnd {len(changes) - _MOST_ROWS:,} more, none of them more severe."
@@ -70,9 +71,8 @@ def _shown(plan: Plan) -> list[Change]:
 
 
 def _subject(change: Change) -> str:
-    kind, _, name = change.subject.partition(":")
-    is_part = kind in ("field", "quality")
-    return f"{kind}:{change.entity}.{name}" if is_part else change.subject
+    is_part = change.subject.startswith(("field:", "quality:"))
+    return f"{change.subject} ({change.entity})" if is_part else change.subject
 
 
 def _detail(change: Change) -> str:
