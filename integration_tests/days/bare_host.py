@@ -11,6 +11,7 @@ from bloomery_core.lower.blueprint import Own, Rebuilt, Snapshot, Stored
 from bloomery_core.lower.project import lower_project
 from bloomery_core.naming import DefaultNaming
 from bloomery_core.spec import load_project
+from bloomery_core.steps.registry import EMPTY_REGISTRY
 
 
 class Killed(Exception):
@@ -25,9 +26,9 @@ class BareHost(Embedding):
         for schema in ("bronze", "silver", "gold"):
             self.fetch(f"create schema {schema}")
 
-    def load(self, text):
+    def load(self, text, steps=EMPTY_REGISTRY):
         if text != self.text:
-            ir = build_project_ir(load_project({"specs.yaml": text}))
+            ir = build_project_ir(load_project({"specs.yaml": text}), steps=steps)
             self.text, self.blueprint = text, lower_project(ir, DefaultNaming())
 
     def fetch(self, text):
@@ -70,6 +71,9 @@ class BareHost(Embedding):
     def _build(self, relation):
         if relation.gate:
             self.run(relation.gate)
+        is_reshaped = self._columns(relation.name) != [each.name for each in relation.columns]
+        if is_reshaped and getattr(relation.storage, "is_derived", False):
+            self.fetch(f"drop table if exists {self.relation(relation.name)}")
         self.fetch(
             f"create or replace temp table fresh as {self.dialect.render(relation.query, self)}"
         )
@@ -89,15 +93,9 @@ class BareHost(Embedding):
             assert not (self.run(check.offenders) and check.is_blocking), check.name
 
     def _store(self, relation):
-        table, storage, present = (
-            self.relation(relation.name),
-            relation.storage,
-            self._columns(relation.name),
-        )
-        names = [column.name for column in relation.columns]
-        if isinstance(storage, Rebuilt) or (
-            getattr(storage, "is_derived", False) and present != names
-        ):
+        table, storage = self.relation(relation.name), relation.storage
+        present = self._columns(relation.name)
+        if isinstance(storage, Rebuilt):
             yield f"create or replace table {table} as from fresh"
             return
         same = " and ".join(f"fresh.{key} = t.{key}" for key in map(self.identifier, storage.key))
