@@ -10,6 +10,7 @@ import sqlglot
 from sqlglot import exp
 
 from bloomery_core import types
+from bloomery_core.dialects import get_dialect
 from bloomery_core.errors import UnsupportedByTarget
 from bloomery_core.lower import sql
 from bloomery_core.lower.terms import aggregate, bucket, json_object
@@ -147,6 +148,10 @@ def test_every_keyword_can_be_a_name(engine):
     values = {word: sql.binary(exp.Add, sql.column(word), 1) for word in numbers}
     query = sql.with_ctes({"words": sql.select(numbers)}, sql.select(values, "words"))
     assert engine.rows(query) == [tuple(range(1, len(words) + 1))]
+
+
+def test_every_operation_has_a_spelling(engine):
+    assert get_dialect("duckdb").operations.keys() - engine.dialect.operations.keys() == set()
 
 
 def test_no_spelling_looks_like_jinja(engine):
