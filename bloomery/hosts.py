@@ -1,20 +1,22 @@
 """Which host a folder is a project of."""
 
+import re
 from pathlib import Path
 
 SQLMESH_YAML_CONFIGS = ("config.yaml", "config.yml", "sqlmesh.yaml", "sqlmesh.yml")
 BUILD_COMMANDS = {"dbt": "dbt build", "sqlmesh": "sqlmesh plan --auto-apply"}
 HOSTS = tuple(BUILD_COMMANDS)
 
+_SQLMESH_WORDS = re.compile(b"sqlmesh|model_defaults|gateways")
+
 
 def host_of(root: Path) -> str | None:
     if (root / "dbt_project.yml").is_file():
         return "dbt"
-    # Many programs have a config.py or a config.yaml. SQLMesh's must set the models' dialect.
+    # Many programs have a config.py or a config.yaml.
     configs = (root / name for name in ("config.py", *SQLMESH_YAML_CONFIGS))
     texts = (config.read_bytes() for config in configs if config.is_file())
-    is_sqlmesh = any(b"sqlmesh" in text or b"model_defaults" in text for text in texts)
-    return "sqlmesh" if is_sqlmesh else None
+    return "sqlmesh" if any(map(_SQLMESH_WORDS.search, texts)) else None
 
 
 def declared_engine(root: Path) -> str | None:

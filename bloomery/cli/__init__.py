@@ -59,16 +59,23 @@ class _Commands(click.Group):
             return super().invoke(ctx)
         except (click.ClickException, click.exceptions.Exit, click.Abort, BrokenPipeError):
             raise
-        except KeyboardInterrupt:
-            ctx.exit(Exit.INTERRUPTED)
-        except Exception as error:
+        except (Exception, KeyboardInterrupt) as error:
+            if _was_interrupted(error):
+                ctx.exit(Exit.INTERRUPTED)
             if refusal := _as_refusal(error):
                 refuse(refusal)
             say(f"{traceback.format_exc()}\nThis is a bug in bloomery {__version__}.")
             ctx.exit(Exit.BUG)
 
 
-def _as_refusal(error: Exception) -> BloomeryError | None:
+def _was_interrupted(error: BaseException | None) -> bool:
+    """DuckDB turns Ctrl-C into an error of its own, and a host may wrap that."""
+    if error is None:
+        return False
+    return isinstance(error, KeyboardInterrupt) or _was_interrupted(error.__context__)
+
+
+def _as_refusal(error: BaseException) -> BloomeryError | None:
     """None for what the user cannot mend."""
     match error:
         case InvariantViolated():

@@ -39,8 +39,10 @@ def _by_name(child: Entity, parents: Sequence[Entity]) -> Iterator[tuple[Fields,
                 for part in parent.key
             ]
             if len(options) == 1:
-                own = child.key if names_it is _has_name_of_key else ()
-                yield from (((field,), parent) for field in options[0] if (field,) != own)
+                for field in options[0]:
+                    is_own = names_it is _has_name_of_key or _is_named_after(field, child, field)
+                    if not (is_own and (field,) == child.key):
+                        yield (field,), parent
             elif all(options) and names_it is _has_name_of_key:
                 yield tuple(fields[0] for fields in options), parent
 

@@ -2,9 +2,14 @@ import hashlib
 import json
 import subprocess
 import sys
+from contextlib import nullcontext
+from itertools import cycle
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
+
+from bloomery_core.naming import DefaultNaming
 
 SALE = """\
 spec_version: 1
@@ -144,3 +149,29 @@ def test_compile_does_not_overwrite_a_file_of_the_users(bloomery, project, write
 
 def test_replay_names_the_nearest_entity(bloomery, project):
     assert "did you mean 'sale'" in bloomery("replay sales", exits=1).stderr
+
+
+def test_replay_takes_parents_before_their_children(bloomery, project, monkeypatch):
+    project.write_text("""
+        spec_version: 1
+        entities:
+          buyer: &incremental
+            {grain: a row, key: [id], source: s, fields: {id: int, up: int},
+             materialization: incremental_by_key, quarantine: {retention: 9d}}
+          line:
+            <<: *incremental
+            quality: [{rule: referential, via: of_order, on_missing: quarantine}]
+          order:
+            <<: *incremental
+            quality: [{rule: referential, via: of_buyer, on_missing: quarantine}]
+        relationships:
+          - {name: of_order, from: line, to: order, via: {up: id}, cardinality: many_to_one}
+          - {name: of_buyer, from: order, to: buyer, via: {up: id}, cardinality: many_to_one}
+    """)
+    open_before_and_after = cycle([[(5,)], [(2,)]])
+    counting = SimpleNamespace(naming=DefaultNaming(), run=lambda _: next(open_before_and_after))
+    opener = "bloomery.cli.commands.replay.open_warehouse"
+    monkeypatch.setattr(opener, lambda *_: nullcontext(counting))
+    assert bloomery("replay").stdout.splitlines() == [
+        f"{name}: 3 rejects resolved, 2 still open" for name in ("buyer", "order", "line")
+    ]

@@ -15,7 +15,7 @@ from bloomery.cli.common import (
     say,
     target_option,
 )
-from bloomery.hosts import declared_engine
+from bloomery.hosts import declared_engine, host_of
 from bloomery_core.errors import BloomeryError, InvariantViolated, SpecWarning, batch
 
 if TYPE_CHECKING:
@@ -64,8 +64,8 @@ def _compile(folder: "ProjectFolder") -> "ProjectIR":
     from bloomery_core.lower.project import lower_project
 
     ir = folder.build_ir()
-    if engine := declared_engine(folder.root):
-        artifacts_of(ir, "dbt", engine, folder.naming())
+    if host := host_of(folder.root):
+        artifacts_of(ir, host, declared_engine(folder.root) or "duckdb", folder.naming())
     else:
         lower_project(ir, folder.naming())
     return ir

@@ -75,6 +75,8 @@ def _create(root: Path, host: str, engine: str, template: str, files: Sequence[P
 
     write_project(root, host, engine, template, files)
     click.echo(f"Started a {host} project on {engine} in {root}")
+    if engine != "duckdb":
+        say("It connects by environment variables, which its README.md lists.")
 
 
 def _adopt(

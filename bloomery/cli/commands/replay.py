@@ -1,7 +1,12 @@
+from typing import TYPE_CHECKING
+
 import click
 
 from bloomery.cli.common import counted, open_folder, open_warehouse, say, target_option
 from bloomery_core.errors import MissingReference, suggest
+
+if TYPE_CHECKING:
+    from bloomery_core.ir.project import ProjectIR
 
 
 @click.command()
@@ -25,6 +30,7 @@ def command(entity: str | None, target: str | None) -> None:
     with open_warehouse(folder, target) as warehouse:
         blueprint = lower_project(ir, warehouse.naming)
         replays = [each for each in blueprint.replays if entity in (None, each.entity)]
+        replays.sort(key=lambda each: len(_ancestry(ir, each.entity)))
         for replay in replays:
             [(before,)] = warehouse.run([replay.unresolved])
             [(after,)] = warehouse.run([*replay.statements, replay.unresolved])
@@ -37,3 +43,15 @@ def command(entity: str | None, target: str | None) -> None:
             "Nothing to replay: only an incremental entity with a quarantine needs it. "
             "A full entity takes its rows back on the next build."
         )
+
+
+def _ancestry(ir: "ProjectIR", name: str) -> set[str]:
+    """An entity and all that its referential rules reach. A child's is larger than its parent's."""
+    from bloomery_core.changes.flow import closure, parent_of
+
+    def parents(child: str) -> list[str]:
+        entity = ir.entity_named[child]
+        rules = (rule for mapping in entity.mappings for rule in mapping.rules)
+        return [parent_of(entity, rule, ir) for rule in rules if rule.relationship]
+
+    return closure([name], parents)
