@@ -8,7 +8,7 @@ from bloomery.loading.scratch import Scratch
 from bloomery.loading.staging import Batch
 from bloomery.loading.transfer import ROW_NUMBER, open_transfer
 from bloomery.progress import Progress
-from bloomery.tables import execute, in_bronze, qualified, tables_in, text
+from bloomery.tables import in_bronze, qualified, tables_in, text
 from bloomery_core.errors import Failures
 from bloomery_core.ir.entities import INGESTED_AT, INGESTION_TYPES, LOAD_ID, SOURCE_ROW_ID
 from bloomery_core.types import STRING, LogicalType
@@ -50,7 +50,7 @@ def land(
 
     if changing := [landing for landing in landings if landing.batches]:
         with open_transfer(warehouse, schema, scratch, progress) as transfer:
-            statements = list(transfer.preparation)
+            statements = []
             for landing in changing:
                 selects = [
                     _select(warehouse, landing, batch, transfer.send(batch))
@@ -59,7 +59,7 @@ def land(
                 statements += _statements(warehouse, landing, "\nUNION ALL\n".join(selects))
             rows = sum(batch.size for landing in changing for batch in landing.batches)
             progress.begin(f"writing {rows:,} rows", rows * 100)
-            execute(warehouse, statements)
+            transfer.write(statements)
     return landings
 
 

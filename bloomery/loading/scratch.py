@@ -10,9 +10,11 @@ from typing import Any
 
 import duckdb
 
+from bloomery.loading import LoadError
 from bloomery_core.types import LogicalType
 
-MEMORY_LIMIT = "512MB"
+# Each thread has buffers of its own, so more of them would need more memory.
+LIMITS = {"memory_limit": "512MB", "threads": "2"}
 
 
 @dataclass(frozen=True)
@@ -31,7 +33,13 @@ class Scratch:
         self._folder, self._connection, self._numbers = folder, connection, count()
 
     def fetch(self, sql: str) -> list[tuple[Any, ...]]:
-        return self._connection.execute(sql).fetchall()
+        try:
+            return self._connection.execute(sql).fetchall()
+        except (duckdb.IOException, duckdb.OutOfMemoryException, duckdb.FatalException) as error:
+            raise LoadError(
+                str(error).partition("\n")[0],
+                hint=f"free some space in {self._folder.parent}, or split the file",
+            ) from error
 
     def stream(self, sql: str) -> Iterator[tuple[Any, ...]]:
         cursor = self._connection.execute(sql)
@@ -57,11 +65,11 @@ class Scratch:
 
 @contextmanager
 def open_scratch() -> Iterator[Scratch]:
-    # Each thread has buffers of its own, so more of them would need more memory.
-    settings = {"memory_limit": MEMORY_LIMIT, "threads": "2", "autoinstall_known_extensions": "0"}
+    settings = LIMITS | {"autoinstall_known_extensions": "0"}
     with (
         TemporaryDirectory(prefix="bloomery-load-") as folder,
         duckdb.connect(Path(folder, "scratch.duckdb"), config={**settings}) as connection,
     ):
         connection.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
+        connection.execute("SET force_compression = 'uncompressed'")  # it is read only once
         yield Scratch(Path(folder), connection)

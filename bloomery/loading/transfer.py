@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 
-from bloomery.loading.scratch import MEMORY_LIMIT, Scratch
+from bloomery.loading.scratch import LIMITS, Scratch
 from bloomery.loading.staging import Batch
 from bloomery.progress import Progress
 from bloomery.tables import execute, qualified, text
@@ -16,6 +16,7 @@ from bloomery_core.warehouse import Warehouse, WarehouseError
 
 ROW_NUMBER = "position_in_file"
 
+_CELLS_IN_A_GROUP = 1_000_000  # Parquet is written a group at a time, from memory
 _LONGEST_STATEMENT = 800_000  # characters; Trino takes a million
 
 
@@ -27,11 +28,15 @@ class Transfer:
     progress: Progress
     helpers: list[str] = field(default_factory=list)
 
-    @property
-    def preparation(self) -> list[str]:
-        """What must run before the first table is written."""
+    def write(self, statements: Iterable[str]) -> None:
+        """Run statements that fill tables of the schema, in one transaction."""
         create = f"CREATE SCHEMA IF NOT EXISTS {self.warehouse.dialect.quote(self.schema)}"
-        return [f"SET memory_limit = '{MEMORY_LIMIT}'", create] if self._is_local else [create]
+        # A DuckDB warehouse runs in this process, and would keep all that it writes in memory.
+        limits = LIMITS if self._is_local else {}
+        limit = [f"SET {name} = {text(value)}" for name, value in limits.items()]
+        execute(self.warehouse, [*limit, create, *statements])
+        if limits:
+            execute(self.warehouse, [f"RESET {name}" for name in limits])
 
     def send(self, batch: Batch) -> str:
         """The rows as an item of a FROM clause, with `ROW_NUMBER` and the scratch columns."""
@@ -39,7 +44,8 @@ class Transfer:
         if not self._is_local:
             return self._insert(batch, rows)
         path = text(str(self.scratch.path()))
-        self.scratch.fetch(f"COPY ({rows}) TO {path} (FORMAT parquet)")
+        group = _CELLS_IN_A_GROUP // len(batch.columns)
+        self.scratch.fetch(f"COPY ({rows}) TO {path} (FORMAT parquet, ROW_GROUP_SIZE {group})")
         return f"read_parquet({path})"
 
     @property
@@ -52,7 +58,7 @@ class Transfer:
         columns = {ROW_NUMBER: INT} | {f"c{n}": t for n, t in enumerate(batch.columns.values())}
         typed = {name: self.warehouse.dialect.physical_type(t) for name, t in columns.items()}
         definitions = ", ".join(f"{name} {physical}" for name, physical in typed.items())
-        execute(self.warehouse, [*self.preparation, f"CREATE TABLE {helper} ({definitions})"])
+        self.write([f"CREATE TABLE {helper} ({definitions})"])
 
         casts = ", ".join(f"CAST({name} AS {physical})" for name, physical in typed.items())
         sent = 0
