@@ -22,7 +22,9 @@ entities:
       id: int
       placed: date
       status: {type: string, transform: [<<trim|trim, lower>>]}
-      amount: {type: "decimal(9,2)", quality: [{rule: range, max: <<100|1000>>, on_fail: quarantine}]}
+      amount:
+        type: decimal(9,2)
+        quality: [{rule: range, max: <<100|1000>>, on_fail: quarantine}]
       <<|note: string>>
   echo:
     grain: no edit, but it reads an edited entity
