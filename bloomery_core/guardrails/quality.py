@@ -51,13 +51,13 @@ def redacted_paths_are_unread(ir: ProjectIR) -> Iterator[GuardrailError]:
     for entity in ir.entities:
         if (quarantine := entity.quarantine) is None:
             continue
-        for hidden in quarantine.redact:
+        for hidden, at in zip(quarantine.redact, quarantine.places, strict=True):
             for mapping in entity.mappings:
                 if read := _reader_of(hidden, mapping):
                     yield RedactionConflict(
                         f"{hidden} is redacted, and the mapping from '{mapping.source}' reads "
                         f"{read}, so a reject could not be judged again",
-                        at=quarantine.at,
+                        at=at,
                         hint="stop redacting it, or stop reading it",
                     )
 

@@ -1,7 +1,7 @@
 """Only like amounts are added: the same unit, tax basis and currency."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 from bloomery_core import types
@@ -49,7 +49,7 @@ class Amount:
 
 
 def sums_agree(ir: ProjectIR) -> Iterator[GuardrailError]:
-    if not any(each.unit or each.tax_basis or each.currency for each in ir.canonical_fields):
+    if not ir.canonical_fields:
         return
     for usage in usages(ir):
         arithmetic = _Arithmetic(partial(_amount_in, ir, usage))
@@ -64,9 +64,19 @@ def sums_agree(ir: ProjectIR) -> Iterator[GuardrailError]:
 def _amount_in(ir: ProjectIR, usage: Usage, leaf: Ref | Read) -> Amount:
     if isinstance(leaf, Ref):
         found = usage.field_of(leaf.name)
-        return Amount.of(leaf.name, ir.canonical_of(*found) if found else None)
+        if not (found and (canonical := ir.canonical_of(*found))):
+            return Amount(leaf.name)
+        currency = _mapped_currency(ir, *found) or canonical.currency
+        return replace(Amount.of(leaf.name, canonical), currency=currency)
     operand = dict(usage.filling.operands if usage.filling else ()).get(leaf.path)
     return Amount.of(operand or str(leaf.path), ir.canonical_named.get(operand or ""))
+
+
+def _mapped_currency(ir: ProjectIR, entity: str, name: str) -> str | None:
+    """What `currency_in` or `convert` says of a field, if its mappings name one currency."""
+    filled = (mapping.field_named.get(name) for mapping in ir.entity_named[entity].mappings)
+    codes = {each.currency for each in filled if each and each.currency}
+    return codes.pop() if len(codes) == 1 else None
 
 
 @dataclass
@@ -166,6 +176,6 @@ def recipes_keep_their_grain(ir: ProjectIR) -> Iterator[GuardrailError]:
                     yield GrainMismatch(
                         f"the recipe '{filled.recipe}' puts '{operand}', which is stated once per "
                         f"{home}, on every {entity.name}, so a sum would count it many times",
-                        at=filled.at,
+                        at=filled.recipe_at,
                         hint=f"compute it on {home}, or have the source allocate it",
                     )

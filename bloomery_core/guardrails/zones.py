@@ -44,6 +44,12 @@ def _wall_clocks(ir: ProjectIR) -> dict[FieldId, list[FieldMapping]]:
 
 
 def _instant_uses(ir: ProjectIR) -> Iterator[Use]:
+    for entity in ir.entities:
+        # A partition changes only the cost, unless values must be unique within it.
+        rules = (rule for mapping in entity.mappings for rule in mapping.rules)
+        if unique := next((rule for rule in rules if rule.kind == "unique"), None):
+            periods = (each.column for each in entity.partition_by if each.transform)
+            yield from (((entity.name, name), "bucketed", unique.at) for name in periods)
     for mart in ir.marts:
         for column in mart.columns:
             if isinstance(column.origin, Bucket):
@@ -64,11 +70,15 @@ def _instant_uses(ir: ProjectIR) -> Iterator[Use]:
 def _instant_use(call: Call) -> str | None:
     if call.op == "fx_rate":
         return "an anchor"
-    if call.op in COMPARISONS and any(isinstance(arg, Const) for arg in call.args):
+    if call.op in COMPARISONS and any(map(_is_literal, call.args)):
         return "compared with a literal"
-    if call.op == "date_trunc" or (call.op == "cast" and call.type == types.DATE):
+    if call.op in ("date_trunc", "date_part") or (call.op == "cast" and call.type == types.DATE):
         return "bucketed"
     return None
+
+
+def _is_literal(term: Term) -> bool:
+    return all(isinstance(part, Call | Const) for part in walk(term))
 
 
 def _times_in(term: Term) -> Iterator[str]:

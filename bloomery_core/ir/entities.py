@@ -7,6 +7,7 @@ from typing import Literal
 
 from bloomery_core.ir.node import Disposition, Materialization, Metadata, Node, Partition
 from bloomery_core.ir.terms import SourcePath, Term, paths_in
+from bloomery_core.location import NOWHERE, Location
 from bloomery_core.types import STRING, TIMESTAMP, LogicalType
 
 INGESTED_AT, LOAD_ID, SOURCE_ROW_ID = "_ingested_at", "_load_id", "_source_row_id"
@@ -61,6 +62,8 @@ class FieldMapping(Node):
     zone_in: str | None = None
     currency: str | None = None
     """The code that the value is in, where `currency_in` or `convert` says so."""
+    recipe_at: Location = field(default=NOWHERE, compare=False, repr=False)
+    """Where the catalog says what the recipe computes."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -121,6 +124,8 @@ class Dedupe(Node):
 class Quarantine(Node):
     retention: timedelta
     redact: tuple[SourcePath, ...] = ()
+    places: tuple[Location, ...] = field(default=(), compare=False, repr=False)
+    """Where each path of `redact` is written."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -106,7 +106,7 @@ class _Declaration:
             ),
             at=spec.at(),
         )
-        return replace(entity, arrival_lag=spec.arrival_lag) if spec.arrival_lag else entity
+        return entity if spec.arrival_lag is None else replace(entity, arrival_lag=spec.arrival_lag)
 
     def _comparable(
         self, purpose: str, names: list[tuple[str, Location]], *, or_ingestion: bool = False
@@ -150,11 +150,15 @@ class _Declaration:
     def _quarantine(self, *, in_each: bool) -> Quarantine | None:
         if (spec := self.spec.quarantine) is None:
             return None
-        redact = []
+        redact = {}
         for position, text in enumerate(spec.redact):
             with self.failures.gathering():
-                redact.append(parse_path(text, spec.at("redact", position), in_each=in_each))
-        return Quarantine(retention=spec.retention, redact=tuple(redact), at=spec.at("redact"))
+                at = spec.at("redact", position)
+                redact[parse_path(text, at, in_each=in_each)] = at
+        places = tuple(redact.values())
+        return Quarantine(
+            retention=spec.retention, redact=tuple(redact), places=places, at=spec.at()
+        )
 
     def _history(self) -> History | None:
         if self.spec.scd != "type2":
@@ -179,7 +183,8 @@ def _missing_metadata(
 ) -> Iterator[GuardrailError]:
     needs = [(each.column, "partition_by") for each in entity.partition_by]
     needs += [(name, "dedupe") for name in entity.dedupe.order] if entity.dedupe else []
-    needs += [(INGESTED_AT, "arrival_lag")] if spec.arrival_lag else []
+    has_lag = spec.arrival_lag is not None
+    needs += [(INGESTED_AT, "arrival_lag")] if has_lag else []
     for mapping, mapping_spec in zip(entity.mappings, written, strict=True):
         absent = INGESTION_TYPES.keys() - dict(mapping.ingestion)
         lacking: dict[str, list[str]] = {}
@@ -197,7 +202,7 @@ def _missing_metadata(
         if "arrival_lag" in lacking:
             return
     is_dated = entity.history and entity.history.changed_at
-    if spec.arrival_lag and entity.materialization == Materialization.FULL and not is_dated:
+    if has_lag and entity.materialization == Materialization.FULL and not is_dated:
         yield GuardrailError(
             "`arrival_lag` has no effect on an entity that reads its whole source in each build",
             at=spec.key_at("arrival_lag"),

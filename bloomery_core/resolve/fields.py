@@ -134,6 +134,7 @@ class FieldResolver:
             recipe=recipe.id,
             operands=tuple((paths[n], n) for n in sorted(paths) if n in catalog.canonical_fields),
             direct=direct,
+            recipe_at=recipe.at("expr" if recipe.expr else "requires"),
             at=filled.at(),
         )
 

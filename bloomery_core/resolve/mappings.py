@@ -99,4 +99,5 @@ def _ingestion(
 def _needed(resolver: FieldResolver) -> Collection[str]:
     entity = resolver.entity
     ranking = (entity.dedupe.field, *entity.dedupe.tie_break) if entity.dedupe else ()
-    return (*ranking, INGESTED_AT) if entity.arrival_lag or resolver.mapping.freshness else ranking
+    is_timed = entity.arrival_lag is not None or resolver.mapping.freshness
+    return (*ranking, INGESTED_AT) if is_timed else ranking

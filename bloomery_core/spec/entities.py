@@ -15,6 +15,7 @@ from bloomery_core.spec.scalars import (
     Constant,
     Duration,
     Filled,
+    Lag,
     LowerName,
     Name,
     Names,
@@ -148,7 +149,7 @@ class EntitySpec(ReadingSpec):
     """`incremental_by_partition` by default if there is a `partition_by`, and else `full`."""
     partition_by: tuple[PartitionText, ...] = ()
     """Fields, or hours(field), days(field), months(field), years(field)."""
-    arrival_lag: Duration | None = None
+    arrival_lag: Lag | None = None
     """How far behind the newest `_ingested_at` a row may still land; 3d by default."""
     dedupe: DedupeSpec | None = None
     """Which row wins when a key arrives more than once."""

@@ -110,7 +110,7 @@ class MartAssertSpec(SpecModel):
     """The name under which a failure is reported."""
     measure: str
     """The column of the mart to aggregate."""
-    agg: Literal["avg", "count", "max", "min", "sum"]
+    agg: Aggregation
     """The aggregate."""
     by: Names = ()
     """Columns to group by. Without them the whole mart is one group."""

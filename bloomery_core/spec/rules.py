@@ -9,12 +9,12 @@ from pydantic import BeforeValidator, Field
 from bloomery_core.errors import SpecParseError, suggest
 from bloomery_core.spec.loader import describe
 from bloomery_core.spec.model import Refusal, SpecModel
-from bloomery_core.spec.scalars import NOT_EMPTY, CheckName, Constant, StepUse, matching
+from bloomery_core.spec.scalars import NOT_EMPTY, CheckName, Constant, RuleName, StepUse, matching
 
 CodePoints = Annotated[
     str,
     matching(
-        r"U\+[0-9A-F]{4,6}(-U\+[0-9A-F]{4,6})?",
+        r"U\+[0-9A-Fa-f]{4,6}(-U\+[0-9A-Fa-f]{4,6})?",
         "a code point or a range of them",
         "write it like U+00E9 or U+0020-U+007E",
     ),
@@ -113,7 +113,7 @@ class CharsetRule(RuleSpec):
 
 class ExpressionRule(RuleSpec):
     rule: Literal["expression"]
-    name: CheckName
+    name: RuleName
     """The name under which a failure is recorded."""
     expr: str
     """A condition over the row's fields. The rule fires when it is false."""

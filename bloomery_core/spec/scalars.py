@@ -86,6 +86,15 @@ def _path(value: object) -> str:
     return text
 
 
+def _duration(count: str) -> Any:
+    return matching(
+        f"({count})[hdw]",
+        "a duration",
+        "write a count and h, d or w, such as 12h or 90d",
+        lambda text: timedelta(hours=int(text[:-1]) * _HOURS[text[-1]]),
+    )
+
+
 def _version(value: object) -> int:
     if str(value) != "1":
         raise Refusal(f"{describe(value)} is not a known version", "write 1")
@@ -145,6 +154,9 @@ LowerName = Annotated[
 CheckName = Annotated[
     str, matching("[a-z0-9_]+", "a name for a check", "use lower-case letters, digits and _")
 ]
+RuleName = Annotated[
+    str, matching("[A-Za-z0-9_]+", "a name for a rule", "use letters, digits and _")
+]
 DottedName = Annotated[
     str,
     matching(rf"{IDENTIFIER}(\.{IDENTIFIER})*", "a relation", "write it like silver.customer"),
@@ -155,15 +167,8 @@ StepUse = Annotated[
 Currency = Annotated[
     str, matching("[A-Z]{3}", "a currency code", "use three capital letters, such as EUR")
 ]
-Duration = Annotated[
-    timedelta,
-    matching(
-        "[1-9][0-9]{0,4}[hdw]",
-        "a duration",
-        "write a count and h, d or w, such as 12h or 90d",
-        lambda text: timedelta(hours=int(text[:-1]) * _HOURS[text[-1]]),
-    ),
-]
+Duration = Annotated[timedelta, _duration("[1-9][0-9]{0,4}")]
+Lag = Annotated[timedelta, _duration("0|[1-9][0-9]{0,4}")]
 PartitionText = Annotated[
     str,
     matching(

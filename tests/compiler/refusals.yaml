@@ -167,6 +167,9 @@ TaxBasisMismatch:
   through a mart's columns: {"expr: amount, id": "expr: amount + order_shipping, id"}
 CurrencyMismatch:
   two codes: {"tax_basis: net, currency: EUR}": "tax_basis: net, currency: NOK}"}
+  code of the mapping:
+    "total: {type: \"decimal(14,2)\",": "total: {type: \"decimal(14,2)\", canonical: shipping, currency_in: NOK,"
+    "shipping < 1000": "shipping + total < 1000"
 GrainMismatch:
   operand of the parent: {"rebate: {entity: line": "rebate: {entity: order"}
 
@@ -176,11 +179,19 @@ UndeclaredZone:
     "referrer_id: string": "referrer_id: string\n      seen: {type: timestamp, transform: [{parse_ts: ISO8601}], assert: {min: 2020-01-01}}"
   copied into a date:
     "referrer_id: string": "referrer_id: string\n      seen: {type: timestamp, transform: [{parse_ts: ISO8601}]}\n      copy: {type: timestamp, expr: seen}\n      day: {type: date, expr: cast(copy as date)}"
+  part of the calendar:
+    "referrer_id: string": "referrer_id: string\n      seen: {type: timestamp, transform: [{parse_ts: ISO8601}]}\n      year: {type: int, expr: year(seen)}"
+  literal of another type:
+    "referrer_id: string": "referrer_id: string\n      seen: {type: timestamp, transform: [{parse_ts: ISO8601}]}\n      late: {type: bool, expr: seen > date '2020-01-01'}"
+  partition of a unique value:
+    "referrer_id: string": "referrer_id: {type: string, quality: [{rule: unique, on_fail: flag}]}\n      seen: {type: timestamp, transform: [{parse_ts: ISO8601}]}"
+    "owner: crm": "partition_by: [days(seen)]"
 
 IngestionMetadataMissing:
   dedupe: {'"$._load_id", ': ""}
   freshness: {"each: $.lines": "each: $.lines\nfreshness: {warn_after: 1d, error_after: 2d}"}
   arrival_lag: {"owner: crm": "arrival_lag: 1d"}
+  arrival_lag of zero: {"owner: crm": "arrival_lag: 0h"}
 DedupeTieBreakMissing:
   none: {", tie_break: [_load_id]": ""}
 DedupeDispositionConflict:
@@ -189,6 +200,8 @@ QuarantineRetentionMissing:
   no block: {"min: 1, on_fail: fail}]}": "min: 1, on_fail: quarantine}]}"}
 RedactionConflict:
   part of a field: {'redact: ["$.card"]': 'redact: ["$.status.code"]'}
+  second of a list:
+    'quarantine: {retention: 90d, redact: ["$.card"]}': "quarantine:\n      retention: 90d\n      redact:\n        - $.card\n        - $.status"
   path of an exclusion: {'redact: ["$.card"]': 'redact: ["$.is_test"]'}
   part of an element: {"key: [order_id, position]": "key: [order_id, position]\n    quarantine: {retention: 1d, redact: [\"$.lines[2].sku\"]}"}
 
