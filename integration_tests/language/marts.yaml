@@ -1,0 +1,183 @@
+marts_read_history_in_a_zone:
+  specs: |
+    spec_version: 1
+    entities:
+      user:
+        grain: a row
+        key: [id]
+        source: users
+        scd: type2
+        history: {changed_at: since}
+        fields: {id: int, group: string, since: timestamp}
+      order: {grain: a row, key: [id], source: orders, fields: {id: int, user: int, at: timestamp}}
+      child:
+        grain: a row
+        key: [id]
+        source: lines
+        scd: type2
+        history: {deletes: close}
+        fields: {id: int, order: int, child: int, select: string}
+    relationships:
+      - {name: by, from: order, to: user, via: {user: id}, cardinality: many_to_one}
+      - {name: of, from: child, to: order, via: {order: id}, cardinality: many_to_one}
+    ---
+    marts_version: 1
+    marts:
+      lines:
+        grain: child
+        base: child
+        reading: current
+        flatten:
+          - {via: of, prefix: order_}
+          - {via: by, prefix: then_, as_of: order_at}
+          - {via: by, prefix: now_, reading: current}
+          - {date: order_at, role: local, zone: America/New_York}
+      users:
+        grain: user
+        base: user
+        reading: current
+        flatten:
+          - summarize: [of, by]
+            columns:
+              total: {agg: sum, expr: child}
+              mean: {agg: avg, expr: child}
+              middle: {agg: median, expr: child}
+              kinds: {agg: count_distinct, expr: '"select"', where: child > 1}
+              all: {agg: count, expr: "1"}
+          - {summarize: by, columns: {last: {agg: max, expr: at}}}
+          - {date: last, role: seen, zone: Asia/Tokyo}
+  builds:
+    - sql: |
+        create table bronze.users as from (values (1, 'a', '2024-01-01'), (1, 'b', '2024-04-01T02:00:00Z'), (2, 'c', '2024-01-01')) t(id, "group", since);
+        create table bronze.orders as from (values (1, 1, '2024-04-01T02:00:00Z'), (2, 1, '2023-12-31T20:00:00Z')) t(id, "user", "at");
+        create table bronze.lines as from (values (1, 1, 1, 'x'), (2, 2, 2, 'x'), (3, 2, 9, 'y'), (4, 7, 5, 'z')) t(id, "order", child, "select")
+    - sql: delete from bronze.lines where id = 3; update bronze.lines set child = 4 where id = 2
+      rows:
+        select id, then_group, now_group, local_day, local_week, local_quarter from gold.mart_lines:
+          - [1, b, b, 2024-03-31, 2024-03-25, 2024-01-01]
+          - [2, null, b, 2023-12-31, 2023-12-25, 2023-10-01]
+          - [4, null, null, null, null, null]
+        select id, total, mean, middle, kinds, "all", seen_day from gold.mart_users:
+          [[1, 5, 2.5, 2.5, 1, 2, 2024-04-01], [2, null, null, null, 0, 0, null]]
+
+joins_keep_one_row_per_base_row:
+  specs: |
+    spec_version: 1
+    entities:
+      person: {grain: a row, key: [id], source: people, fields: {id: int, boss: int, code: string, org: int, pay: "decimal(38,2)", f: float}}
+      badge: {grain: a row, key: [id], source: badges, fields: {id: int, code: string, org: int}}
+    relationships:
+      - {name: boss, from: person, to: person, via: {boss: id}, cardinality: many_to_one}
+      - {name: worn, from: badge, to: person, via: {code: code, org: org}, cardinality: one_to_one}
+    coverage: [{name: has_badge, relationship: worn, on_fail: flag}]
+    ---
+    marts_version: 1
+    marts:
+      people:
+        grain: person
+        base: person
+        flatten:
+          - {via: boss, prefix: boss_}
+          - {via: boss, prefix: top_}
+          - {via: worn, prefix: badge_}
+          - summarize: boss
+            columns:
+              staff: {agg: count, expr: id}
+              cost: {agg: sum, expr: pay * 2}
+              mean: {agg: avg, expr: pay}
+              last: {agg: max, expr: code}
+              any: {agg: max, expr: id > 2}
+              share: {agg: sum, expr: id / 3}
+          - {summarize: [boss, boss], columns: {below: {agg: count, expr: id}}}
+  builds:
+    - sql: |
+        create table bronze.people as from (values (1, null, 'a', 1, '0', 1), (2, 1, 'B', 1, '100000000000000000000.01', 1), (3, 1, 'a', 2, '0.02', 1), (4, 2, null, 1, null, 1), (5, 2, null, 1, null, 1)) t(id, boss, code, org, pay, f);
+        create table bronze.badges as from (values (7, 'a', 1), (8, null, 1), (9, null, 1)) t(id, code, org)
+      rows:
+        select id, boss_id, top_id, badge_id, staff, below from gold.mart_people:
+          [[1, null, null, 7, 2, 2], [2, 1, null, null, 2, 0], [3, 1, null, null, 0, 0], [4, 2, 1, null, 0, 0], [5, 2, 1, null, 0, 0]]
+        select cost::text, mean::text, "last", "any", share from gold.mart_people where id = 1:
+          [["200000000000000000000.06", "50000000000000000000.015000000", a, true, 1.666666667]]
+        select rows_failed from gold.mart_data_quality where rule = 'has_badge': [[4]]
+    - {sql: "insert into bronze.badges values (10, 'a', 1)", blocked: [worn_unique]}
+
+names_like_our_own:
+  specs: |
+    spec_version: 1
+    entities:
+      judged:
+        grain: a row
+        key: [difference, place]
+        source: judged
+        materialization: incremental_by_key
+        quarantine: {retention: 9d}
+        quality: [{rule: referential, via: parent, on_missing: quarantine}]
+        fields: &fields
+          difference: int
+          place: int
+          offender: {type: int, quality: [{rule: unique, on_fail: flag}, {rule: range, max: 5, on_fail: fail}]}
+          row_count: {type: int, determines: [entity]}
+          entity: {type: int, from: $.place}
+          mapping: {type: int, from: $.place}
+          raw: {type: int, from: $.place}
+          judged: {type: int, from: $.place}
+          broken: {type: int, from: $.place}
+          read_by: {type: int, from: $.place}
+          since: {type: int, from: $.place}
+          stored: {type: int, from: $.place}
+          judged_row: {type: int, from: $.place}
+          source_relation: {type: int, from: $.place}
+          last_seen: {type: int, from: $.place}
+          row_identity: {type: int, from: $.place}
+          child_rows: {type: int, from: $.place}
+          left_value: {type: int, from: $.place}
+          _raw: {type: int, from: $.place}
+          Upper: {type: int, from: $.PLACE}
+          rowid: {type: int, from: $.place}
+      sides: {grain: a row, key: [stored], source: judged, scd: type2, quarantine: {retention: 9d}, fields: *fields}
+    relationships: [{name: parent, from: judged, to: sides, via: {place: stored}, cardinality: many_to_one}]
+    reconcile:
+      - {name: same, left: "sum(judged.raw) by place", right: "sum(sides.raw) by place", tolerance: 0, on_fail: fail}
+    coverage: [{name: covered, relationship: parent, on_fail: fail}]
+    ---
+    marts_version: 1
+    marts:
+      judged:
+        grain: judged
+        base: judged
+        flatten: [{via: parent, prefix: judged, reading: current}]
+        assert: [{name: few, measure: offender, agg: sum, by: [place, offender], max: 5, on_fail: fail}]
+  builds:
+    - sql: create table bronze.judged as from (values (1, 1, '1', 1), (2, 2, '1', 2), (3, 3, 'x', 3)) t(difference, place, offender, row_count)
+      then: replay
+      rows:
+        select difference, upper, judgedraw, has_quality_flags from gold.mart_judged: [[1, 1, 1, true], [2, 2, 2, true]]
+
+empty_sources_build:
+  specs: |
+    spec_version: 1
+    entities:
+      a: {grain: a row, key: [id], source: t, each: $.xs, scd: type2, quarantine: {retention: 1d}, fields: {id: {type: int, from: "@"}}}
+      b:
+        grain: a row
+        key: [id]
+        source: t
+        partition_by: [months(day)]
+        unmapped: [$._ingested_at]
+        fields: {id: int, day: date}
+    ---
+    marts_version: 1
+    marts:
+      b: {grain: b, base: b, assert: [{name: some, measure: id, agg: count, min: 1, on_fail: fail}]}
+  builds:
+    - sql: create table bronze.t (id int, xs int[], day date, _ingested_at timestamp)
+      blocked: [some]
+    - sql: insert into bronze.t values (1, [5, null, 6], null, '2001-01-01')
+      rows:
+        select id from silver.a: [[5], [6]]
+        select failed_rules from silver.a__reject: [[[id_not_null]]]
+        select id from gold.mart_b: [[1]]
+    - sql: delete from bronze.t
+      rows:
+        select id, valid_to from silver.a: [[5, null], [6, null]]
+        select id from gold.mart_b: [[1]]
