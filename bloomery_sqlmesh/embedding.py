@@ -23,8 +23,9 @@ class HostNames(Embedding):
         self.host_models = host_models
 
     def relation(self, source: Input) -> str:
-        is_theirs = isinstance(source, HostModel)
-        return super().relation(self.host_models[source.name] if is_theirs else source)
+        if isinstance(source, HostModel):
+            source = self.host_models[source.name]
+        return super().relation(source)
 
 
 class ModelEmbedding(HostNames):

@@ -88,7 +88,7 @@ class BloomeryLoader(SqlMeshLoader):
             if model.fqn in project.models:
                 failures.add(_name_taken(model, file, project.models[model.fqn]))
             else:
-                model._path = self.config_path / file.spec_file
+                model._path = self.config_path / file.spec_file  # type: ignore[misc]
                 project.models[model.fqn] = model
         failures.raise_any()
 

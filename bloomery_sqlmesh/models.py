@@ -125,7 +125,9 @@ class _Model:
                     key=self._text(",".join(key)),
                     permanent="true" if is_permanent else None,
                     derived="true" if is_derived else None,
-                    stale_rows=counting and self._text(" ".join(self._sql(counting).split())),
+                    stale_rows=self._text(" ".join(self._sql(counting).split()))
+                    if counting
+                    else None,
                 )
             case Snapshot(key, watched, closes_deletes):
                 _refuse_scd_names(self.relation)

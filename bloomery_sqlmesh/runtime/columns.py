@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from sqlglot import exp
-from sqlmesh.core.engine_adapter import EngineAdapter
+from sqlmesh.core.engine_adapter.base import EngineAdapter
 from sqlmesh.core.macros import MacroEvaluator, macro
 from sqlmesh.utils.errors import MigrationNotSupportedError
 
@@ -14,7 +14,7 @@ Columns = Mapping[str, exp.DataType]
 def bloomery_not_null(evaluator: MacroEvaluator, *columns: exp.Expr) -> None:
     """DuckDB's table is new after each build. PostgreSQL's is not, and ALTER would lock it."""
     stages = ("creating", "evaluating") if evaluator.dialect == "duckdb" else ("creating",)
-    if evaluator.runtime_stage not in stages:
+    if evaluator.locals["runtime_stage"] not in stages:
         return
     adapter = evaluator.engine_adapter
     table = evaluator.locals["this_model"].sql(adapter.dialect, comments=False)

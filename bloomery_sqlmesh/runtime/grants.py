@@ -6,7 +6,7 @@ from sqlmesh.core.macros import MacroEvaluator, macro
 
 @macro(metadata_only=True)
 def bloomery_grant_usage(evaluator: MacroEvaluator, *roles: exp.Expr) -> None:
-    if evaluator.runtime_stage != "promoting":
+    if evaluator.locals["runtime_stage"] != "promoting":
         return
     names = (evaluator.locals["this_model"].db, *(role.name for role in roles))
     schema, *readers = (exp.to_identifier(name, quoted=True).sql("postgres") for name in names)

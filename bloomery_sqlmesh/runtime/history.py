@@ -13,7 +13,7 @@ _MIGRATION_SUFFIX = "_schema_tmp"
 def bloomery_protect_history(evaluator: MacroEvaluator) -> None:
     """The SCD kind empties a table for which SQLMesh's state has no intervals."""
     snapshot = evaluator.locals.get("snapshot")
-    if snapshot is None or snapshot.intervals or evaluator.runtime_stage != "evaluating":
+    if snapshot is None or snapshot.intervals or evaluator.locals["runtime_stage"] != "evaluating":
         return
     table = evaluator.locals["this_model"]
     if table.name != exp.to_table(snapshot.table_name()).name:  # a preview
@@ -32,7 +32,7 @@ def bloomery_protect_history(evaluator: MacroEvaluator) -> None:
 def bloomery_migrate_history(evaluator: MacroEvaluator) -> None:
     """To migrate a table, SQLMesh builds an empty one as a pattern. This follows its types."""
     pattern = evaluator.locals["this_model"]
-    if evaluator.runtime_stage == "creating" and pattern.name.endswith(_MIGRATION_SUFFIX):
+    if evaluator.locals["runtime_stage"] == "creating" and pattern.name.endswith(_MIGRATION_SUFFIX):
         table = pattern.copy()
         table.this.set("this", pattern.name.removesuffix(_MIGRATION_SUFFIX))
         adapter = evaluator.engine_adapter

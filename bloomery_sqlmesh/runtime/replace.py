@@ -4,7 +4,7 @@ from typing import Any
 
 from sqlglot import exp
 from sqlmesh import CustomKind, CustomMaterialization, Model
-from sqlmesh.core.engine_adapter import EngineAdapter
+from sqlmesh.core.engine_adapter.base import EngineAdapter
 
 
 class Replace(CustomMaterialization[CustomKind]):

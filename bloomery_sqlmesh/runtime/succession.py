@@ -9,7 +9,7 @@ import hashlib
 from dataclasses import dataclass
 
 from sqlglot import exp
-from sqlmesh.core.engine_adapter import EngineAdapter
+from sqlmesh.core.engine_adapter.base import EngineAdapter
 from sqlmesh.core.snapshot import Snapshot, SnapshotTableInfo
 
 _LIVE, _COPY = "live", "copy"

@@ -6,7 +6,7 @@ So it applies at once, a dev environment previews real rows, and a failed plan c
 """
 
 import os
-from typing import Any
+from typing import Any, cast
 
 from sqlglot import exp
 from sqlmesh import CustomKind, CustomMaterialization, Model
@@ -144,7 +144,7 @@ class Upsert(CustomMaterialization[CustomKind]):
             is_own = isinstance(node, exp.Table) and node.name in own
             return nothing.subquery(node.args.get("alias") or "stored") if is_own else node
 
-        replace_rows(self.adapter, table, query.transform(emptied), snapshot.model)
+        replace_rows(self.adapter, table, cast(exp.Query, query.transform(emptied)), snapshot.model)
 
     def _merge(self, table: str, query: exp.Query, model: Model) -> None:
         key = [exp.column(name, quoted=True) for name in setting(model, "key").split(",")]

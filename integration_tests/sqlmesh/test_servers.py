@@ -52,6 +52,8 @@ def build_twice(project, role):
     prefix = f"sm_{uuid4().hex[:8]}"
     silver = f"{prefix}_silver"
     project.write("bloomery.yaml", f"schema_prefix: {prefix}")
+    # Without a start, the second day would build each edited model for the first day too.
+    project.edit('cron="@daily"', 'cron="@daily", start="2024-01-01"', "config.py")
     project.write_specs(SPECS.format(prefix=prefix, role=role, seller=SELLER))
     project.sql(SOURCES.format(prefix=prefix))
     project.build().ok()
