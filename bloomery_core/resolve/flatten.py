@@ -167,7 +167,8 @@ class Flattening:
         self.summaries.append(Summary(path=tuple(path), at=step.at("summarize")))
         for name, spec in step.columns.items():
             with failures.gathering():
-                value = check_expression(spec.expr, scope, spec.at("expr"))
+                counts_rows = (spec.agg, spec.expr) == ("count", "*")
+                value = check_expression("1" if counts_rows else spec.expr, scope, spec.at("expr"))
                 where = None
                 if spec.where is not None:
                     where = check_condition(spec.where, scope, spec.at("where"))

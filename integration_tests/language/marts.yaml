@@ -82,7 +82,7 @@ joins_keep_one_row_per_base_row:
           - {via: worn, prefix: badge_}
           - summarize: boss
             columns:
-              staff: {agg: count, expr: id}
+              staff: {agg: count, expr: "*"}
               cost: {agg: sum, expr: pay * 2}
               mean: {agg: avg, expr: pay}
               last: {agg: max, expr: code}
