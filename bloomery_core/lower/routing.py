@@ -1,13 +1,15 @@
 """Compares judged rows with each other and with their parents, and gives each an outcome."""
 
 from collections.abc import Iterable, Iterator
+from string import digits
 
 from sqlglot import exp
 
 from bloomery_core import types
-from bloomery_core.ir.entities import SOURCE_ROW_ID, Rule
+from bloomery_core.ir.entities import LOAD_ID, SOURCE_ROW_ID, Rule
 from bloomery_core.ir.node import Disposition
 from bloomery_core.lower import sql
+from bloomery_core.lower.blueprint import Column
 from bloomery_core.lower.judging import broke, judged_columns
 from bloomery_core.lower.layout import (
     BLOCKING,
@@ -53,7 +55,8 @@ class Router:
         assert self.layout.entity.dedupe
         ties = [SOURCE_ROW_ID, POSITION, *[ROW] * (not self.layout.has_row_ids)]
         names = [*self.layout.entity.dedupe.order, *filter(self.present.__contains__, ties)]
-        order = [sql.descending(c.name, c.type) for c in self.layout.columns(*dict.fromkeys(names))]
+        columns = self.layout.columns(*dict.fromkeys(names))
+        order = [term for column in columns for term in _newest_first(column)]
         # An expired reject still outranks older rows: they must not pose as current.
         competes = self._is_live(but=Outcome.EXPIRED)
         rank = sql.over(exp.RowNumber(), self._rivals(competes), [*order, *arrival])
@@ -179,3 +182,12 @@ class Router:
         if own in self.present and not spanning:
             return sql.column(own)
         return joined([*[sql.column(own)] * (own in self.present), *spanning])
+
+
+def _newest_first(column: Column) -> Iterator[exp.Expr]:
+    if column.name in (LOAD_ID, SOURCE_ROW_ID):
+        # Ids are kept as text, and load 10 must still come after load 9.
+        is_number = sql.eq(sql.op("ltrim_characters", sql.column(column.name), digits), "")
+        length = sql.when(is_number, sql.op("length", sql.column(column.name)))
+        yield sql.op("descending", length, operands=[types.INT])
+    yield sql.descending(column.name, column.type)

@@ -109,6 +109,17 @@ def test_elements_are_rejected_replayed_and_dropped_one_by_one():
     assert rows(host, "select resolved_at is null from silver.item__reject") == [(False,), (True,)]
 
 
+@pytest.mark.parametrize(("loads", "winner"), [((9, 10), 2), (("'b9'", "'b10'"), 1)])
+def test_load_ids_that_are_numbers_break_ties_as_numbers(loads, winner):
+    dedupe = "dedupe: {keep: latest_by, field: id, tie_break: [_load_id]}"
+    host = warehouse(
+        entity(dedupe, 'ingestion: {load_id: "$.batch"}'),
+        items=f"(1, 1, {loads[0]}), (1, 2, {loads[1]})) t(id, n, batch)",
+    )
+    host.build()
+    assert rows(host, "select n from silver.item") == [(winner,)]
+
+
 def test_a_row_dated_in_the_future_hides_nothing():
     host = warehouse(
         entity(INCREMENTAL, METADATA),
