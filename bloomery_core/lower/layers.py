@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 from sqlglot import exp
@@ -76,7 +76,7 @@ class Layers:
         first, *rest = self._layers
         values = first.values or {self.private("row"): sql.literal(1, INT)}
         last = self._prefix + first.name
-        ctes: dict[str, exp.Query] = {last: _fenced(sql.select(values, source))}
+        ctes: dict[str, exp.Query] = {last: _fenced(select_qualified(values, source))}
         counts: Counter[str] = Counter()
         for layer in rest:
             star = last if layer.joins else True
@@ -86,6 +86,16 @@ class Layers:
             last = self._prefix + layer.name + number
             ctes[last] = _fenced(query)
         return ctes
+
+
+def select_qualified(
+    values: Mapping[str, exp.Expr], source: Input | str, where: exp.Expr | None = None
+) -> exp.Select:
+    """Unqualified, a column that the source lacks could be read from an alias or the whole row."""
+    for value in values.values():
+        for column in value.find_all(exp.Column):
+            column.set("table", sql.identifier("src"))
+    return sql.select(values, sql.table(source, "src"), where=where)
 
 
 def _fenced(query: exp.Select) -> exp.Select:

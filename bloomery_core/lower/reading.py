@@ -11,10 +11,10 @@ from bloomery_core.ir.terms import Call, Const, Read, Ref, SourcePath, Term, pat
 from bloomery_core.lower import sql
 from bloomery_core.lower.blueprint import Input
 from bloomery_core.lower.context import Context
-from bloomery_core.lower.layers import Layers
+from bloomery_core.lower.layers import Layers, select_qualified
 from bloomery_core.lower.named_terms import NamedTerms
 from bloomery_core.lower.rates import Rates
-from bloomery_core.lower.source_row import RAW, Judged, RejectedRow, SourceRow
+from bloomery_core.lower.source_row import RAW, Judged, RejectedRow, SourceRow, folded
 from bloomery_core.types import DATE, STRING, TIMESTAMP, VARIANT, LogicalType
 
 
@@ -52,7 +52,7 @@ def read_source(
         sql.is_null(sql.column(str(stamp.column))),
     )
     read = dict.fromkeys(path.column for path in _recorded_paths(entity, mapping) if path.column)
-    arrivals = sql.union_all([sql.select(sql.columns(read), source, where=f) for f in filters])
+    arrivals = sql.union_all([select_qualified(sql.columns(read), source, f) for f in filters])
     reading.ctes[f"{prefix}arrivals"] = arrivals
     return reading.finish(f"{prefix}arrivals")
 
@@ -115,8 +115,8 @@ def _read_paths(mapping: Mapping) -> list[SourcePath]:
 def _recorded_paths(entity: Entity, mapping: Mapping) -> list[SourcePath]:
     paths = [*filter(None, [mapping.each]), *_read_paths(mapping)]
     if entity.quarantine:
-        hidden = entity.quarantine.redact
-        paths += [path for path in mapping.unmapped if SourcePath(path.column) not in hidden]
+        hidden = {folded(path) for path in entity.quarantine.redact if not path.steps}
+        paths += [path for path in mapping.unmapped if folded(path) not in hidden]
     return paths
 
 

@@ -88,7 +88,7 @@ class SourceRow:
         starts = {SourcePath(path.column): None for path in paths}
         members: dict[str, tuple[exp.Expr, LogicalType]] = {}
         for start in starts:
-            hidden = [path.steps for path in redact if path.column == start.column]
+            hidden = [path.steps for path in redact if folded(path) == folded(start)]
             if () not in hidden:
                 members[start.column or str(_ELEMENT)] = self._without(start, hidden), STRING
         if "position" in self._names:
@@ -196,6 +196,11 @@ class RejectedRow(SourceRow):
 
     def _present(self, path: SourcePath, has_text: exp.Expr) -> exp.Expr:
         return has_text
+
+
+def folded(path: SourcePath) -> str | None:
+    """The column of `path` without its case, which most engines ignore even in quotes."""
+    return path.column and path.column.lower()
 
 
 def _pruned(document: exp.Expr, steps: Sequence[str | int]) -> exp.Expr:

@@ -24,7 +24,7 @@ class _Tables(Embedding):
         self.queries = queries
 
     def relation(self, source: Input) -> str:
-        return f"({self.queries[source.name]}) AS {source.name}"
+        return f"({self.queries[source.name]})"
 
 
 @dataclass

@@ -130,6 +130,23 @@ def test_a_reject_reads_as_its_source_row_did(engine, redact):
     assert sorted(rows, key=repr) == LINES
 
 
+def test_redaction_ignores_the_case_of_a_column(engine):
+    entity = entity_of(
+        {"n": chain("int", start="$.n")}, ["$.email"], unmapped=(path("$['Email']"),)
+    )
+    reading = reading_of(entity)
+    query = sql.Pipeline(reading.ctes).finish({"raw": reading.raw()})
+    [(raw,)] = engine.rows(query, things="""SELECT 0 AS n, 's3cret' AS "Email\"""")
+    assert as_json(raw) == {"n": "0"}
+
+
+@pytest.mark.parametrize("missing", ["a", "things"])
+def test_a_missing_column_is_an_error(engine, missing):
+    fields = {"a": chain("string", start="$.v"), "b": chain("string", start=f"$.{missing}")}
+    with pytest.raises(Exception, match=missing):
+        read(engine, fields, texts(engine, "x"))
+
+
 def test_an_excluded_row_never_raises(engine):
     fields = {"x": chain("int", "to_int", ("multiply", 10**10))}
     too_large = compare("gt", Read(path("$.v"), types.INT), [Scalar("100")], NOWHERE)
