@@ -33,16 +33,13 @@ print(min(milliseconds_a_plan() for _ in range(15)))  # the first round only war
 """
 
 
-def measure(scratch: Path, peer: Path, entities: int = 100) -> Iterator[Result]:
-    """`peer` is the Python of the peer's environment."""
-    small, large = (write_specs(n, scratch / f"planning_{n}") for n in (entities, 10 * entities))
-    ours = _milliseconds(Path(sys.executable), small)
-    name = f"a warm metric plan, {entities} entities"
-    yield Result(f"{name}, against the peer", ours, _milliseconds(peer, small), 1 / 20, "ms")
-    grown = _milliseconds(Path(sys.executable), large)
-    yield Result(
-        f"the same at {10 * entities:,} entities, against {entities}", grown, ours, 1.5, "ms"
-    )
+def measure(scratch: Path, peer: Path) -> Iterator[Result]:
+    """The peer gets 20 entities, which favours it: it needs many minutes to load 100."""
+    few, hundred, thousand = (write_specs(n, scratch / f"specs{n}") for n in (20, 100, 1000))
+    ours, grown = (_milliseconds(Path(sys.executable), specs) for specs in (hundred, thousand))
+    theirs = _milliseconds(peer, few)
+    yield Result("a warm metric plan at 100 entities, against the peer", ours, theirs, 1 / 20, "ms")
+    yield Result("the same at 1,000 entities, against 100", grown, ours, 1.5, "ms")
 
 
 def _milliseconds(python: Path, specs: Path) -> float:
