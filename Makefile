@@ -33,7 +33,7 @@ bench: $(INSTALLED)
 test-dbt-1.12:
 	$(PYTHON) -m venv .venv-dbt-1.12
 	.venv-dbt-1.12/bin/pip install --quiet --only-binary dbt-core-experimental-parser \
-		--editable ".[metrics,test]" "dbt-core>=1.12,<1.13" dbt-duckdb
+		--editable ".[metrics,test]" "dbt-core>=1.12,<1.13" dbt-duckdb psycopg2-binary pyarrow
 	.venv-dbt-1.12/bin/pytest -n auto --dist loadfile -m "not engines" -k "not sqlmesh" \
 		integration_tests/dbt integration_tests/shell/test_shop.py
 
