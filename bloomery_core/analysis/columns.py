@@ -6,6 +6,7 @@ from bloomery_core.analysis.graph import (
     Edge,
     Graph,
     Node,
+    NodeKind,
     column_node,
     field_node,
     mart_node,
@@ -13,6 +14,7 @@ from bloomery_core.analysis.graph import (
     source_node,
     step_node,
 )
+from bloomery_core.analysis.tracing import traced
 from bloomery_core.ir.entities import Entity, Mapping
 from bloomery_core.ir.marts import Aggregate, Bucket, Flattened, Mart, MartColumn
 from bloomery_core.ir.metrics import Measure, Metric, Rollup
@@ -20,21 +22,22 @@ from bloomery_core.ir.project import ProjectIR
 from bloomery_core.ir.steps import Step
 from bloomery_core.ir.terms import SourcePath, names_in, paths_in
 from bloomery_core.naming import DefaultNaming, Layer
+from bloomery_core.resolve.step_inputs import is_generated
 
 
 def with_columns(graph: Graph, ir: ProjectIR) -> Graph:
     fields = (
         field_node(entity.name, field.name) for entity in ir.entities for field in entity.fields
     )
-    bypassed = {
-        Edge(step_node(step.ref, step.id), field_node(output.entity, column.name), "step_output")
-        for step in ir.steps
-        for output in step.outputs
-        for column in output.columns
-        if column.lineage
-    }
-    edges = [*graph.edges, *column_edges(ir)]
-    return Graph.of(edges, [*graph.nodes, *fields], bypassed.difference(graph.edges))
+    edges, bypassed, own = [*graph.edges, *column_edges(ir)], [], own_relations(ir)
+    for step in ir.steps:
+        node = step_node(step.ref, step.id)
+        for origin, made in _through(step, own):
+            edges.append(Edge(origin, made, f"step:{step.use}"))
+            bypassed.append(Edge(node, made, "step_output"))
+            if origin.kind == NodeKind.SOURCE_COLUMN:
+                edges.append(Edge(origin, node, "step_input"))
+    return Graph.of(edges, [*graph.nodes, *fields], bypassed)
 
 
 def column_edges(ir: ProjectIR) -> Iterator[Edge]:
@@ -68,6 +71,9 @@ def own_relations(ir: ProjectIR) -> OwnRelations:
     for entity in ir.entities:
         fields = {each.name.lower(): field_node(entity.name, each.name) for each in entity.fields}
         found[written(entity.name, Layer.SILVER)] = fields
+    for output in (output for step in ir.steps for output in step.outputs):
+        columns = {c.name.lower(): field_node(output.entity, c.name) for c in output.columns}
+        found[written(output.entity, Layer.SILVER)] = columns
     for mart in ir.marts:
         columns = {each.name.lower(): column_node(mart.name, each.name) for each in mart.columns}
         found[written(mart.name, Layer.GOLD)] = columns
@@ -117,16 +123,33 @@ def _entity_edges(entity: Entity, own: OwnRelations) -> Iterator[Edge]:
 def _step_edges(step: Step, own: OwnRelations) -> Iterator[Edge]:
     node = step_node(step.ref, step.id)
     for each in step.inputs:
-        handed = [*each.requires, *(column.name for column in each.columns or ())]
-        outside = (source_node(each.source, f"$.{name}") for name in handed)
-        for read in own.get(str(each.source), {}).values() or outside:
+        relation = str(each.source)
+        projected = [column.name for column in each.columns or ()]
+        # Generated columns, which have no node, depend on all of the others.
+        if not projected or any(map(is_generated, projected)):
+            projected += own.get(relation, each.requires)
+        for read in _nodes(((relation, name) for name in projected), own):
             yield Edge(read, node, "step_input")
     for output in step.outputs:
         for column in output.columns:
-            made = field_node(output.entity, column.name)
-            yield Edge(node, made, "step_output")
-            for origin in column.lineage:
-                yield Edge(field_node(*origin), made, f"step:{step.use}")
+            yield Edge(node, field_node(output.entity, column.name), "step_output")
+
+
+def _through(step: Step, own: OwnRelations) -> Iterator[tuple[Node, Node]]:
+    """Each column that a step reads, with one that is declared or seen to come from it."""
+    seen = traced(step, lambda relation: own.get(relation, ()))
+    for output in step.outputs:
+        for column in output.columns:
+            for origin in _nodes(column.lineage or seen.get(column.name, ()), own):
+                yield origin, field_node(output.entity, column.name)
+
+
+def _nodes(columns: Iterable[tuple[str, str]], own: OwnRelations) -> Iterator[Node]:
+    for relation, name in columns:
+        if relation not in own:
+            yield source_node(relation, f"$.{name}")
+        elif name.lower() in own[relation]:
+            yield own[relation][name.lower()]
 
 
 def _behind(mart: Mart, column: MartColumn) -> Iterator[Node]:

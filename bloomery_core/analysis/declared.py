@@ -1,6 +1,7 @@
 """The graph as the documents declare it. It needs no types, so broken specs have one too."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 from difflib import get_close_matches
 
 from bloomery_core.analysis.graph import (
@@ -15,18 +16,23 @@ from bloomery_core.analysis.graph import (
     source_node,
     step_node,
 )
-from bloomery_core.errors import MissingReference
+from bloomery_core.errors import MissingReference, StepError
 from bloomery_core.resolve.reachability import BUILT_IN, declared_metrics, metrics_read
 from bloomery_core.spec import Catalog, Project
 from bloomery_core.spec.mappings import MappingSpec
 from bloomery_core.spec.steps import WiringSpec
+from bloomery_core.steps.bodies import Body, dotted_name, tables_in
+from bloomery_core.steps.definition import Definition
 
 
-def declared_graph(project: Project, catalog: Catalog | None) -> Graph:
-    named = _Named(project, catalog)
+def declared_graph(
+    project: Project, catalog: Catalog | None, annotated: Sequence[Definition] = ()
+) -> Graph:
+    named = _Named(project, catalog, annotated)
     edges = [
         *(edge for mapping in project.mappings for edge in named.mapping_edges(mapping)),
         *(edge for wiring in project.steps for edge in named.step_edges(wiring)),
+        *(edge for model in annotated for edge in named.model_edges(model)),
         *named.metric_edges(),
         *named.consumer_edges(),
     ]
@@ -60,12 +66,14 @@ def no_such_node(name: str, known: Collection[str], labels: dict[str, str]) -> M
     meant = ", ".join(list(dict.fromkeys(ids[each] for each in near))[:5])
     forms = "ids look like metric.revenue, order.total and source.raw_orders.$.total"
     return MissingReference(
-        f"no node is named '{name}'", hint=f"did you mean: {meant}" if meant else forms
+        f"no node named '{name}' is in the graph", hint=f"did you mean: {meant}" if meant else forms
     )
 
 
 class _Named:
-    def __init__(self, project: Project, catalog: Catalog | None) -> None:
+    def __init__(
+        self, project: Project, catalog: Catalog | None, annotated: Sequence[Definition] = ()
+    ) -> None:
         self.project, self.catalog = project, project.catalog_or(catalog)
         fields = self.catalog.canonical_fields if self.catalog else {}
         self.canonical = {name: canonical_node(name, each.id) for name, each in fields.items()}
@@ -73,10 +81,14 @@ class _Named:
         self.metrics |= {name: metric_node(name, each.id) for name, each in project.metrics.items()}
         self.marts = {name: mart_node(name) for name in (*project.marts, *project.rollups)}
         self.writers = {
-            _entity_of(relation): _step(wiring)
+            name: _step(wiring)
             for wiring in project.steps
             for relation in wiring.outputs.values()
+            for name in (relation, _built_as(relation))
         }
+        self.columns = {name: list(entity.fields) for name, entity in project.entities.items()}
+        for model in annotated:
+            self.columns[model.ref] = [each.name for each in model.outputs[model.ref].columns]
 
     def mapping_edges(self, mapping: MappingSpec) -> Iterator[Edge]:
         declared = self.project.entities[mapping.target].fields
@@ -92,21 +104,38 @@ class _Named:
 
     def step_edges(self, wiring: WiringSpec) -> Iterator[Edge]:
         step = _step(wiring)
-        for name in map(_entity_of, wiring.inputs.values()):
-            if name in self.writers:
-                yield Edge(self.writers[name], step, "step_input")
-            elif entity := self.project.entities.get(name):
-                yield from (
-                    Edge(field_node(name, each), step, "step_input") for each in entity.fields
-                )
+        for relation in wiring.inputs.values():
+            yield from (Edge(read, step, "step_input") for read in self._handed(relation))
         for output, relation in wiring.outputs.items():
             # Only the manifest knows an output's columns, so its name stands for them.
-            yield Edge(step, field_node(_entity_of(relation), output), "step_output")
+            yield Edge(step, field_node(_built_as(relation), output), "step_output")
             for column, canonical in wiring.canonical.get(output, {}).items():
-                node = field_node(_entity_of(relation), column)
+                node = field_node(_built_as(relation), column)
                 yield Edge(step, node, "step_output")
                 if canonical in self.canonical:
                     yield Edge(node, self.canonical[canonical], "canonical")
+
+    def model_edges(self, model: Definition) -> Iterator[Edge]:
+        step, handed = step_node(model.ref), list[Node]()
+        for each in model.inputs.values():
+            projected = [c.name for c in each.projection.columns] if each.projection else []
+            handed += self._handed(each.relation or "", projected)
+        if isinstance(model.body, Body):
+            with suppress(StepError):  # `check` reports SQL that cannot be read
+                for table in tables_in(model.body.tree):
+                    handed += self._handed(dotted_name(table))
+        yield from (Edge(read, step, "step_input") for read in handed)
+        for column in self.columns[model.ref]:
+            yield Edge(step, field_node(model.ref, column), "step_output")
+
+    def _handed(self, relation: str, projected: Sequence[str] = ()) -> list[Node]:
+        name = relation.removeprefix("silver.")
+        if name in self.columns:
+            given = (each for each in self.columns[name] if not projected or each in projected)
+            return [field_node(name, each) for each in given]
+        if name in self.writers:
+            return [self.writers[name]]
+        return [source_node(relation.removeprefix("bronze."), f"$.{each}") for each in projected]
 
     def metric_edges(self) -> Iterator[Edge]:
         for name, metric in declared_metrics(self.project, self.catalog).items():
@@ -135,5 +164,5 @@ def _step(wiring: WiringSpec) -> Node:
     return step_node(wiring.use.partition("@")[0], wiring.id)
 
 
-def _entity_of(relation: str) -> str:
-    return relation.removeprefix("silver.")
+def _built_as(output: str) -> str:
+    return output.rpartition(".")[2]

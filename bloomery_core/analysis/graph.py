@@ -79,7 +79,7 @@ class Graph:
         return self._edges_by(lambda edge: edge.src)
 
     def is_bypassed(self, edge: Edge) -> bool:
-        """Whether `edge` leads from a step to a column that declares which inputs it comes from.
+        """Whether `edge` leads from a step to a column whose own inputs are known.
 
         The column depends on the step, and not on everything that the step is handed.
         """

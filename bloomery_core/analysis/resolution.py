@@ -51,14 +51,16 @@ def resolve(
     `steps` gives the annotated models, and the columns for `lineage(..., columns=True)`.
     """
     check_references(project, catalog, (step.ref for step in steps.annotated))
-    graph = declared_graph(project, catalog)
+    graph = declared_graph(project, catalog, steps.annotated)
     try:
         order = graph.in_dependency_order()
     except CycleError as error:
         cycle = " -> ".join(node.name for node in error.args[1])
         raise CircularDerivation(
             f"these depend on each other: {cycle}",
-            at=project.steps[0].at() if project.steps else None,
+            at=next(
+                iter([*(w.at() for w in project.steps), *(s.at for s in steps.annotated)]), None
+            ),
             hint="give one of the steps another input",
         ) from None
 

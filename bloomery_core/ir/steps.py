@@ -18,7 +18,7 @@ class StepColumn(Node):
     """The annotation, such as `Int32`, where Python's side is held to one Arrow type."""
     description: str | None = None
     lineage: tuple[tuple[str, str], ...] = ()
-    """The entities and fields that it is declared to come from."""
+    """The relations, as specs write them, and the columns that it is declared to come from."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -80,6 +80,10 @@ class Step(Node):
     outputs: tuple[StepOutput, ...]
     parameters: tuple[tuple[str, Const], ...] = ()
     seed: int | None = None
+    is_traced: bool = False
+    """Lineage follows each column through the query."""
+    hides_columns: bool = False
+    """Only a run can tell which columns the query returns."""
 
     @property
     def use(self) -> str:

@@ -42,10 +42,11 @@ def input_relation(context: Context, read: StepInput) -> Input:
 
 def _result(context: Context, step: Step, outputs: list["_Output"]) -> Relation:
     inputs = {each.name: input_relation(context, each) for each in step.inputs}
-    columns = [column for output in outputs for column in output.stored.values()]
+    stored = {column.name: column for output in outputs for column in output.stored.values()}
+    columns = list(stored.values())
     python = None
     if isinstance(step.body, PythonBody):
-        columns[:0] = [Column(OUTPUT_COLUMN, types.STRING)] if outputs[1:] else []
+        columns[:0] = [Column(OUTPUT_COLUMN, types.STRING)] if outputs[0].is_stacked else []
         nothing = {column.name: sql.null(column.type) for column in columns}
         query: exp.Query = sql.select(nothing, where=exp.false())
         python = PythonCall(step, tuple(inputs.items()))
@@ -89,12 +90,18 @@ class _Output:
     def is_python(self) -> bool:
         return isinstance(self.step.body, PythonBody)
 
+    @property
+    def is_stacked(self) -> bool:
+        """A function's outputs lie side by side in the result. A query's are all the same rows."""
+        return self.is_python and len(self.step.outputs) > 1
+
     @cached_property
     def stored(self) -> dict[str, Column]:
         """Each column as the result table has it. Python hands a variant over as its text."""
+        tables = len(self.step.outputs) if self.is_stacked else 1
         return {
             column.name: Column(
-                stacked_name(column.name, self.position, len(self.step.outputs)),
+                stacked_name(column.name, self.position, tables),
                 types.STRING if self.is_python and column.type == types.VARIANT else column.type,
             )
             for column in self.declared.columns
@@ -181,7 +188,7 @@ class _Output:
             is_text = stored.type != column.type
             values[column.name] = sql.op("text_to_variant", value) if is_text else value
         is_own = sql.eq(sql.column(OUTPUT_COLUMN), self.declared.name)
-        return sql.select(values, self.result, where=is_own if self.step.outputs[1:] else None)
+        return sql.select(values, self.result, where=is_own if self.is_stacked else None)
 
     def _checked_rows(self) -> exp.Expr:
         return (

@@ -31,11 +31,13 @@ class Upstream:
     ir: ProjectIR
     outputs: Mapping[str, Table]
     """What steps write, by entity."""
+    moved: Mapping[str, str]
+    """Where each output is built that its wiring puts in another schema."""
 
     def named(self, written: str, at: Location) -> Source:
         """The entity, step or source that an annotation or a query means by `written`."""
         if "." in written or not _RELATION.fullmatch(written):
-            return qualified(written, at)
+            return _qualified(self.moved.get(written, written), at)
         meanings = list(self._sources.get(written, ()))
         if written in self.ir.entity_named:
             meanings.insert(0, Source(name=written, schema="silver"))
@@ -99,7 +101,7 @@ class Upstream:
         return found
 
 
-def qualified(written: str, at: Location) -> Source:
+def _qualified(written: str, at: Location) -> Source:
     if not _RELATION.fullmatch(written):
         hint = "write `name`, `schema.name` or `catalog.schema.name`"
         raise StepError(f"'{written}' is not the name of a relation", at=at, hint=hint)

@@ -12,7 +12,7 @@ from bloomery_core.steps.definition import Claim, Definition
 
 
 class Lineage:
-    """Turns each `lineage=` claim into the entity and the field that it means."""
+    """Turns each `lineage=` claim into the relation and the column that it means."""
 
     def __init__(self, upstream: Upstream, steps: Sequence[tuple[Step, Definition]]) -> None:
         self._upstream = upstream
@@ -36,10 +36,8 @@ class Lineage:
             found: dict[str, list[tuple[str, str]]] = {}
             for claim in definition.outputs[output.name].claims:
                 with failures.gathering():
-                    origins = self._origins(claim, step.inputs)
-                    entities = filter(None, map(self._entity, origins))
                     found.setdefault(claim.column, []).extend(
-                        (e, claim.origin_column) for e in entities
+                        (each, claim.origin_column) for each in self._origins(claim, step.inputs)
                     )
             columns = (replace(c, lineage=tuple(found.get(c.name, ()))) for c in output.columns)
             outputs.append(replace(output, columns=tuple(columns)))

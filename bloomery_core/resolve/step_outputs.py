@@ -78,11 +78,6 @@ def _require_fit(step: Definition, wiring: WiringSpec) -> None:
     failures = Failures()
     failures.add(*_unmatched(step, wiring, "input", step.inputs, wiring.inputs))
     failures.add(*_unmatched(step, wiring, "output", step.outputs, wiring.outputs))
-    for output, relation in wiring.outputs.items():
-        qualifier, _, name = relation.rpartition(".")
-        if qualifier not in ("", "silver"):
-            message, at = "a step writes to the silver schema", wiring.at("outputs", output)
-            failures.add(StepError(message, at=at, hint=f"write silver.{name}"))
     failures.add(*_dangling(step, wiring))
     failures.raise_any()
 

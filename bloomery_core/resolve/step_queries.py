@@ -17,14 +17,21 @@ from bloomery_core.errors import (
 )
 from bloomery_core.ir.steps import StepInput
 from bloomery_core.resolve.step_inputs import Upstream, is_generated
-from bloomery_core.steps.bodies import SYNTAX, Body, dotted_name, tables_in
+from bloomery_core.steps.bodies import (
+    SYNTAX,
+    Body,
+    dotted_name,
+    names_its_columns,
+    rename_tables,
+    tables_in,
+)
 from bloomery_core.steps.definition import Input, Table
 
 _UNRESOLVED = re.compile(r"Column '\"?([^'\"]+)\"?' could not be resolved|Unknown column: (\S+)")
 
 
 def query_inputs(
-    body: Body, wired: Mapping[str, StepInput], output: Table, upstream: Upstream
+    body: Body, wired: Mapping[str, StepInput], upstream: Upstream
 ) -> dict[str, StepInput]:
     """What each table of the body stands for, by its name as written."""
     if not isinstance(body.tree, exp.Query) or body.tree.find(exp.DML, exp.Into):
@@ -38,48 +45,41 @@ def query_inputs(
             source = wired[name].source if name in wired else upstream.named(name, at)
             inputs[name] = wired.get(name) or upstream.read(name, source, Input(at=at))
     failures.raise_any()
-    failures.add(*_column_errors(body, inputs, output, upstream))
-    failures.raise_any()
     return inputs
 
 
-def _column_errors(
+def check_columns(
     body: Body, inputs: Mapping[str, StepInput], output: Table, upstream: Upstream
-) -> Iterator[BloomeryError]:
-    query = body.bound({name: exp.Literal.number(0.5) for name in body.placeholders})
-    assert isinstance(query, exp.Query)
+) -> bool:
+    """Checks those that the body reads and returns. False if only a run can list the latter."""
+    query, failures = body.with_any_values(), Failures()
     if schema := _schema(query, inputs, upstream):
         try:
             query = qualify(query.copy(), schema=dict(schema), dialect=SYNTAX)
         except OptimizeError as error:
             if missing := _missing_column(body, error, schema):
-                yield missing
+                failures.add(missing)
         except SqlglotError:
             pass  # SQL that SQLGlot cannot follow is left to the engine
-    assert isinstance(query, exp.Query)
-    returned = [name.lower() for name in query.named_selects]
-    if "*" not in returned and not query.find(exp.Columns, exp.Pivot):
-        yield from _output_errors(body, returned, output)
+    if is_listed := names_its_columns(query):
+        failures.add(*_output_errors(body, [name.lower() for name in query.named_selects], output))
+    failures.raise_any()
+    return is_listed
 
 
 def _schema(
     query: exp.Query, inputs: Mapping[str, StepInput], upstream: Upstream
 ) -> dict[str, dict[str, str]] | None:
     """The columns of each table of `query`, which is given plain names; None if any is unknown."""
-    tables = tables_in(query)
     if any(not isinstance(table.this, exp.Identifier) for table in query.find_all(exp.Table)):
         return None
     generated = [column.name for column in query.find_all(exp.Column) if is_generated(column.name)]
     schema: dict[str, dict[str, str]] = {}
-    for position, table in enumerate(tables):
-        entity = upstream.entity_of(inputs[dotted_name(table)].source)
+    for name, written in rename_tables(query).items():
+        entity = upstream.entity_of(inputs[written].source)
         if entity is None:
             return None
-        name = f"input_{position}"
         schema[name] = dict.fromkeys([*upstream.columns_of(entity), *generated], "UNKNOWN")
-        table.set("alias", table.args.get("alias") or exp.TableAlias(this=table.this))
-        for part, value in {"this": exp.to_identifier(name), "db": None, "catalog": None}.items():
-            table.set(part, value)
     return schema
 
 

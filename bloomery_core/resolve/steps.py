@@ -8,10 +8,10 @@ from bloomery_core.ir.entities import Source
 from bloomery_core.ir.project import ProjectIR
 from bloomery_core.ir.steps import PythonBody, Step, StepInput, StepOutput
 from bloomery_core.resolve.fields import located_parameters
-from bloomery_core.resolve.step_inputs import Upstream, qualified
+from bloomery_core.resolve.step_inputs import Upstream
 from bloomery_core.resolve.step_lineage import Lineage
 from bloomery_core.resolve.step_outputs import Use, output_entities, uses_of
-from bloomery_core.resolve.step_queries import query_inputs
+from bloomery_core.resolve.step_queries import check_columns, query_inputs
 from bloomery_core.spec import Project
 from bloomery_core.steps.registry import StepRegistry
 
@@ -25,8 +25,12 @@ def resolve_steps(
     outputs = {
         use.entity(name): each for use in uses for name, each in use.definition.outputs.items()
     }
-    upstream, resolved, warnings = Upstream(ir, outputs), [], list[SpecWarning]()
+    moved = {
+        written: f"silver.{use.entity(output)}" for use in uses for output, written in _moved(use)
+    }
+    upstream, resolved, warnings = Upstream(ir, outputs, moved), [], list[SpecWarning]()
     for use in uses:
+        warnings += _unmet_wishes(use)
         with failures.gathering():
             resolved.append((_step(use, upstream, warnings), use.definition))
 
@@ -66,14 +70,20 @@ def _step(use: Use, upstream: Upstream, warnings: list[SpecWarning]) -> Step:
     )
     if isinstance(body, PythonBody):
         return step
-    (output,) = definition.outputs.values()
+    output = next(iter(definition.outputs.values()))  # any others have the same columns
     with failures.gathering():
         definition.require_placeholders(body, step.arguments)
     with failures.gathering():
-        read = query_inputs(body, inputs, output, upstream)
+        read = query_inputs(body, inputs, upstream)
+        is_listed = check_columns(body, read, output, upstream)
     failures.raise_any()
     warnings += _unread(step, read)
-    return replace(step, inputs=_sorted(inputs | read))
+    return replace(
+        step,
+        inputs=_sorted(inputs | read),
+        is_traced=definition.lineage != "coarse",
+        hides_columns=not is_listed,
+    )
 
 
 def _source(use: Use, name: str, upstream: Upstream) -> Source:
@@ -81,7 +91,7 @@ def _source(use: Use, name: str, upstream: Upstream) -> Source:
     if use.wiring is None:
         return upstream.named(expected.relation or name, expected.at)
     written = use.wiring.inputs[name]
-    return qualified(
+    return upstream.named(
         written if "." in written else f"silver.{written}", use.wiring.at("inputs", name)
     )
 
@@ -115,6 +125,31 @@ def _determinism_errors(use: Use) -> Iterator[StepDeterminismError]:
         hint = "remove it, or declare `determinism: seeded` in the manifest"
         message = f"step '{step.use}' is pure, so it takes no seed"
         yield StepDeterminismError(message, at=wiring.at("seed"), hint=hint)
+
+
+def _moved(use: Use) -> Iterator[tuple[str, str]]:
+    for output, written in use.wiring.outputs.items() if use.wiring else ():
+        if written.rpartition(".")[0] not in ("", "silver"):
+            yield output, written
+
+
+def _unmet_wishes(use: Use) -> Iterator[SpecWarning]:
+    step = use.definition
+    for output, written in _moved(use):
+        assert use.wiring
+        yield SpecWarning(
+            "StepOutputSchema",
+            f"steps write to the silver schema, so {written} is silver.{use.entity(output)}",
+            use.wiring.at("outputs", output),
+            hint=f"write silver.{use.entity(output)}",
+        )
+    if step.kind == "python_model" and step.lineage == "column":
+        yield SpecWarning(
+            "CoarseStepLineage",
+            f"step '{step.use}' asks for `lineage: column`, and Python cannot be traced",
+            step.at,
+            hint="write `lineage: coarse`, or annotate the function and use `TableField(lineage=)`",
+        )
 
 
 def _unread(step: Step, read: Mapping[str, StepInput]) -> Iterator[SpecWarning]:

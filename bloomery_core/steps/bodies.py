@@ -91,6 +91,12 @@ class Body:
 
         return normalize_identifiers(self.tree.transform(fill), dialect="postgres")
 
+    def with_any_values(self) -> exp.Query:
+        """A model's query, for those who only read its names."""
+        query = self.bound({name: exp.Literal.number(0.5) for name in self.placeholders})
+        assert isinstance(query, exp.Query)
+        return query
+
     def volatile_calls(self) -> Iterator[StepDeterminismError]:
         for node in self.tree.walk():
             if _is_volatile(node):
@@ -156,6 +162,22 @@ def tables_in(query: exp.Expr) -> list[exp.Table]:
     }
     named = (table for table in query.find_all(exp.Table) if isinstance(table.this, exp.Identifier))
     return [table for table in named if id(table) not in ctes]
+
+
+def rename_tables(query: exp.Expr) -> dict[str, str]:
+    """Gives each relation a plain name for SQLGlot's schemas, and returns what each was called."""
+    written = {}
+    for position, table in enumerate(tables_in(query)):
+        name = f"input_{position}"
+        written[name] = dotted_name(table)
+        table.set("alias", table.args.get("alias") or exp.TableAlias(this=table.this))
+        for part, value in {"this": exp.to_identifier(name), "db": None, "catalog": None}.items():
+            table.set(part, value)
+    return written
+
+
+def names_its_columns(query: exp.Query) -> bool:
+    return "*" not in query.named_selects and not query.find(exp.Columns, exp.Pivot)
 
 
 def dotted_name(table: exp.Table) -> str:

@@ -103,6 +103,8 @@ class Definition:
     inputs: Mapping[str, Input] = field(default_factory=dict)
     parameters: Mapping[str, Parameter] = field(default_factory=dict)
     accepts: Mapping[str, LogicalType] = field(default_factory=dict)
+    lineage: Literal["coarse", "column"] | None = None
+    """None is as fine as the kind allows."""
     is_annotated: bool = False
     """It needs no wiring: it names its own inputs, and writes `silver.<ref>`."""
 

@@ -144,6 +144,7 @@ class StepManifest(SpecModel):
     parameters: dict[Name, StepParameter] = Field(default_factory=dict)
     accepts: dict[Name, TypeName] = Field(default_factory=dict)
     lineage: Literal["coarse", "column"] = "column"
+    """Whether lineage follows each column through the body, or links all inputs to all outputs."""
     entrypoint: Entrypoint | None = None
     frame: Literal["arrow", "pandas"] = "arrow"
 
@@ -157,10 +158,14 @@ class StepManifest(SpecModel):
         if self.kind == "python_model" and not self.entrypoint:
             hint = "add `entrypoint: module:function`"
             yield SpecParseError("a python_model needs a function", at=self.at("kind"), hint=hint)
-        if self.kind != "python_model" and len(self.outputs) > 1:
-            hint = "write a step for each, or a python_model"
-            yield SpecParseError(f"a {self.kind} has one output", at=self.at("outputs"), hint=hint)
-        if self.kind == "sql_macro" and any(len(o.produces) > 1 for o in self.outputs.values()):
+        if self.kind == "sql_model" and not self._outputs_are_alike():
+            yield SpecParseError(
+                "a sql_model returns one table, so its outputs have the same columns, "
+                "and no `references`",
+                at=self.at("outputs"),
+                hint="write a step for each, or a python_model",
+            )
+        if self.kind == "sql_macro" and sum(len(o.produces) for o in self.outputs.values()) > 1:
             hint = "write a macro for each column"
             yield SpecParseError("a sql_macro produces one value", at=self.at("outputs"), hint=hint)
         yield from self._shared_names()
@@ -184,8 +189,14 @@ class StepManifest(SpecModel):
             outputs={name: each.table() for name, each in self.outputs.items()},
             parameters={name: each.parameter(name) for name, each in self.parameters.items()},
             accepts={name: types.parse_type(each) for name, each in self.accepts.items()},
+            lineage=self.lineage if "lineage" in self.model_fields_set else None,
             at=self.at("ref"),
         )
+
+    def _outputs_are_alike(self) -> bool:
+        outputs = self.outputs.values()
+        shapes = {frozenset((n, c.type) for n, c in each.produces.items()) for each in outputs}
+        return len(outputs) < 2 or (len(shapes) == 1 and not any(o.references for o in outputs))
 
     def _shared_names(self) -> Iterator[SpecParseError]:
         """Inputs, parameters and the seed all reach the step by name."""

@@ -28,6 +28,15 @@ def test_resolve_prints_what_is_missing_and_the_edit_that_supplies_it(bloomery, 
     assert "\n".join(line for line in lines if "Fingerprint" not in line) == snapshot
 
 
+def test_lineage_answers_while_a_step_is_broken(bloomery, tmp_path):
+    (tmp_path / "steps").mkdir()
+    (tmp_path / "steps" / "models.py").write_text("def broken(")
+    (tmp_path / "bloomery.yaml").write_text("specs: old")
+    result = bloomery("lineage --node line.quantity")
+    assert "source.raw_lines.$.qty" in result.stdout
+    assert "the steps have errors" in result.stderr
+
+
 def test_resolve_gives_partial_results_with_a_refusal(bloomery):
     result = bloomery("resolve new --format json", "[trim]", "[trimm]", exit_code=1)
     evidence = json.loads(result.stdout)

@@ -57,7 +57,7 @@ def test_annotations_give_entities_with_keys_docs_and_lineage():
     )
     assert metric.fields[0].description == "Kilometres"
     lineage = {c.name: c.lineage for step in ir.steps for c in step.outputs[0].columns if c.lineage}
-    assert lineage == {"km": (("long_trips", "miles"),), "id": (("trip", "id"),)}
+    assert lineage == {"km": (("silver.long_trips", "miles"),), "id": (("silver.trip", "id"),)}
 
 
 def test_postponed_annotations_mean_the_same():

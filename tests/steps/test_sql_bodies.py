@@ -112,6 +112,22 @@ def test_a_body_is_held_to_its_key(value, words):
         picked(step(f"SELECT {value} AS id FROM trip"))
 
 
+def test_each_output_of_one_query_is_held_to_its_own_key():
+    def outputs(key, kind="string"):
+        produces = {"id": {"type": "int"}, "v": {"type": "string"}}
+        first = {"grain": "g", "key": ["id"], "produces": produces}
+        second = {"grain": "g", "key": [key], "produces": produces | {"v": {"type": kind}}}
+        return step("SELECT id, 'a' AS v FROM trip", outputs={"out": first, "copy": second})
+
+    specs = wiring("{use: picked@1, outputs: {out: silver.picked, copy: silver.twin}}")
+    host = built(specs, outputs("id"), SOURCE)
+    for table in ("picked", "twin"):
+        assert host.fetch(f"from silver.{table} order by id") == [(1, "a"), (2, "a")]
+    with pytest.raises(duckdb.Error, match="key_unique: v"):
+        built(specs, outputs("v"), SOURCE)
+    assert "the same columns" in refusal(specs, outputs("id", "int"))[0].message
+
+
 def test_rules_flag_or_block():
     rule = "quality: [{rule: expression, name: first, expr: id = 1, on_fail: %s}]"
     files = step("SELECT id FROM trip")

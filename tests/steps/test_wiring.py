@@ -40,7 +40,6 @@ def test_an_output_is_an_entity_and_parameters_are_typed():
         (wired(old="@1", new="@2"), {}, "UnknownStep", "score@1"),
         (wired(old="score@", new="scor@"), {}, "UnknownStep", "did you mean 'score'"),
         (wired(old="inputs: {trips: silver.trip}, "), {}, "StepError", "'trips' of step"),
-        (wired(old="silver.scored", new="gold.scored"), {}, "StepError", "write silver.scored"),
         (
             wired(old="silver.trip", new="silver.scored"),
             {"inputs": {"trips": {"grain": "g"}}},
@@ -88,6 +87,30 @@ def test_an_output_may_not_take_an_entitys_name():
         files(),
     )
     assert failure.message == "silver.trip is defined twice"
+
+
+@pytest.mark.parametrize("written", ["gold.scored", "lake.kept.scored"])
+def test_an_output_wired_to_another_schema_is_built_in_silver(written):
+    specs = wired(old="silver.scored", new=written) + (
+        f"  - {{use: best@1, inputs: {{rows: {written}}}, outputs: {{out: best}}}}\n"
+    )
+    best = {
+        "best.yaml": manifest("best", "sql_model", {"id": "int"}, inputs={"rows": {"grain": "g"}}),
+        "best.sql": f"SELECT id FROM {written}",
+    }
+    ir = compiled(specs, files() | best)
+    assert {each.entity for each in ir.steps[0].inputs} == {"scored"}
+    assert [(each.code, each.hint) for each in ir.warnings] == [
+        ("StepOutputSchema", "write silver.scored")
+    ]
+
+
+@pytest.mark.parametrize(
+    ("keys", "codes"),
+    [({}, []), ({"lineage": "coarse"}, []), ({"lineage": "column"}, ["CoarseStepLineage"])],
+)
+def test_python_cannot_be_traced_by_column(keys, codes):
+    assert [each.code for each in compiled(wired(), files(**keys)).warnings] == codes
 
 
 def test_a_relation_from_outside_the_project_is_left_to_the_run():

@@ -12,7 +12,7 @@ from bloomery.cli.common import (
     print_json,
     say,
 )
-from bloomery_core.errors import MissingReference
+from bloomery_core.errors import BloomeryError, MissingReference
 
 if TYPE_CHECKING:
     from bloomery_core.analysis.walk import Lineage
@@ -46,10 +46,16 @@ def command(
     from bloomery_core.analysis.resolution import resolve
     from bloomery_core.analysis.walk import lineage
     from bloomery_core.spec import load_project
+    from bloomery_core.steps.registry import EMPTY_REGISTRY
 
     folder = open_folder(path, catalog)
     project = load_project(folder.sources)
-    graph = resolve(project, steps=folder.steps).graph
+    try:
+        steps = folder.steps
+    except BloomeryError:
+        say("Annotated models are left out, because the steps have errors. Run `bloomery check`.")
+        steps = EMPTY_REGISTRY
+    graph = resolve(project, steps=steps).graph
     labels = node_labels(project)
     searched = graph.with_columns if columns else graph
     if searched.is_partial:
@@ -83,9 +89,9 @@ def _edge_list(walk: "Lineage", labels: Mapping[str, str]) -> Iterator[str]:
     )
     way = "" if walk.direction == "both" else f"{walk.direction} "
     if walk.truncated and walk.edges:
-        yield "\n  truncated: --max-depth hides the rest"
+        yield "\n  truncated: --max-depth stopped the walk, and there is more"
     elif walk.truncated:
-        yield f"  truncated: it has {way}lineage, and --max-depth hides all of it"
+        yield f"  truncated: --max-depth stopped the walk at once, but it has {way}lineage"
     elif not walk.edges:
         yield f"  no {way}lineage: it is a leaf"
 
