@@ -59,7 +59,7 @@ def land(
                 statements += _statements(warehouse, landing, "\nUNION ALL\n".join(selects))
             rows = sum(batch.size for landing in changing for batch in landing.batches)
             progress.begin(f"writing {rows:,} rows", rows * 100)
-            transfer.write(statements)
+            transfer.write(statements, max(len(landing.columns) for landing in changing))
     return landings
 
 

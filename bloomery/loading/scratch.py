@@ -11,10 +11,8 @@ from typing import Any
 import duckdb
 
 from bloomery.loading import LoadError
+from bloomery.tables import text
 from bloomery_core.types import LogicalType
-
-# Each thread has buffers of its own, so more of them would need more memory.
-LIMITS = {"memory_limit": "512MB", "threads": "2"}
 
 
 @dataclass(frozen=True)
@@ -63,13 +61,22 @@ class Scratch:
         path.unlink(missing_ok=True)
 
 
+def limits(width: int = 0) -> dict[str, str]:
+    """Each thread holds a group of rows in memory, and a usual group takes megabytes a column."""
+    return {"memory_limit": f"{max(512, 8 * width)}MB", "threads": "2"}
+
+
 @contextmanager
 def open_scratch() -> Iterator[Scratch]:
-    settings = LIMITS | {"autoinstall_known_extensions": "0"}
-    with (
-        TemporaryDirectory(prefix="bloomery-load-") as folder,
-        duckdb.connect(Path(folder, "scratch.duckdb"), config={**settings}) as connection,
-    ):
-        connection.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
-        connection.execute("SET force_compression = 'uncompressed'")  # it is read only once
-        yield Scratch(Path(folder), connection)
+    with TemporaryDirectory(prefix="bloomery-load-") as folder:
+        settings = {"temp_directory": f"{folder}/spill", "autoinstall_known_extensions": "0"}
+        with duckdb.connect(config={**limits(), **settings}) as connection:
+            # Small groups suit files of any width, and rows that are read once need no compression.
+            connection.execute(f"""
+                ATTACH {text(f"{folder}/scratch.duckdb")} AS scratch (ROW_GROUP_SIZE 8192);
+                USE scratch;
+                SET force_compression = 'uncompressed';
+                SET TimeZone = 'UTC';
+                SET enable_progress_bar = false
+            """)
+            yield Scratch(Path(folder), connection)

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 
-from bloomery.loading.scratch import LIMITS, Scratch
+from bloomery.loading.scratch import Scratch, limits
 from bloomery.loading.staging import Batch
 from bloomery.progress import Progress
 from bloomery.tables import execute, qualified, text
@@ -28,15 +28,15 @@ class Transfer:
     progress: Progress
     helpers: list[str] = field(default_factory=list)
 
-    def write(self, statements: Iterable[str]) -> None:
-        """Run statements that fill tables of the schema, in one transaction."""
+    def write(self, statements: Iterable[str], width: int = 0) -> None:
+        """Run statements that fill tables of up to `width` columns, in one transaction."""
         create = f"CREATE SCHEMA IF NOT EXISTS {self.warehouse.dialect.quote(self.schema)}"
         # A DuckDB warehouse runs in this process, and would keep all that it writes in memory.
-        limits = LIMITS if self._is_local else {}
-        limit = [f"SET {name} = {text(value)}" for name, value in limits.items()]
+        settings = limits(width) if self._is_local else {}
+        limit = [f"SET {name} = {text(value)}" for name, value in settings.items()]
         execute(self.warehouse, [*limit, create, *statements])
-        if limits:
-            execute(self.warehouse, [f"RESET {name}" for name in limits])
+        if settings:
+            execute(self.warehouse, [f"RESET {name}" for name in settings])
 
     def send(self, batch: Batch) -> str:
         """The rows as an item of a FROM clause, with `ROW_NUMBER` and the scratch columns."""
