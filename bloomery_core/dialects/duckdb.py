@@ -218,6 +218,8 @@ END""",
         else "CAST([] AS TEXT[])"
     ),
     "split_names": "STRING_SPLIT({x}, ',')",
+    "column_names": "(SELECT UNNEST(JSON_KEYS(TO_JSON(_row))) AS name"
+    " FROM (SELECT * FROM {x} LIMIT 1) AS _row)",
     "calendar": "(SELECT CAST(UNNEST(GENERATE_SERIES({x}, {y}, INTERVAL '1 DAY')) AS DATE)"
     " AS date_day)",
 }

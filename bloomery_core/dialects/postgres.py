@@ -182,6 +182,8 @@ END""",
     "date_trunc": by_unit("CAST(DATE_TRUNC('{unit}', CAST({y} AS TIMESTAMP)) AS {type})"),
     "date_diff": lambda use: _between(use.args[0].name),
     "date_part": by_unit("CAST(FLOOR(EXTRACT({unit} FROM {y})) AS BIGINT)"),
+    "column_names": "(SELECT JSON_OBJECT_KEYS(TO_JSON(_row)) AS name"
+    " FROM (SELECT * FROM {x} LIMIT 1) AS _row)",
     "calendar": "(SELECT {x} + _n AS date_day FROM GENERATE_SERIES(0, {y} - {x}) AS _days(_n))",
     # JSON. A document is of the type that keeps its text, and so its numbers, as written.
     "text_array": "CAST(ARRAY[{all}] AS TEXT[])",

@@ -231,6 +231,15 @@ END""",
         "EXTRACT({unit} FROM {y})",
         {"dow": "(DAY_OF_WEEK({y}) % 7)", "isodow": "DAY_OF_WEEK({y})"},
     ),
+    # A subquery of several columns is a row, and the name of its type lists them.
+    "column_names": """(
+  SELECT name
+  FROM (SELECT TYPEOF((SELECT 0, * FROM {x} LIMIT 1)) AS _row) AS _typed
+  CROSS JOIN UNNEST(REGEXP_EXTRACT_ALL(
+    REDUCE(SEQUENCE(1, 9), SUBSTR(_row, 5),
+      (_type, _depth) -> REGEXP_REPLACE(_type, '[(][^()]*[)]'), _type -> _type),
+    ', "?([^ "]+)', 1)) AS _names(name)
+)""",
     # A sequence holds at most 10,000 values.
     "calendar": """(
   SELECT DATE_ADD('DAY', _thousands + _n, _first) AS date_day

@@ -9,6 +9,7 @@ from bloomery_core.ir.steps import Step, StepColumn
 from bloomery_core.lower import authored, sql
 from bloomery_core.lower.blueprint import Input
 from bloomery_core.lower.scalars import parsed
+from bloomery_core.resolve.step_inputs import GENERATED
 
 MISFIT = "_quality_misfit"
 """Why a row's values do not fit their declared types; NULL if they do."""
@@ -41,8 +42,23 @@ def typed_result(step: Step, inputs: Mapping[str, Input]) -> exp.Query:
     columns = step.outputs[0].columns
     misfits = [misfit for column in columns for misfit in _misfits(column)]
     values = {column.name: _typed(column) for column in columns}
-    values[MISFIT] = sql.case(*misfits) if misfits else sql.null(types.STRING)
+    misfit = sql.case(*misfits) if misfits else sql.null(types.STRING)
+    values[MISFIT] = sql.coalesce(_undeclared(columns), misfit) if step.hides_columns else misfit
     return sql.with_ctes({"step_body": body}, sql.select(values, sql.table("step_body", "body")))
+
+
+def _undeclared(columns: tuple[StepColumn, ...]) -> exp.Expr:
+    """A `*` may bring a loader's or a rule's own columns along, and no others."""
+    name, declared = sql.column("name"), "|".join(each.name.lower() for each in columns)
+    is_expected = sql.op("matches", sql.op("lower", name), f"^({declared}|{GENERATED.pattern})$")
+    names = sql.op("column_names", sql.identifier("step_body"))
+    problem = sql.op("concat", "column '", sql.lowest(name.copy()), "' is not declared")
+    found = sql.select(
+        {"problem": problem},
+        exp.Alias(this=names, alias=sql.identifier("returned")),
+        where=sql.negate(is_expected),
+    )
+    return sql.scalar(found)
 
 
 def _returned(column: StepColumn) -> exp.Expr:

@@ -16,7 +16,7 @@ from bloomery_core.location import Location
 from bloomery_core.steps.definition import Input, Table
 
 _RELATION = re.compile(r"\w+(\.\w+){0,2}")
-_GENERATED = re.compile(r"_.*|.*__direct")
+GENERATED = re.compile(r"_.*|.*__direct")
 _BOUNDS = (
     StepColumn(name="valid_from", type=types.TIMESTAMP, required=True),
     StepColumn(name="valid_to", type=types.TIMESTAMP),
@@ -112,7 +112,7 @@ def _qualified(written: str, at: Location) -> Source:
 
 def is_generated(column: str) -> bool:
     """Whether an entity has such a column depends on its rules, so only a run can tell."""
-    return bool(_GENERATED.fullmatch(column))
+    return bool(GENERATED.fullmatch(column))
 
 
 def _plainest(source: Source) -> Source:

@@ -112,6 +112,25 @@ def test_a_body_is_held_to_its_key(value, words):
         picked(step(f"SELECT {value} AS id FROM trip"))
 
 
+@pytest.mark.parametrize(
+    "body",
+    [
+        "SELECT * EXCLUDE (driver, fare, started) FROM raw_trips",
+        "WITH t AS (SELECT id, Miles FROM raw_trips) SELECT t.* FROM t",
+        "SELECT COLUMNS('^(id|miles)$') FROM trip",
+    ],
+)
+def test_columns_that_a_body_does_not_list_are_checked_by_the_run(body):
+    assert picked(step(body, {"id": "int", "miles": "float"})) == [(1, 10.0), (2, 1.0)]
+    with pytest.raises(duckdb.Error, match="StepContractViolation.*column 'miles' is not declared"):
+        picked(step(body))
+
+
+def test_a_star_may_bring_the_loaders_columns_along():
+    body = "SELECT * FROM (SELECT id, 'a' AS _load_id FROM raw_trips)"
+    assert picked(step(body)) == [(1,), (2,)]
+
+
 def test_each_output_of_one_query_is_held_to_its_own_key():
     def outputs(key, kind="string"):
         produces = {"id": {"type": "int"}, "v": {"type": "string"}}

@@ -1,0 +1,25 @@
+"""Each engine can tell which columns a `*` has brought along."""
+
+import pytest
+
+from bloomery_core.lower.sql_steps import typed_result
+from integration_tests.conformance.engines import connect
+from tests.steps.projects import compiled, manifest, wiring
+
+_SERVERS = [pytest.param(name, marks=pytest.mark.engines) for name in ("postgres", "trino")]
+
+
+def result(columns):
+    files = {
+        "picked.yaml": manifest("picked", "sql_model", {"id": "int"}),
+        "picked.sql": f"SELECT * FROM (SELECT 1 AS ID, {columns}) AS t",
+    }
+    (step,) = compiled(wiring("{use: picked@1, outputs: {out: picked}}"), files).steps
+    return typed_result(step, {})
+
+
+@pytest.mark.parametrize("name", ["duckdb", *_SERVERS])
+def test_a_star_is_held_to_the_declared_columns(name):
+    with connect(name) as engine:
+        assert engine.rows(result("CAST(1 AS DECIMAL(4,2)) AS _fee")) == [(1, None)]
+        assert engine.rows(result("[1] AS tags")) == [(1, "column 'tags' is not declared")]
