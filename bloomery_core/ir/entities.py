@@ -1,6 +1,7 @@
 """Entities, the mappings that fill them, and the rules that judge their rows."""
 
-from dataclasses import dataclass, field
+import dataclasses
+from dataclasses import dataclass
 from datetime import timedelta
 from functools import cached_property
 from typing import Literal
@@ -62,7 +63,7 @@ class FieldMapping(Node):
     zone_in: str | None = None
     currency: str | None = None
     """The code that the value is in, where `currency_in` or `convert` says so."""
-    recipe_at: Location = field(default=NOWHERE, compare=False, repr=False)
+    recipe_at: Location = dataclasses.field(default=NOWHERE, compare=False, repr=False)
     """Where the catalog says what the recipe computes."""
 
 
@@ -124,7 +125,7 @@ class Dedupe(Node):
 class Quarantine(Node):
     retention: timedelta
     redact: tuple[SourcePath, ...] = ()
-    places: tuple[Location, ...] = field(default=(), compare=False, repr=False)
+    places: tuple[Location, ...] = dataclasses.field(default=(), compare=False, repr=False)
     """Where each path of `redact` is written."""
 
 
@@ -150,7 +151,7 @@ class Entity(Node):
     quarantine: Quarantine | None = None
     history: History | None = None
     """Set for `scd: type2`."""
-    metadata: Metadata = field(default_factory=Metadata)
+    metadata: Metadata = dataclasses.field(default_factory=Metadata)
     step: str | None = None
     """The ref of the step that writes it."""
 

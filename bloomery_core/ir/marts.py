@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Literal
 
 from bloomery_core.ir.entities import Relationship
 from bloomery_core.ir.node import Disposition, Materialization, Metadata, Node, Partition
@@ -100,7 +99,7 @@ class MartColumn(Node):
 @dataclass(frozen=True, kw_only=True)
 class MartAssert(Node):
     name: str
-    agg: Literal["avg", "count", "max", "min", "sum"]
+    agg: str
     value: Term
     """Over the mart's columns."""
     by: tuple[str, ...]

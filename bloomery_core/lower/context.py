@@ -65,7 +65,8 @@ class Context:
         """Specs name the project's own relations in the default way, whatever the policy."""
         names = [(entity.name, Layer.SILVER) for entity in self.entities]
         names += [(f"{e.name}__reject", Layer.SILVER) for e in self.entities if e.quarantine]
-        names += [(mart.name, Layer.GOLD) for mart in (*self.ir.marts, *self.ir.rollups)]
+        names += [(mart.name, Layer.GOLD) for mart in self.ir.marts]
+        names += [(rollup.name, Layer.GOLD) for rollup in self.ir.rollups]
         names += [(f"{check.name}__reconcile", Layer.SILVER) for check in self.ir.reconcile]
         names.append((QUALITY_MART.name, Layer.GOLD))
         own = {DefaultNaming().relation(*name): self._own(*name, None) for name in names}

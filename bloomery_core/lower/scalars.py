@@ -91,7 +91,7 @@ def aggregate(agg: str, value: exp.Expr, of: LogicalType) -> exp.Expr:
 
 def bucket(value: exp.Expr, of: LogicalType, grain: str, zone: str | None = None) -> exp.Expr:
     """The first day of the period that holds `value`; for an hour, its first instant."""
-    if of == TIMESTAMP and zone not in (None, "UTC"):
+    if of == TIMESTAMP and zone and zone != "UTC":
         value = sql.op("from_utc", value, zone_name(zone))
     if grain == "day":
         return value if of == DATE else sql.cast(value, DATE)

@@ -20,6 +20,7 @@ def iso_text(lowered: exp.Expr, written: TimeFormat) -> exp.Expr:
     pieces: list[sql.Operand] = []
     for separator, default, readers in _PIECES:
         directive = next((each for each in readers if each in written.directives), None)
+        found: list[sql.Operand]
         if directive == "I":
             found = [separator, _hour_of_day(part("I"), part("p"))]
         elif directive:
