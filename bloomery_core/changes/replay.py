@@ -7,6 +7,7 @@ from decimal import Decimal
 
 from bloomery_core.changes.differences import Comparison
 from bloomery_core.changes.flow import can_fire, closure, judged_by, parent_of
+from bloomery_core.changes.spelling import unwidened
 from bloomery_core.ir.entities import Entity, Mapping, Rule
 from bloomery_core.ir.node import Disposition
 from bloomery_core.ir.terms import Call, Const, Term, names_in, walk
@@ -89,7 +90,7 @@ def _frees_rows(old: Entity, new: Entity, edited: set[str], comparison: Comparis
     for mapping in old.mappings:
         # Rejects are replayed by the mapping of the source that they came from.
         if successor := now.get(mapping.source):
-            changed = _with_dependents(edited, successor)
+            changed = _with_dependents(edited - _same_values(mapping, successor), successor)
             by_field = defaultdict(list)
             for rule in successor.rules:
                 by_field[rule.field].append(rule)
@@ -99,6 +100,15 @@ def _frees_rows(old: Entity, new: Entity, edited: set[str], comparison: Comparis
                 if has_rejects and not any(still_refuses(was, rule, changed) for rule in rivals):
                     return True
     return False
+
+
+def _same_values(old: Mapping, new: Mapping) -> set[str]:
+    """Fields that are computed as before, even if they are now kept in a wider type."""
+    return {
+        now.field
+        for now in new.fields
+        if (was := old.field_named.get(now.field)) and unwidened(was.value) == unwidened(now.value)
+    }
 
 
 def _with_dependents(fields: set[str], mapping: Mapping) -> set[str]:

@@ -12,7 +12,7 @@ from bloomery_core.ir.marts import Flattened, Mart
 from bloomery_core.ir.terms import Call, Const, Read, Ref, Term
 from bloomery_core.types import DecimalType, LogicalType
 
-_ASSIGNMENTS = ("cast", "fit", "to_float")
+_ASSIGNMENTS = ("cast", "fit", "rescale", "to_float")
 _CONVERSIONS = (*_ASSIGNMENTS, "parse", "to_text")
 _LOOSEST_FIRST = (
     {"or": "or"},
@@ -39,6 +39,14 @@ def holds_all(wide: LogicalType, narrow: LogicalType) -> bool:
     if wide == types.INT and isinstance(narrow, DecimalType):
         return narrow.scale == 0 and narrow.precision < _INT_DIGITS
     return wide == narrow
+
+
+def unwidened(term: Term) -> Term:
+    """`term`, less the last conversions if they lose nothing."""
+    match term:
+        case Call(op, (inner,)) if op in _ASSIGNMENTS and holds_all(term.type, inner.type):
+            return unwidened(inner)
+    return term
 
 
 @dataclass(frozen=True)

@@ -122,7 +122,9 @@ def test_a_body_is_held_to_its_key(value, words):
 )
 def test_columns_that_a_body_does_not_list_are_checked_by_the_run(body):
     assert picked(step(body, {"id": "int", "miles": "float"})) == [(1, 10.0), (2, 1.0)]
-    with pytest.raises(duckdb.Error, match="StepContractViolation.*column 'miles' is not declared"):
+    with pytest.raises(
+        duckdb.Error, match=r"StepContractViolation.*column 'miles' is not declared"
+    ):
         picked(step(body))
 
 
