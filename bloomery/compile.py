@@ -2,15 +2,14 @@
 
 from enum import StrEnum
 
-from bloomery_core.compiler import build_project_ir, project_fingerprint
-from bloomery_core.spec import Catalog, Project
-from bloomery_core.steps.registry import EMPTY_REGISTRY, StepRegistry
-
 from bloomery.emit import get_emitter
+from bloomery_core.compiler import build_project_ir, project_fingerprint
 from bloomery_core.dialects import get_dialect
 from bloomery_core.emit import EmitContext, EmittedArtifact
 from bloomery_core.ir.project import ProjectIR
 from bloomery_core.naming import DefaultNaming, NamingPolicy
+from bloomery_core.spec import Catalog, Project
+from bloomery_core.steps.registry import EMPTY_REGISTRY, StepRegistry
 
 __all__ = ["Target", "compile_project"]
 

@@ -1,7 +1,6 @@
 """The compiled project, as a handle to pass on."""
 
 from bloomery_core.compiler import project_fingerprint
-
 from bloomery_core.ir.node import Materialization
 from bloomery_core.ir.project import ProjectIR
 from bloomery_core.naming import Layer

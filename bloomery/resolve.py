@@ -1,7 +1,5 @@
 """What the specs reach, and where each thing comes from."""
 
-from bloomery_core.compiler import Stage, build_project_ir
-
 from bloomery_core.analysis.declared import node_labels
 from bloomery_core.analysis.graph import Edge, Graph, Node, NodeKind
 from bloomery_core.analysis.resolution import FieldProvenance, Provenance, Resolution, resolve
@@ -16,6 +14,7 @@ from bloomery_core.changes.timeline import (
     timeline,
 )
 from bloomery_core.changes.traits import Facet
+from bloomery_core.compiler import Stage, build_project_ir
 
 __all__ = [
     "Direction",

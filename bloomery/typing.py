@@ -1,7 +1,6 @@
 """The types of the spec language, for authors of transforms."""
 
 from bloomery_core.typecheck.transforms import ArgKind
-
 from bloomery_core.types import (
     BoolType,
     DateType,

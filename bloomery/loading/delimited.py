@@ -24,10 +24,10 @@ def read_delimited(file: SavedFile, scratch: Scratch) -> Rows:
     with scratch.file() as body:
         try:
             _copy_body(file, layout, body)
-            table = scratch.keep(_select(layout, body))
+            table = scratch.keep(_select(layout, body), len(layout.names))
         except duckdb.InvalidInputException:
             _copy_body_row_by_row(file, layout, body)
-            table = scratch.keep(_select(layout, body))
+            table = scratch.keep(_select(layout, body), len(layout.names))
     rows = Rows(table, [(name, STRING) for name in layout.names], digest, layout.header.first_line)
     _drop_total(file, scratch, rows)
     return rows

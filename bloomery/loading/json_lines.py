@@ -35,7 +35,8 @@ def read_json_lines(file: SavedFile, scratch: Scratch) -> Rows:
             raise file.refusal("the file is empty", "export it again, or leave it out")
         table = scratch.keep(
             f"FROM read_ndjson({text(str(flat))}, maximum_object_size = {LONGEST_ROW}, "
-            f"columns = {dict.fromkeys(column_of_name.values(), 'VARCHAR')})"
+            f"columns = {dict.fromkeys(column_of_name.values(), 'VARCHAR')})",
+            len(column_of_name),
         )
     return Rows(table, [(name, STRING) for name in column_of_name], digest)
 

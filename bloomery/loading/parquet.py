@@ -27,7 +27,7 @@ def read_parquet(file: SavedFile, scratch: Scratch) -> Rows:
                 _landed(f"#{n}", physical) for n, (_, physical, *_) in enumerate(described, 1)
             ]
             values = ", ".join(f"{value} AS c{n}" for n, (value, _) in enumerate(landed))
-            table = scratch.keep(f"SELECT {values} FROM {source}")
+            table = scratch.keep(f"SELECT {values} FROM {source}", len(landed))
         except duckdb.Error as error:
             reason = str(error).partition("\n")[0]
             raise file.refusal(

@@ -14,6 +14,8 @@ from bloomery.loading import LoadError
 from bloomery.tables import text
 from bloomery_core.types import LogicalType
 
+_LAST_RESORT = "4GB"
+
 
 @dataclass(frozen=True)
 class Rows:
@@ -29,6 +31,7 @@ class Rows:
 class Scratch:
     def __init__(self, folder: Path, connection: duckdb.DuckDBPyConnection) -> None:
         self._folder, self._connection, self._numbers = folder, connection, count()
+        self._width = 0
 
     def fetch(self, sql: str) -> list[tuple[Any, ...]]:
         try:
@@ -44,10 +47,17 @@ class Scratch:
         while rows := cursor.fetchmany(2048):
             yield from rows
 
-    def keep(self, select: str) -> str:
+    def keep(self, select: str, width: int) -> str:
         """Store a query's rows in a new table, and return its name."""
+        self._width = max(self._width, width)
+        self.fetch(f"SET memory_limit = {text(limits(self._width)['memory_limit'])}")
         table = f"rows_{next(self._numbers)}"
-        self.fetch(f"CREATE TABLE {table} AS {select}")
+        try:
+            self._connection.execute(f"CREATE TABLE {table} AS {select}")
+        except (duckdb.IOException, duckdb.OutOfMemoryException):
+            # Very long values, or the large pages of some Parquet files, must be held whole.
+            self.fetch(f"SET memory_limit = {text(_LAST_RESORT)}")
+            self.fetch(f"CREATE TABLE {table} AS {select}")
         return table
 
     def path(self) -> Path:
@@ -63,7 +73,7 @@ class Scratch:
 
 def limits(width: int = 0) -> dict[str, str]:
     """Each thread holds a group of rows in memory, and a usual group takes megabytes a column."""
-    return {"memory_limit": f"{max(512, 8 * width)}MB", "threads": "2"}
+    return {"memory_limit": f"{192 + 8 * width}MB", "threads": "2"}
 
 
 @contextmanager

@@ -16,7 +16,7 @@ from bloomery_core.warehouse import Warehouse, WarehouseError
 
 ROW_NUMBER = "position_in_file"
 
-_CELLS_IN_A_GROUP = 1_000_000  # Parquet is written a group at a time, from memory
+_ROWS_IN_A_GROUP = 8192  # Parquet is written a group at a time, from memory
 _LONGEST_STATEMENT = 800_000  # characters; Trino takes a million
 
 
@@ -44,8 +44,9 @@ class Transfer:
         if not self._is_local:
             return self._insert(batch, rows)
         path = text(str(self.scratch.path()))
-        group = _CELLS_IN_A_GROUP // len(batch.columns)
-        self.scratch.fetch(f"COPY ({rows}) TO {path} (FORMAT parquet, ROW_GROUP_SIZE {group})")
+        self.scratch.fetch(
+            f"COPY ({rows}) TO {path} (FORMAT parquet, ROW_GROUP_SIZE {_ROWS_IN_A_GROUP})"
+        )
         return f"read_parquet({path})"
 
     @property
