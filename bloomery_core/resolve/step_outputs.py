@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from bloomery_core import types
 from bloomery_core.errors import (
     Failures,
+    MissingReference,
     SpecParseError,
     StepError,
     suggest,
@@ -44,6 +45,8 @@ class Use:
 def uses_of(project: Project, steps: StepRegistry, failures: Failures) -> list[Use]:
     """Sorted by ref. A wiring that does not fit its manifest is left out."""
     found = {definition.ref: Use(definition) for definition in steps.annotated}
+    taken = {name: entity.at() for name, entity in project.entities.items()}
+    taken |= {name: use.at for name, use in found.items()}
     for wiring in project.steps:
         with failures.gathering():
             definition = steps.definition(wiring.use, wiring.at("use"))
@@ -54,7 +57,10 @@ def uses_of(project: Project, steps: StepRegistry, failures: Failures) -> list[U
                     hint="remove this wiring: a step is wired once, and an annotated model never",
                 )
             _require_fit(definition, wiring)
-            found[definition.ref] = Use(definition, wiring)
+            use = Use(definition, wiring)
+            for output in wiring.outputs:
+                _claim(use.entity(output), wiring.at("outputs", output), taken)
+            found[definition.ref] = use
     return [use for _, use in sorted(found.items())]
 
 
@@ -66,6 +72,13 @@ def output_entities(
         for use in uses_of(project, steps, failures)
         for output in use.definition.outputs
     )
+
+
+def _claim(name: str, at: Location, taken: dict[str, Location]) -> None:
+    if name in taken:
+        message = f"silver.{name} is defined twice; the other is at {taken[name]}"
+        raise StepError(message, at=at, hint="give the output another relation")
+    taken[name] = at
 
 
 def _require_fit(step: Definition, wiring: WiringSpec) -> None:
@@ -188,7 +201,7 @@ def _require_link(
             f"'{output}' has no column '{column}'",
             wiring.key_at("canonical", output, column),
         )
-        raise StepError(message, at=at, hint=suggest(column, columns))
+        raise MissingReference(message, at=at, hint=suggest(column, columns))
     at = wiring.at("canonical", output, column)
     check_link(entity, wiring.canonical[output][column], catalog, at)
 

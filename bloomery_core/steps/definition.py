@@ -155,7 +155,8 @@ class Definition:
             if name not in body.placeholders:
                 message = f"step '{self.use}' declares '{name}', which its body never uses"
                 hint = f"use `:{name}` in the body, or remove it from the manifest"
-                failures.add(StepError(message, at=body.place(), hint=hint))
+                at = values[name].at if name in values else body.place()
+                failures.add(StepError(message, at=at, hint=hint))
         for name, value in values.items():
             if value.type == types.VARIANT:
                 message = f"the parameter '{name}' is a variant, which has no literal in SQL"

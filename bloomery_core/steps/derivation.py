@@ -19,7 +19,7 @@ from bloomery_core.steps.definition import Definition, Input
 from bloomery_core.steps.modules import import_module, imports_of, needed_by, where_raised
 from bloomery_core.steps.schemas import Places, docstring, is_schema, read_schema, type_hints
 
-DIRECTIVE = re.compile(r"^[ \t]*--[ \t]*bloomery[ \t]*:[ \t]*(.*?)[ \t]*$", re.MULTILINE)
+DIRECTIVE = re.compile(r"^[ \t]*--[ \t]*bloomery[ \t]*:[ \t]*(.*?)[ \t\r]*$", re.MULTILINE)
 
 _SETTING = re.compile(r"(\w+)[ \t]*=[ \t]*(\S+)")
 _DIRECTIVES = ("name", "output_schema")

@@ -18,7 +18,7 @@ from bloomery_core.location import Location
 from bloomery_core.steps.bodies import Body, placeholder_name
 from bloomery_core.steps.definition import Definition, Written
 from bloomery_core.steps.registry import StepRegistry
-from bloomery_core.typecheck.conversions import assign
+from bloomery_core.typecheck.conversions import assign, convert
 from bloomery_core.typecheck.expressions import check_expression
 from bloomery_core.typecheck.links import Link
 
@@ -137,7 +137,9 @@ def _term(
         except BloomeryError:
             return Call("sql", (Const(body.text, types.STRING), *refs.values()), gives)
         raise mistyped from None
-    return assign(term, gives, body.place())
+    # The signature decides among numbers. A value that it cannot hold fires `coercible`.
+    is_number = isinstance(term.type, types.NUMERIC) and isinstance(gives, types.NUMERIC)
+    return (convert if is_number else assign)(term, gives, body.place())
 
 
 def _require_scalar(body: Body) -> None:

@@ -60,6 +60,11 @@ def test_annotations_give_entities_with_keys_docs_and_lineage():
     assert lineage == {"km": (("silver.long_trips", "miles"),), "id": (("silver.trip", "id"),)}
 
 
+def test_windows_line_ends_mean_the_same():
+    saved = {name: text.replace("\n", "\r\n") for name, text in files().items()}
+    assert compiled(TRIP, saved).entities == compiled(TRIP, files()).entities
+
+
 def test_postponed_annotations_mean_the_same():
     postponed = files() | {"models.py": f"from __future__ import annotations\n{MODELS}"}
     assert compiled(TRIP, postponed).entities == compiled(TRIP, files()).entities

@@ -75,6 +75,21 @@ def test_a_failed_cast_in_a_body_fires_coercible():
     assert rows(field, macro("CAST(:x AS BIGINT)", "int"), "id") == [(3,)]
 
 
+@pytest.mark.parametrize(
+    ("body", "gives", "values"),
+    [
+        ("ROUND(:x * 1.5)", "int", [6, 5, None, 2]),
+        ("FLOOR(:x / 2) * 2", "int", [4, 2, None, 0]),
+        (":x / 2", "int", [2, None]),
+        ("CAST(:x AS DOUBLE) / 8", "decimal(4,2)", ["0.50", "0.38", None, "0.13"]),
+    ],
+)
+def test_a_number_takes_the_declared_type_or_fires_coercible(body, gives, values):
+    field = f'{{type: "{gives}", step: tidy@1, from: {{x: $.n}}}}'
+    found = rows(field, macro(body, gives, accepts={"x": "int"}))
+    assert found == [(each and Decimal(each),) for each in values]
+
+
 def test_a_repair_is_named_if_it_works_and_otherwise_falls_back():
     files = macro("trim(:x)")
     assert rows(REPAIR % "flag", files, "v, _quality_repairs, _quality_flags") == [

@@ -63,6 +63,7 @@ def test_an_output_is_an_entity_and_parameters_are_typed():
         (wired(RULE % ("score > 0", "flag")), {}, "StepError", "python_model cannot flag"),
         (wired(RULE % ("score > 0", "quarantine")), {}, "StepError", "cannot quarantine"),
         (wired(RULE % ("scor > 0", "fail")), {}, "MissingReference", "did you mean 'score'"),
+        (wired("canonical: {out: {scor: quality}}"), {}, "MissingReference", "mean 'score'"),
         (wired("applies_to: {sure: out}"), {}, "SpecParseError", "no rule 'sure'"),
         (wired("canonical: {out: {score: quality}}"), {}, "MissingReference", "'quality'"),
         (
@@ -86,7 +87,8 @@ def test_an_output_may_not_take_an_entitys_name():
         ),
         files(),
     )
-    assert failure.message == "silver.trip is defined twice"
+    assert failure.code == "StepError"
+    assert failure.message.startswith("silver.trip is defined twice; the other is at specs.yaml:")
 
 
 @pytest.mark.parametrize("written", ["gold.scored", "lake.kept.scored"])
