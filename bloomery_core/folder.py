@@ -113,7 +113,11 @@ def read_folder(path: Path, catalog: Path | None = None) -> ProjectFolder:
     steps = root / settings.steps
     found = dict(_walk(specs, root, _SPEC_SUFFIXES, seen={steps.resolve()} - {specs.resolve()}))
     files = [file for inside in found.values() for file in inside if file not in marker]
-    if catalog := (catalog.resolve() if catalog else settings.catalog and root / settings.catalog):
+    if catalog is None and settings.catalog:
+        catalog = root / settings.catalog
+    elif catalog:
+        catalog = catalog.resolve()
+    if catalog:
         files = [*(file for file in files if file.resolve() != catalog.resolve()), catalog]
     if not files and not marker:
         raise SpecParseError(

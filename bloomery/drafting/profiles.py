@@ -114,7 +114,7 @@ class Profiler:
 
         if readings:
             field.choices = tuple(spelling for spelling, _ in readings)
-            unclear = next(each for each in examples if not each.strip().isalnum())
+            unclear = min(examples, key=lambda each: (not each.strip(), each.strip().isalnum()))
             ways = " or ".join(f"'{spelling.evidence}'" for spelling in field.choices)
             field.question = (
                 f"{_shown(field, unclear)} can be read as {ways}, and no value tells which"

@@ -173,7 +173,8 @@ def _counted_time(values: Sequence[str]) -> tuple[Spelling, Test] | None:
         (r"1\d{12}", types.TIMESTAMP, ("parse_ts", ("epoch_ms",)), "milliseconds since 1970"),
     ):
         if all(map(fits := re.compile(pattern).fullmatch, values)):
-            return Spelling(kind, (link,), evidence=evidence), fits
+            # Under the convention of plain numbers, it comes before them instead of rivalling them.
+            return Spelling(kind, (link,), ".", evidence), fits
     return None
 
 
