@@ -56,11 +56,10 @@ def resolve(
         order = graph.in_dependency_order()
     except CycleError as error:
         cycle = " -> ".join(node.name for node in error.args[1])
+        places = [each.at() for each in project.steps] + [each.at for each in steps.annotated]
         raise CircularDerivation(
             f"these depend on each other: {cycle}",
-            at=next(
-                iter([*(w.at() for w in project.steps), *(s.at for s in steps.annotated)]), None
-            ),
+            at=places[0] if places else None,
             hint="give one of the steps another input",
         ) from None
 
