@@ -109,9 +109,23 @@ class Ratio(Formula):
 @dataclass(frozen=True)
 class Unreachable:
     missing: tuple[str, ...]
-    """The canonical fields that nothing maps."""
+    """The canonical fields that nothing maps. With none, the metric rests on an outline."""
     via: tuple[str, ...] = ()
-    """The metrics between this one and those fields."""
+    """The metrics between this one and those fields, or that outline."""
+
+    @property
+    def reason(self) -> str:
+        if self.missing:
+            return f"nothing maps {', '.join(self.missing)}"
+        if self.via:
+            return f"it reads {', '.join(self.via)}, which cannot be computed"
+        return "it needs all of `grain`, `agg` and `expr`"
+
+    @property
+    def remedy(self) -> str:
+        if self.missing:
+            return "`bloomery resolve` shows the edit that would reach it"
+        return "complete the measure, then list it on a mart"
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -74,9 +74,8 @@ def _metric(ir: ProjectIR, name: str) -> Metric:
 def _check_answerable(ir: ProjectIR, metric: Metric) -> None:
     if isinstance(metric.definition, Unreachable):
         raise UnreachableAtGrain(
-            f"the metric '{metric.name}' is unreachable: "
-            f"nothing maps {', '.join(metric.definition.missing)}",
-            hint="`bloomery resolve` shows the edit that would reach it",
+            f"the metric '{metric.name}' is unreachable: {metric.definition.reason}",
+            hint=metric.definition.remedy,
         )
     if isinstance(metric.definition, Measure) and not metric.marts:
         raise UnreachableAtGrain(

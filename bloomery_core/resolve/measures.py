@@ -16,8 +16,8 @@ from bloomery_core.errors import (
     suggest,
 )
 from bloomery_core.ir.dimensions import counterparts
-from bloomery_core.ir.entities import Entity
-from bloomery_core.ir.marts import Mart
+from bloomery_core.ir.entities import Entity, Field
+from bloomery_core.ir.marts import Mart, MartColumn
 from bloomery_core.ir.metrics import Cumulative, Measure, MetricFilter, SemiAdditive, Span, StartOf
 from bloomery_core.ir.terms import Const, Ref, Term
 from bloomery_core.location import Location
@@ -43,9 +43,10 @@ class Scope:
     def terms(self) -> dict[str, Ref]:
         fields = self.entity.fields
         columns = (column for mart in self.marts for column in mart.columns)
+        named: list[MartColumn | Field] = [*columns, *fields]
         return {
             **{each.canonical: Ref(each.name, each.type) for each in fields if each.canonical},
-            **{each.name: Ref(each.name, each.type) for each in (*columns, *fields)},
+            **{each.name: Ref(each.name, each.type) for each in named},
         }
 
     def find(self, name: str, at: Location) -> Ref:
@@ -167,7 +168,7 @@ def _filter(spec: FilterSpec, scope: Scope) -> MetricFilter:
         dimension=subject.name,
         op=spec.op,
         values=values or ((True,) if spec.op == "is_null" else ()),
-        column=other and other.name,
+        column=other.name if other else None,
         condition=condition,
         at=spec.at(),
     )

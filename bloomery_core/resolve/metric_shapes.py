@@ -9,6 +9,14 @@ from bloomery_core.spec.metrics import MetricSpec
 _OF_MEASURES = ("agg", "expr", "filter", "semi_additive", "cumulative", "flow")
 
 
+def is_outline(spec: MetricSpec, grain: str | None) -> bool:
+    """A measure that is named but not yet complete. It may stay so until a mart lists it."""
+    is_measure = spec.additivity in ("additive", "distinct_count") and not (
+        spec.ratio or spec.derived or spec.semi_additive
+    )
+    return is_measure and not (grain and spec.agg and (spec.expr or spec.agg == "count"))
+
+
 def shape_refusals(
     name: str, spec: MetricSpec, place: Callable[[str], Location]
 ) -> Iterator[GuardrailError]:
@@ -32,9 +40,14 @@ def _formula_faults(spec: MetricSpec) -> Iterator[tuple[str, str, str]]:
         fault = f"is called {spec.additivity}" if spec.additivity else "has no `additivity`"
         yield "additivity", f"has `{kind}`, and {fault}", f"write `additivity: {additivity}`"
     for key in _OF_MEASURES:
-        if getattr(spec, key):
+        if getattr(spec, key) and not (key == "expr" and _restates_its_ratio(spec)):
             fault = f"is computed from other metrics, so `{key}` has no rows to act on"
             yield key, fault, f"move `{key}` to the metrics that it reads"
+
+
+def _restates_its_ratio(spec: MetricSpec) -> bool:
+    operands = [part.strip() for part in (spec.expr or "").split("/")]
+    return spec.ratio is not None and operands == [spec.ratio.numerator, spec.ratio.denominator]
 
 
 def _measure_faults(spec: MetricSpec) -> Iterator[tuple[str, str, str]]:

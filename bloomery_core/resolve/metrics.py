@@ -33,7 +33,7 @@ from bloomery_core.ir.row_sets import disagreeing_operands
 from bloomery_core.ir.terms import Ref
 from bloomery_core.location import Location
 from bloomery_core.resolve.measures import Scope, resolve_measure, span_of
-from bloomery_core.resolve.metric_shapes import shape_refusals
+from bloomery_core.resolve.metric_shapes import is_outline, shape_refusals
 from bloomery_core.resolve.reachability import (
     BUILT_IN,
     declared_metrics,
@@ -92,15 +92,26 @@ class _Resolver:
     def resolve_all(self) -> None:
         declared = declared_metrics(self.project, self.catalog)
         unreachable = unreachable_among(declared, self.project)
+        listed = {name for mart in self.project.marts.values() for name in mart.measures}
         for name, spec in declared.items():
             place = partial(place_of_key, spec, self.catalog)
-            if refusals := [*shape_refusals(name, spec, place), *_taken(name, spec)]:
+            may_wait = name not in listed and is_outline(spec, self._grain(spec))
+            faults = () if may_wait else shape_refusals(name, spec, place)
+            if refusals := [*faults, *_taken(name, spec)]:
                 self.failures.add(*refusals)
             elif blocked := unreachable.get(name):
                 self._add(name, spec, Unreachable(blocked.missing, blocked.via), types.UNKNOWN)
+            elif may_wait:
+                self._add(name, spec, Unreachable(()), types.UNKNOWN)
+            elif outlines := self._outlines_read(spec):
+                self._add(name, spec, Unreachable((), outlines), types.UNKNOWN)
             elif all(each in self.resolved for each in metrics_read(spec)):
                 with self.failures.gathering():
                     self._resolve(name, spec, place)
+
+    def _outlines_read(self, spec: MetricSpec) -> tuple[str, ...]:
+        read = (self.resolved[name] for name in metrics_read(spec) if name in self.resolved)
+        return tuple(each.name for each in read if isinstance(each.definition, Unreachable))
 
     def _resolve(self, name: str, spec: MetricSpec, place: Place) -> None:
         grain = self._grain(spec)
@@ -232,10 +243,8 @@ def _taken(name: str, spec: MetricSpec) -> Iterator[GuardrailError]:
 def _warnings(ir: ProjectIR) -> Iterator[SpecWarning]:
     for metric in ir.metrics:
         if isinstance(metric.definition, Unreachable):
-            missing = ", ".join(metric.definition.missing)
-            message = f"the metric '{metric.name}' is unreachable: nothing maps {missing}"
-            hint = "`bloomery resolve` shows the edit that would reach it"
-            yield SpecWarning("UnreachableMetric", message, metric.at, hint)
+            message = f"the metric '{metric.name}' is unreachable: {metric.definition.reason}"
+            yield SpecWarning("UnreachableMetric", message, metric.at, metric.definition.remedy)
         elif not isinstance(metric.definition, Ratio) and (
             error := disagreeing_operands(ir, metric)
         ):

@@ -10,7 +10,7 @@ from bloomery_core.resolve.reachability import no_such_metric
 from bloomery_core.resolve.storage import materialization_of, partitions_of, readers_of
 from bloomery_core.spec import Project
 from bloomery_core.spec.marts import RollupSpec
-from bloomery_core.spec.project import defined_twice
+from bloomery_core.spec.model import defined_twice
 
 
 def resolve_rollups(project: Project, ir: ProjectIR, failures: Failures) -> Iterator[Rollup]:

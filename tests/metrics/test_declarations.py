@@ -117,8 +117,10 @@ REFUSED = [
     ("AdditivityViolation", "x]", f"x: {{{PER_SALE}}}", "x"),
     ("AdditivityViolation", "weight", f"weight: {{{PER_SALE}}}"),
     ("InvalidMetricShape", "x:", "x: {grain: sale, agg: sum, expr: amount}"),
-    ("InvalidMetricShape", "x:", "x: {additivity: additive, agg: sum, expr: amount}"),
-    ("InvalidMetricShape", "sum", "x: {grain: sale, additivity: additive, agg: sum}"),
+    ("InvalidMetricShape", "x:", "x: {additivity: additive, agg: sum, expr: amount}", "x"),
+    ("InvalidMetricShape", "sum", "x: {grain: sale, additivity: additive, agg: sum}", "x"),
+    ("InvalidMetricShape", "x:", "x: {grain: sale, additivity: additive, expr: amount}", "x"),
+    ("InvalidMetricShape", "sales /", f"x: {{{PER_SALE}, expr: sales / revenue}}"),
     ("InvalidMetricShape", "ratio", "x: {<<: *sum, additivity: ratio}"),
     ("InvalidMetricShape", "semi_additive", f"x: {{{STOCK}, additivity: semi_additive}}"),
     (
@@ -170,6 +172,7 @@ ACCEPTED = [
     ("decimal(38,2)", filtered("dimension: sold_year, op: eq, values: [2024-01-01]"), "x"),
     ("decimal(38,2)", filtered("dimension: note, op: is_null")),
     ("decimal(38,9)", per("boxes")),
+    ("decimal(38,9)", f"x: {{{PER_SALE}, expr: revenue / sales}}"),
     ("decimal(38,9)", per("quantity", flag=", includes_zero_denominator: true")),
     ("decimal(38,9)", per("id", ", filter: [{dimension: id, op: not_in, values: [0]}]")),
     ("decimal(38,9)", f"x: {{grain: sale, {PER_SALE}}}", "x", rollup("id", "x, revenue, sales")),
@@ -209,6 +212,20 @@ def test_an_unreachable_metric_is_a_warning_that_reaches_its_readers():
     assert ir.metric_named["margin"].definition == Unreachable(("cost",))
     assert ir.metric_named["x"].definition == Unreachable(("cost",), via=("margin",))
     assert [each.code for each in ir.warnings].count("UnreachableMetric") == 2
+
+
+@pytest.mark.parametrize(
+    "keys", ["", "requires: [price]", "grain: sale, agg: sum", "agg: sum, expr: amount"]
+)
+def test_an_outline_that_no_mart_lists_is_a_warning_that_reaches_its_readers(keys):
+    outline = f"later: {{additivity: additive, {keys}}}\n  "
+
+    ir = compiled(specs(outline + derived("a", "a: {metric: later}")))
+
+    assert [each.message for each in ir.warnings if each.code == "UnreachableMetric"] == [
+        "the metric 'later' is unreachable: it needs all of `grain`, `agg` and `expr`",
+        "the metric 'x' is unreachable: it reads later, which cannot be computed",
+    ]
 
 
 def test_all_mistakes_come_at_once_and_their_readers_stay_quiet():
