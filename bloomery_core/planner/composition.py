@@ -17,7 +17,14 @@ from bloomery_core.planner.dimensions import Dimension
 from bloomery_core.planner.draft import MAX_NAME_LENGTH, Draft, Template
 from bloomery_core.planner.errors import InvalidRequest
 from bloomery_core.planner.plan import ColumnDescriptor
-from bloomery_core.planner.scans import Operand, Scan, grain_of, role_of, scans_of
+from bloomery_core.planner.scans import (
+    Operand,
+    Scan,
+    counts_optional_values,
+    grain_of,
+    role_of,
+    scans_of,
+)
 
 _MAX_VALUES = 1000
 
@@ -111,7 +118,13 @@ class Composition:
         column = column or self.draft.columns.new(metric.name + "_before" * bool(offsets))
         definition, depth = metric.definition, 0
         if isinstance(definition, Measure):
-            self._operands.append(Operand(metric, definition, offsets, column))
+            can_empty = bool(self.coverage.dimensions and definition.filters)
+            may_count_none = (
+                can_empty
+                and not metric.is_builtin
+                and counts_optional_values(self.context.ir, metric, definition)
+            )
+            self._operands.append(Operand(metric, definition, offsets, column, may_count_none))
         elif isinstance(definition, Formula):
             named = self.context.ir.metric_named
             inputs = {
@@ -127,7 +140,7 @@ class Composition:
 
     def _totals(self, part: Aggregation) -> str:
         scan, totals = part.scan, part.totals()
-        if not scan.measure.is_plain:
+        if not scan.measure.is_plain or scan.operands[0].may_count_none:
             return totals
         values = {each.column: self._reported(scan, each) for each in scan.operands}
         # A rollup cannot tell a group that a filter emptied from one whose values are all NULL.

@@ -11,6 +11,7 @@ from bloomery_core.ir.dimensions import bucket_of, roles_of
 from bloomery_core.ir.marts import Bucket, Mart, MartColumn
 from bloomery_core.ir.metrics import Measure, Metric, Reach, Rollup
 from bloomery_core.ir.project import ProjectIR
+from bloomery_core.ir.terms import Const, Ref
 from bloomery_core.lower import sql
 from bloomery_core.lower.terms import bucket
 from bloomery_core.planner.coverage import Coverage, Shape
@@ -35,13 +36,18 @@ class Operand:
     measure: Measure
     offsets: tuple[Reach, ...]
     column: str
+    may_count_none: bool = False
+    """A filtered count that is 0, not NULL, in a group whose matching rows hold only NULLs.
+
+    Only a scan of just those rows can tell such a group from one that the filter emptied.
+    """
 
 
 @dataclass(frozen=True)
 class Scan:
     mart: Mart
     operands: tuple[Operand, ...]
-    """With the same offsets. A semi-additive or cumulative one is alone."""
+    """With the same offsets. One that is not plain, or that may count none, is alone."""
     groups: dict[str, MartColumn]
     """The requested dimensions, by their names in the SQL."""
     clauses: dict[int, tuple[MartColumn, ...]]
@@ -87,7 +93,8 @@ def scans_of(
     shared: dict[object, list[Operand]] = {}
     for operand in operands:
         mart = coverage.carriers[operand.metric.name]
-        key = (mart.name, operand.offsets) if operand.measure.is_plain else operand.column
+        can_share = operand.measure.is_plain and not operand.may_count_none
+        key = (mart.name, operand.offsets) if can_share else operand.column
         shared.setdefault(key, []).append(operand)
     for members in shared.values():
         mart = coverage.carriers[members[0].metric.name]
@@ -98,6 +105,14 @@ def scans_of(
         if scan.offsets or scan.measure.cumulative:
             scan = _along_a_role(scan, coverage.shape)
         yield replace(scan, rollup=_smallest_rollup(ir, scan))
+
+
+def counts_optional_values(ir: ProjectIR, metric: Metric, measure: Measure) -> bool:
+    if measure.agg not in ("count", "count_distinct") or isinstance(measure.value, Const):
+        return False
+    entity = ir.entity_named[metric.grain or ""]
+    present = {*entity.key, *(each.name for each in entity.fields if each.required)}
+    return not (isinstance(measure.value, Ref) and measure.value.name in present)
 
 
 def role_of(column: MartColumn) -> str | None:
@@ -136,6 +151,8 @@ def _along_a_role(scan: Scan, shape: Shape) -> Scan:
 
 
 def _smallest_rollup(ir: ProjectIR, scan: Scan) -> Rollup | None:
+    if scan.operands[0].may_count_none:
+        return None
     needed = [*scan.groups.values(), *(each for one in scan.clauses.values() for each in one)]
     if scan.role:
         needed.append(bucket_of(scan.mart, scan.role, "day"))

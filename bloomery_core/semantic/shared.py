@@ -63,13 +63,13 @@ def served_marts(ir: ProjectIR) -> tuple[Mart, ...]:
 
 
 def answerable_metrics(ir: ProjectIR) -> Iterator[Metric]:
-    """Those whose measures are all on a served mart."""
+    """Those that the planner answers too. `check` warns of the unreachable and the unsound."""
     served = {mart.name for mart in served_marts(ir)}
 
     def is_answerable(metric: Metric) -> bool:
         if isinstance(metric.definition, Measure):
             return any(mart.name in served for mart in metric.marts)
-        return isinstance(metric.definition, Formula)
+        return isinstance(metric.definition, Formula) and not disagreeing_operands(ir, metric)
 
     for metric in ir.metrics:
         if all(map(is_answerable, metrics_behind(metric, ir.metric_named))):
@@ -81,12 +81,7 @@ def sorted_out(
 ) -> tuple[list[Metric], dict[str, UnsupportedByTarget]]:
     """The metrics that a target can express, and a refusal for each of the others."""
     answerable = list(answerable_metrics(ir))
-    reasons = {
-        metric.name: "its inputs are restricted to different rows"
-        if disagreeing_operands(ir, metric)
-        else obstacle(metric)
-        for metric in answerable
-    }
+    reasons = {metric.name: obstacle(metric) for metric in answerable}
     expressed, refusals = [], {}
     for metric in answerable:
         behind = metrics_behind(metric, ir.metric_named)
