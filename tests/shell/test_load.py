@@ -33,7 +33,7 @@ SAVED_FORMS = {
     "utf-16": separated("\t").replace("\n", "\r\n").encode("utf-16"),
     "utf-16 without a mark": CLEAN.encode("utf-16-be"),
     "windows-1252": CLEAN.encode("cp1252"),
-    "gzip": gzip.compress(CLEAN.encode("utf-16")),
+    "gzip": gzip.compress(CLEAN.encode("utf-16"), mtime=0),
     "semicolons": separated(";"),
     "pipes": separated("|"),
     "space after separator": separated(", "),
@@ -94,7 +94,7 @@ def test_data_that_resembles_decoration_stays(bloomery, write, warehouse, conten
         ("a.csv", "a,b\n1,x\0\n", ["a.csv:2", "NUL"]),
         ("a.csv", "a,b\n1,Москва\n".encode("cp1251"), ["a.csv:2", "UTF-8"]),
         ("a.csv", "a,b\n1,é\n".encode() + "2,é\n".encode("cp1252"), ["a.csv:3", "UTF-8"]),
-        ("a.csv.gz", gzip.compress(CLEAN.encode())[:-9], ["damaged"]),
+        ("a.csv.gz", gzip.compress(CLEAN.encode(), mtime=0)[:-9], ["damaged"]),
         ("a.jsonl", '{"a": 1}\n{"a": \n', ["a.jsonl:2", "not JSON"]),
         ("a.jsonl", '{"a": 1, "a": 2}\n', ["a.jsonl:1", "twice"]),
         ("a.jsonl", '{"a b": 1, "A_B": 2}\n', ["a.jsonl:1", "one column"]),
@@ -116,7 +116,7 @@ def test_an_unclear_file_is_refused_and_nothing_lands(
 def test_json_lines_keep_every_digit(bloomery, write, warehouse):
     lines = '{"Id": 1, "price": 12345678901234567.890, "tags": {"a": [1.10, "é"]}}\n\n'
     lines += '{"id": 2, "ok": true}'
-    write("people.jsonl.gz", gzip.compress(lines.encode()))
+    write("people.jsonl.gz", gzip.compress(lines.encode(), mtime=0))
     bloomery("load people.jsonl.gz")
     assert columns(warehouse) == ["id", "price", "tags", "ok"]
     assert rows(warehouse) == [
@@ -131,7 +131,7 @@ def test_parquet_keeps_its_types(bloomery, write, warehouse, tmp_path):
           DATE '2024-02-29' AS d, TIMESTAMPTZ '2024-01-01 10:00:00+02' AS t, {'a': [1]} AS nested
     """).write_parquet("plain.parquet")
     write("year=2024/people[1].parquet", (tmp_path / "plain.parquet").read_bytes())
-    write("zipped.parquet.gz", gzip.compress((tmp_path / "plain.parquet").read_bytes()))
+    write("zipped.parquet.gz", gzip.compress((tmp_path / "plain.parquet").read_bytes(), mtime=0))
     bloomery("load year=2024/people[1].parquet zipped.parquet.gz")
     expected = (7, Decimal("1.50"), 0.1, date(2024, 2, 29), datetime(2024, 1, 1, 8), '{"a":[1]}')
     assert rows(warehouse, "people_1") == rows(warehouse, "zipped") == [expected]
