@@ -11,7 +11,7 @@ from bloomery_core.changes.plan import Plan
 from bloomery_core.ir.project import ProjectIR
 from bloomery_core.lower.blueprint import Own, Upserted
 from bloomery_core.lower.context import Context
-from bloomery_core.lower.layout import Layout
+from bloomery_core.lower.entity.layout import Layout
 from bloomery_core.lower.project import lower_project
 from bloomery_core.naming import NamingPolicy
 

@@ -12,8 +12,8 @@ from bloomery_core.ir.terms import Ref
 from bloomery_core.lower import sql
 from bloomery_core.lower.blueprint import Check, Column, Own, Relation
 from bloomery_core.lower.context import Context
+from bloomery_core.lower.entity.layout import column_of, is_current
 from bloomery_core.lower.gates import breach
-from bloomery_core.lower.layout import column_of, is_current
 from bloomery_core.lower.terms import aggregate, inline
 from bloomery_core.typecheck.operations import aggregate_type, call
 from bloomery_core.values import number_type

@@ -9,7 +9,7 @@ from bloomery_core.ir.marts import Aggregate, Bucket, Flattened, Hop, Mart, Mart
 from bloomery_core.ir.node import Disposition
 from bloomery_core.lower import sql
 from bloomery_core.lower.context import Context
-from bloomery_core.lower.layout import OK, VALID_FROM, VALID_TO, is_current
+from bloomery_core.lower.entity.layout import OK, VALID_FROM, VALID_TO, is_current
 from bloomery_core.lower.terms import aggregate, bucket, inline
 
 

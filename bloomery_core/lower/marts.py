@@ -11,9 +11,9 @@ from bloomery_core.lower import sql
 from bloomery_core.lower.blueprint import Check, Column, Own, Relation
 from bloomery_core.lower.context import Context
 from bloomery_core.lower.cross_checks import blocking_breaches
+from bloomery_core.lower.entity.layout import OK, VALID_FROM, VALID_TO, column_of, is_current
 from bloomery_core.lower.flattening import Flattening
 from bloomery_core.lower.gates import breach, gate
-from bloomery_core.lower.layout import OK, VALID_FROM, VALID_TO, column_of, is_current
 from bloomery_core.lower.terms import aggregate, inline
 
 

@@ -13,8 +13,8 @@ from bloomery_core.lower import sql
 from bloomery_core.lower.blueprint import Blueprint, Column, Consumer, Relation
 from bloomery_core.lower.context import Context
 from bloomery_core.lower.cross_checks import evidence_table
-from bloomery_core.lower.entities import lower_entity
-from bloomery_core.lower.layout import Layout
+from bloomery_core.lower.entity.layout import Layout
+from bloomery_core.lower.entity.relations import lower_entity
 from bloomery_core.lower.marts import lower_mart
 from bloomery_core.lower.quality_mart import lower_quality_mart
 from bloomery_core.lower.rollups import lower_rollups

@@ -19,8 +19,7 @@ from bloomery_core.lower.cross_checks import (
     breaches_of,
     host_check,
 )
-from bloomery_core.lower.gates import gate
-from bloomery_core.lower.layout import (
+from bloomery_core.lower.entity.layout import (
     FAILED,
     OUTCOME,
     REPAIRS,
@@ -29,8 +28,9 @@ from bloomery_core.lower.layout import (
     Outcome,
     outcome_is,
 )
-from bloomery_core.lower.name_lists import has_name, joined
-from bloomery_core.lower.rejects import mapping_name
+from bloomery_core.lower.entity.name_lists import has_name, joined
+from bloomery_core.lower.entity.rejects import mapping_name
+from bloomery_core.lower.gates import gate
 from bloomery_core.lower.terms import bucket
 
 _WHOLE_ENTITY = "(entity)"

@@ -13,9 +13,9 @@ from bloomery_core.ir.steps import PythonBody, Step, StepInput, StepOutput
 from bloomery_core.lower import sql
 from bloomery_core.lower.blueprint import Check, Column, Input, Own, PythonCall, Relation
 from bloomery_core.lower.context import Context
-from bloomery_core.lower.entity_checks import declared_checks, key_check
+from bloomery_core.lower.entity.checks import declared_checks, key_check
+from bloomery_core.lower.entity.layout import FLAGS, OK, Layout
 from bloomery_core.lower.gates import GroupCheck, breach, gate
-from bloomery_core.lower.layout import FLAGS, OK, Layout
 from bloomery_core.lower.sql_steps import MISFIT, typed_result
 from bloomery_core.lower.terms import inline
 from bloomery_core.steps.call import OUTPUT_COLUMN, stacked_name

@@ -11,7 +11,7 @@ from bloomery_core.ir.terms import Term
 from bloomery_core.location import NOWHERE
 from bloomery_core.lower import sql
 from bloomery_core.lower.context import Context
-from bloomery_core.lower.reading import Reading, read_source
+from bloomery_core.lower.mapping.reading import Reading, read_source
 from bloomery_core.naming import DefaultNaming
 from bloomery_core.typecheck.chains import ChainContext, Link, check_chain
 from bloomery_core.typecheck.paths import parse_path

@@ -12,7 +12,7 @@ from bloomery_core.ir.entities import INGESTED_AT
 from bloomery_core.ir.terms import Read
 from bloomery_core.location import NOWHERE
 from bloomery_core.lower import sql
-from bloomery_core.lower.reading import read_rejects
+from bloomery_core.lower.mapping.reading import read_rejects
 from bloomery_core.typecheck.operations import compare
 from bloomery_core.types import STRING
 from bloomery_core.values import Scalar

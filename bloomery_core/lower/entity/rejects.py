@@ -6,10 +6,10 @@ from bloomery_core import types
 from bloomery_core.ir.entities import INGESTED_AT, LOAD_ID, SOURCE_ROW_ID
 from bloomery_core.lower import sql, statements
 from bloomery_core.lower.blueprint import Column, Relation, Stored, Upserted
-from bloomery_core.lower.judging import copy_number
-from bloomery_core.lower.layout import RAW, ROW, SOURCE, Layout, Outcome, outcome_is
-from bloomery_core.lower.ledger import SEEN_AT
-from bloomery_core.lower.retention import is_past_retention
+from bloomery_core.lower.entity.judging import copy_number
+from bloomery_core.lower.entity.layout import RAW, ROW, SOURCE, Layout, Outcome, outcome_is
+from bloomery_core.lower.entity.ledger import SEEN_AT
+from bloomery_core.lower.entity.retention import is_past_retention
 from bloomery_core.lower.terms import json_object
 
 KEY = ("reject_id",)

@@ -7,7 +7,7 @@ from sqlglot import exp
 
 from bloomery_core.ir.terms import Read, SourcePath
 from bloomery_core.lower import sql
-from bloomery_core.lower.layers import Layers
+from bloomery_core.lower.mapping.layers import Layers
 from bloomery_core.lower.scalars import as_text, json_object, parsed
 from bloomery_core.types import INT, STRING, VARIANT, LogicalType
 

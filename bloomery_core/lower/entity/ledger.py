@@ -15,15 +15,14 @@ from bloomery_core.ir.entities import INGESTED_AT, SOURCE_ROW_ID, Mapping
 from bloomery_core.ir.project import fingerprint
 from bloomery_core.lower import sql
 from bloomery_core.lower.blueprint import Column, Stored
-from bloomery_core.lower.entity_checks import (
+from bloomery_core.lower.entity.checks import (
     declared_checks,
     key_check,
     row_id_checks,
     rule_breaches,
 )
-from bloomery_core.lower.gates import GroupCheck, gate
-from bloomery_core.lower.judging import judge_rows, judged_columns
-from bloomery_core.lower.layout import (
+from bloomery_core.lower.entity.judging import judge_rows, judged_columns
+from bloomery_core.lower.entity.layout import (
     BLOCKING,
     EXCLUDED,
     FAILED,
@@ -36,9 +35,10 @@ from bloomery_core.lower.layout import (
     outcome_is,
     supplies,
 )
-from bloomery_core.lower.name_lists import joined, names_of
-from bloomery_core.lower.reading import Reading, read_source
-from bloomery_core.lower.routing import Router
+from bloomery_core.lower.entity.name_lists import joined, names_of
+from bloomery_core.lower.entity.routing import Router
+from bloomery_core.lower.gates import GroupCheck, gate
+from bloomery_core.lower.mapping.reading import Reading, read_source
 
 KEY = (SOURCE, ROW)
 DELIVERY = "_quality_delivery"

@@ -8,8 +8,8 @@ from sqlglot import exp
 from bloomery_core import types
 from bloomery_core.ir.entities import INGESTED_AT, SOURCE_ROW_ID, Mapping
 from bloomery_core.lower import sql, statements
-from bloomery_core.lower.judging import identity
-from bloomery_core.lower.layout import (
+from bloomery_core.lower.entity.judging import identity
+from bloomery_core.lower.entity.layout import (
     OUTCOME,
     RAW,
     REFUSED,
@@ -21,8 +21,8 @@ from bloomery_core.lower.layout import (
     outcome_is,
     supplies,
 )
-from bloomery_core.lower.ledger import SEEN_AT
-from bloomery_core.lower.reading import read_source
+from bloomery_core.lower.entity.ledger import SEEN_AT
+from bloomery_core.lower.mapping.reading import read_source
 
 
 def upkeep(layout: Layout) -> Iterator[exp.Expr]:

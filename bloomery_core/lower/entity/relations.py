@@ -7,12 +7,13 @@ from sqlglot import exp
 from bloomery_core import types
 from bloomery_core.ir.entities import INGESTED_AT, Mapping
 from bloomery_core.ir.node import Disposition
-from bloomery_core.lower import ledger, sql, statements
+from bloomery_core.lower import sql, statements
 from bloomery_core.lower.blueprint import Column, Relation, Replay, Stored, Upserted
-from bloomery_core.lower.entity_checks import host_checks, staged_gate
-from bloomery_core.lower.history import BOUNDS, ObservedHistory, dated_versions
-from bloomery_core.lower.judging import judge_rows
-from bloomery_core.lower.layout import (
+from bloomery_core.lower.entity import ledger
+from bloomery_core.lower.entity.checks import host_checks, staged_gate
+from bloomery_core.lower.entity.history import BOUNDS, ObservedHistory, dated_versions
+from bloomery_core.lower.entity.judging import judge_rows
+from bloomery_core.lower.entity.layout import (
     FAILED,
     FLAGS,
     OK,
@@ -22,12 +23,12 @@ from bloomery_core.lower.layout import (
     Outcome,
     outcome_is,
 )
-from bloomery_core.lower.name_lists import as_array, has_name
-from bloomery_core.lower.reading import Reading, read_source
-from bloomery_core.lower.rejects import reject_table
-from bloomery_core.lower.replay import replay
-from bloomery_core.lower.retention import upkeep
-from bloomery_core.lower.routing import Router
+from bloomery_core.lower.entity.name_lists import as_array, has_name
+from bloomery_core.lower.entity.rejects import reject_table
+from bloomery_core.lower.entity.replay import replay
+from bloomery_core.lower.entity.retention import upkeep
+from bloomery_core.lower.entity.routing import Router
+from bloomery_core.lower.mapping.reading import Reading, read_source
 
 UNKNOWN_MEMBER = "__unknown__"
 

@@ -10,8 +10,8 @@ from bloomery_core.ir.entities import LOAD_ID, SOURCE_ROW_ID, Rule
 from bloomery_core.ir.node import Disposition
 from bloomery_core.lower import sql
 from bloomery_core.lower.blueprint import Column
-from bloomery_core.lower.judging import broke, judged_columns
-from bloomery_core.lower.layout import (
+from bloomery_core.lower.entity.judging import broke, judged_columns
+from bloomery_core.lower.entity.layout import (
     BLOCKING,
     EXCLUDED,
     FAILED,
@@ -25,7 +25,7 @@ from bloomery_core.lower.layout import (
     Layout,
     Outcome,
 )
-from bloomery_core.lower.name_lists import joined, names_of
+from bloomery_core.lower.entity.name_lists import joined, names_of
 from bloomery_core.lower.terms import as_text, bucket
 
 _DEDUPED, _RECENCY = "_quality_deduped", "_quality_recency"

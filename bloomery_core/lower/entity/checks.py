@@ -10,8 +10,7 @@ from bloomery_core.ir.entities import SOURCE_ROW_ID, Rule
 from bloomery_core.ir.node import Disposition
 from bloomery_core.lower import sql
 from bloomery_core.lower.blueprint import Check, Input
-from bloomery_core.lower.gates import GroupCheck, breach, gate
-from bloomery_core.lower.layout import (
+from bloomery_core.lower.entity.layout import (
     BLOCKING,
     FAILED,
     OUTCOME,
@@ -23,7 +22,8 @@ from bloomery_core.lower.layout import (
     outcome_is,
     supplies,
 )
-from bloomery_core.lower.name_lists import has_name
+from bloomery_core.lower.entity.name_lists import has_name
+from bloomery_core.lower.gates import GroupCheck, breach, gate
 
 _RULE = "_quality_rule"
 _PUBLISHED_ONLY = ("assert", "direct")

@@ -11,10 +11,10 @@ from bloomery_core.ir.terms import Call, Const, Read, Ref, SourcePath, Term, pat
 from bloomery_core.lower import sql
 from bloomery_core.lower.blueprint import Input
 from bloomery_core.lower.context import Context
-from bloomery_core.lower.layers import Layers, select_qualified
-from bloomery_core.lower.named_terms import NamedTerms
-from bloomery_core.lower.rates import Rates
-from bloomery_core.lower.source_row import RAW, Judged, RejectedRow, SourceRow, folded
+from bloomery_core.lower.mapping.layers import Layers, select_qualified
+from bloomery_core.lower.mapping.named_terms import NamedTerms
+from bloomery_core.lower.mapping.rates import Rates
+from bloomery_core.lower.mapping.source_row import RAW, Judged, RejectedRow, SourceRow, folded
 from bloomery_core.types import DATE, STRING, TIMESTAMP, VARIANT, LogicalType
 
 

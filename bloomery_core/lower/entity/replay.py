@@ -3,11 +3,12 @@
 from sqlglot import exp
 
 from bloomery_core.ir.entities import INGESTED_AT, LOAD_ID, SOURCE_ROW_ID, Mapping
-from bloomery_core.lower import ledger, rejects, sql, statements
+from bloomery_core.lower import sql, statements
 from bloomery_core.lower.blueprint import Relation, Replay, Upserted
-from bloomery_core.lower.judging import element_id, judge_rows
-from bloomery_core.lower.layout import ROW, VALID_FROM, Layout, supplies
-from bloomery_core.lower.reading import Reading, read_rejects
+from bloomery_core.lower.entity import ledger, rejects
+from bloomery_core.lower.entity.judging import element_id, judge_rows
+from bloomery_core.lower.entity.layout import ROW, VALID_FROM, Layout, supplies
+from bloomery_core.lower.mapping.reading import Reading, read_rejects
 
 _RAW = "_raw"
 

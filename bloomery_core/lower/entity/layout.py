@@ -23,7 +23,7 @@ from bloomery_core.ir.node import Disposition, Materialization
 from bloomery_core.lower import sql
 from bloomery_core.lower.blueprint import Column, Own, Relation
 from bloomery_core.lower.context import Context
-from bloomery_core.lower.name_lists import as_array
+from bloomery_core.lower.entity.name_lists import as_array
 from bloomery_core.lower.terms import as_text
 
 # Ledgers and snapshots store these names, so every later release must read them.

@@ -9,9 +9,9 @@ from bloomery_core.ir.macros import MacroCall
 from bloomery_core.ir.terms import Call, Const, Read, Ref, Term, walk
 from bloomery_core.location import NOWHERE
 from bloomery_core.lower import calls, sql
-from bloomery_core.lower.rates import Rates
+from bloomery_core.lower.mapping.rates import Rates
+from bloomery_core.lower.mapping.source_row import Judged, SourceRow
 from bloomery_core.lower.scalars import zone_name
-from bloomery_core.lower.source_row import Judged, SourceRow
 from bloomery_core.lower.terms import is_present
 from bloomery_core.typecheck.time_formats import read_format
 from bloomery_core.types import TIMESTAMP

@@ -9,7 +9,7 @@ from bloomery_core import types
 from bloomery_core.ir.project import fingerprint
 from bloomery_core.lower import sql, statements
 from bloomery_core.lower.blueprint import Column, Relation, Snapshot, Stored
-from bloomery_core.lower.layout import (
+from bloomery_core.lower.entity.layout import (
     VALID_FROM,
     VALID_TO,
     Layout,
@@ -17,7 +17,7 @@ from bloomery_core.lower.layout import (
     distinct_text,
     outcome_is,
 )
-from bloomery_core.lower.name_lists import has_name, names_of, renamed
+from bloomery_core.lower.entity.name_lists import has_name, names_of, renamed
 
 BOUNDS = (
     Column(VALID_FROM, types.TIMESTAMP, True, "The first instant of this version."),

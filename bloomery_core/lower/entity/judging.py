@@ -9,7 +9,7 @@ from bloomery_core.ir.entities import SOURCE_ROW_ID, Mapping, Rule
 from bloomery_core.ir.node import Disposition
 from bloomery_core.lower import sql
 from bloomery_core.lower.blueprint import Column
-from bloomery_core.lower.layout import (
+from bloomery_core.lower.entity.layout import (
     EXCLUDED,
     OWN_BLOCKING,
     OWN_FAILED,
@@ -22,8 +22,8 @@ from bloomery_core.lower.layout import (
     Layout,
     supplies,
 )
-from bloomery_core.lower.name_lists import names_of
-from bloomery_core.lower.reading import Reading
+from bloomery_core.lower.entity.name_lists import names_of
+from bloomery_core.lower.mapping.reading import Reading
 
 Reader = Callable[[Mapping, str], Reading]
 """Reads a mapping's rows into CTEs whose names have this prefix."""

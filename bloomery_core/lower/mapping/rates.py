@@ -8,8 +8,8 @@ from sqlglot import exp
 from bloomery_core.ir.terms import Call, Read, SourcePath
 from bloomery_core.lower import sql
 from bloomery_core.lower.context import Context
-from bloomery_core.lower.layers import Layers
-from bloomery_core.lower.source_row import SourceRow
+from bloomery_core.lower.mapping.layers import Layers
+from bloomery_core.lower.mapping.source_row import SourceRow
 from bloomery_core.types import INT, STRING, TIMESTAMP, DecimalType
 
 _RATE = DecimalType(32, 18)

@@ -1,0 +1,1 @@
+"""From an entity's source rows to its tables. `relations` puts the other modules together."""
