@@ -112,7 +112,7 @@ def _detail(difference: Difference, ir: ProjectIR) -> str:
     if trait is None:
         metric = ir.metric_named.get(subject.name) if subject.kind == "metric" else None
         if metric and isinstance(metric.definition, Unreachable):
-            return f"unreachable: nothing maps {', '.join(metric.definition.missing)}"
+            return f"unreachable: {metric.definition.reason}"
         verb = "removed" if difference.is_removal else "added"
         return f"{verb} ({subject.summary})" if subject.summary else verb
     if trait.name == "description":

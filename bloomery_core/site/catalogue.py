@@ -217,7 +217,7 @@ class Catalogue:
         node, description = metric_node(metric.name, metric.id), metric.metadata.description
         if not isinstance(metric.definition, Unreachable):
             return Card(node.name, "metric", metric.name, description, tags=["built in"])
-        waiting = [("waits for", ", ".join(metric.definition.missing))]
+        waiting = [("waits for", ", ".join(metric.definition.missing) or metric.definition.reason)]
         return Card(node.name, "metric", metric.name, description, waiting, tags=["unreachable"])
 
     def _card(

@@ -49,13 +49,17 @@ def command(
     """
     from bloomery.compile import artifacts_of
     from bloomery_core.output_folder import differences, write_artifacts
+    from bloomery_core.report import render_warning
 
     if check and out is None:
         raise click.UsageError("--check needs --out, the folder to compare with.")
     folder = open_folder(path, catalog)
     target = target or host_of(folder.root) or "sqlmesh"
     dialect = dialect or declared_engine(folder.root) or "duckdb"
-    artifacts = artifacts_of(folder.build_ir(), target, dialect, folder.naming())
+    ir = folder.build_ir()
+    for warning in ir.warnings:
+        say(render_warning(warning, folder.root) + "\n")
+    artifacts = artifacts_of(ir, target, dialect, folder.naming())
     if out is None:
         print_json(artifacts)
     elif check:
