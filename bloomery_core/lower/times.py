@@ -27,10 +27,11 @@ def iso_text(lowered: exp.Expr, written: TimeFormat) -> exp.Expr:
             found = [separator, readers[directive](part(directive))]
         else:
             found = [separator + default] if default else []
-        for piece in filter(None, found):
+        for piece in (each for each in found if each):
             if isinstance(piece, str) and isinstance(pieces[-1], str):
-                piece = f"{pieces.pop()}{piece}"
-            pieces.append(piece)
+                pieces[-1] += piece
+            else:
+                pieces.append(piece)
     return sql.op("concat", *pieces)
 
 
