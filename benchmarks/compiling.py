@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from benchmarks.measuring import Cost, Result, best, run
+from benchmarks.measuring import Cost, Result, best, new_project, run
 from benchmarks.workload import write_specs
 
 HOSTS = ("dbt", "sqlmesh")
@@ -25,7 +25,8 @@ def measure(scratch: Path, peer: Path) -> Iterator[Result]:
         yield Result(name, ours.seconds, other.seconds, 1 / 25)
         yield Result(f"{name}: memory", ours.megabytes, other.megabytes, 1, "MB")
 
-    parse = partial(run, "dbt", "parse", "--no-partial-parse", cwd=out)
+    profile = ("--profiles-dir", new_project(scratch / "profile"))
+    parse = partial(run, "dbt", "parse", "--no-partial-parse", *profile, cwd=out)
     hundred, parsed = best(partial(_compile, "bloomery", medium, "dbt", out), parse)
     yield Result("compile 100 entities, against dbt's parse", hundred.seconds, parsed.seconds, 0.5)
     thousand = _compile("bloomery", large, "dbt", out)

@@ -1,5 +1,6 @@
 """A host's own start with 100 entities, against the same models committed as plain files."""
 
+import shutil
 from collections.abc import Iterator
 from functools import partial
 from itertools import count
@@ -32,6 +33,8 @@ def _measure_host(folder: Path, host: str) -> Iterator[Result]:
         return load_live()
 
     export()
+    if host == "dbt":
+        shutil.copy(live / "profiles.yml", plain)
     best(load_live, load_plain, repeats=1)  # fills the hosts' caches
     ours, theirs = best(load_live, load_plain)
     yield Result(f"{host} loads unchanged specs", ours.seconds, theirs.seconds, 1.1)
