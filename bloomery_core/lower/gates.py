@@ -45,9 +45,9 @@ def gate(subject: str, breaches: Sequence[exp.Query]) -> exp.Query | None:
     place = sql.over(exp.RowNumber(), [rule.copy()], [example.copy()])
     shown = sql.when(sql.binary(exp.LTE, sql.column("place"), _EXAMPLES), example.copy())
     total = sql.cast(sql.cast(exp.Sum(this=rows.copy()), types.INT), types.STRING)
-    finding = sql.op(
-        "concat", rule.copy(), " fails on ", total, " row(s) [", sql.op("joined", shown), "]"
-    )
+    # SQLMesh prints errors as Rich markup, which swallows `[id=7]` and crashes on `[/x]`.
+    examples = sql.op("replace", sql.op("joined", shown), "[", "\\[")
+    finding = sql.op("concat", rule.copy(), " fails on ", total, " row(s) (", examples, ")")
     message = sql.op(
         "concat", f"{subject} is not published: ", sql.op("joined", sql.column("finding"))
     )

@@ -102,3 +102,13 @@ stored_rows_outlive_spec_edits:
         select id, power, room from silver.reading: [[1, 7, null], [2, 8, attic]]
     - edit: {"renamed_from: tier, ": "", "renamed_from: watts, ": ""}
       rows: *kept
+
+a_blocked_build_names_keys_that_look_like_markup:
+  specs: |
+    spec_version: 1
+    entities:
+      page: {grain: one row per page, key: [path], source: pages, fields: {path: string, hits: int}}
+  builds:
+    - sql: create table bronze.pages as from (values ('[/home]', 'x'), ('[bold]', 'y')) t(path, hits)
+      blocked: [hits_coercible fails on 2 row(s), "[/home]", "[bold]"]
+      never_says: [MarkupError]

@@ -149,8 +149,8 @@ class TestBlocking:
         values = ", ".join(f"({number}, 'x')" for number in range(1, 6))
         host = warehouse(entity(kind), items=f"{values}, (9, '1'), (9, '2')) t(id, n)")
         assert refusal(host) == (
-            "entity 'item' is not published: key_unique fails on 2 row(s) [id=9]; "
-            "n_coercible fails on 5 row(s) [id=1; id=2; id=3]"
+            "entity 'item' is not published: key_unique fails on 2 row(s) (id=9); "
+            "n_coercible fails on 5 row(s) (id=1; id=2; id=3)"
         )
 
     def test_a_hidden_key_hides_the_row_id_too(self, kind):
@@ -186,7 +186,7 @@ class TestBlocking:
         )
         host.build()
         host.fetch("insert into bronze.items values (2, null)")
-        assert "[id=2]" in refusal(host)
+        assert "(id=2)" in refusal(host)
 
     def test_claims_hold_across_builds(self, kind):
         host = warehouse(
@@ -248,7 +248,7 @@ def test_a_mart_that_breaks_its_assert_keeps_its_old_rows():
     host = warehouse(entity(), rest=marts, items="(1, 1), (2, 2)) t(id, n)")
     host.build()
     host.fetch("insert into bronze.items values (3, 2)")
-    assert refusal(host) == "mart 'items' is not published: few fails on 2 row(s) [n=2]"
+    assert refusal(host) == "mart 'items' is not published: few fails on 2 row(s) (n=2)"
     assert rows(host, "select id from gold.mart_items") == [(1,), (2,)]
 
 

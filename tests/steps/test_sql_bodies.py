@@ -153,7 +153,7 @@ def test_rules_flag_or_block():
     rule = "quality: [{rule: expression, name: first, expr: id = 1, on_fail: %s}]"
     files = step("SELECT id FROM trip")
     assert picked(files, rule % "flag") == [(1, [], True), (2, ["first"], False)]
-    with pytest.raises(duckdb.Error, match=r"first fails on 1 row\(s\) \[id=2\]"):
+    with pytest.raises(duckdb.Error, match=r"first fails on 1 row\(s\) \(id=2\)"):
         picked(files, rule % "fail")
 
 
@@ -162,7 +162,7 @@ def test_a_message_shows_no_key_that_may_be_personal():
         "driver: string", "driver: {type: string, classification: pii}"
     )
     files = step("SELECT driver FROM trip, range(2)", {"driver": "string"})
-    with pytest.raises(duckdb.Error, match=r"\[driver=\(hidden\)\]"):
+    with pytest.raises(duckdb.Error, match=r"\(driver=\(hidden\)\)"):
         built(specs, files, SOURCE)
 
 
