@@ -7,6 +7,7 @@ from bloomery_core.compiler import build_project_ir, project_fingerprint
 from bloomery_core.dialects import get_dialect
 from bloomery_core.emit import EmitContext, EmittedArtifact
 from bloomery_core.ir.project import ProjectIR
+from bloomery_core.memory import collection_paused
 from bloomery_core.naming import DefaultNaming, NamingPolicy
 from bloomery_core.spec import Catalog, Project
 from bloomery_core.steps.registry import EMPTY_REGISTRY, StepRegistry
@@ -35,6 +36,7 @@ def compile_project(
     return artifacts_of(ir, target, dialect, naming or DefaultNaming())
 
 
+@collection_paused()
 def artifacts_of(
     ir: ProjectIR, target: str, dialect: str, naming: NamingPolicy
 ) -> tuple[EmittedArtifact, ...]:

@@ -4,6 +4,8 @@ Each module in `commands/` defines a `command` named after the file. It imports 
 inside the function, so that `--help` stays quick.
 """
 
+import atexit
+import gc
 import io
 import pkgutil
 import sys
@@ -102,5 +104,6 @@ def main() -> None:
 
     Start with `bloomery init shop`. Exit codes: 0 done, 1 refused, 2 wrong usage, 3 a bug.
     """
+    atexit.register(gc.freeze)  # or Python takes every SQL tree apart before it exits
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")

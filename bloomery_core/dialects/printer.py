@@ -135,7 +135,12 @@ class Printer(Generator):
         return text.replace("\n", self.SENTINEL_LINE_BREAK)
 
     def name(self, node: exp.Expr) -> str:
-        return self.user_text(self.embedding.identifier(node.name))
+        return self.user_text(self.embedding.identifier(node.this))
+
+    def column(self, node: exp.Column) -> str:
+        """A third of what is printed, so it skips the stock search for parts that ours lack."""
+        name, table = self.sql(node.this), node.args.get("table")
+        return f"{self.sql(table)}.{name}" if table else name
 
     def constant(self, node: exp.Expr) -> str:
         return self.user_text(self.embedding.string(node.name)) if node.is_string else node.name
@@ -195,6 +200,6 @@ def printer_for(dialect: str, *, is_ours: bool = True) -> type[Printer]:
         exp.Not: Printer.negation,
     }
     if is_ours:
-        nodes[exp.Select] = Printer.query
+        nodes |= {exp.Select: Printer.query, exp.Column: Printer.column}
     members = {"TRANSFORMS": stock.TRANSFORMS | nodes, "stock": stock}
     return type("Printer", (Printer, stock), members)

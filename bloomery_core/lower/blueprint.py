@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from datetime import timedelta
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
 from sqlglot import exp
 
@@ -13,6 +13,7 @@ from bloomery_core.ir.steps import Step
 from bloomery_core.location import NOWHERE, Location
 from bloomery_core.types import LogicalType
 
+_Node = TypeVar("_Node", bound=exp.Expr)
 _LEAVES = frozenset({exp.Column, exp.Identifier, exp.Literal, str, tuple, type(None)})
 
 
@@ -161,7 +162,7 @@ class Relation:
     @cached_property
     def inputs(self) -> tuple[Input, ...]:
         """All that must be built first: what the query, the gate and the statements read."""
-        found = map(input_of, _tables([self.query, self.gate, *self.after]))
+        found = map(input_of, find_all(exp.Table, self.query, self.gate, *self.after))
         read = (each.relation if isinstance(each, Stored) else each for each in found)
         passed = (each for _, each in self.python.inputs) if self.python else ()
         needed = (each for each in (*read, *passed, *self.waits_for) if each and each != self.name)
@@ -214,15 +215,15 @@ def input_of(table: exp.Table) -> Input | None:
     return found
 
 
-def _tables(nodes: list[Any]) -> list[exp.Table]:
-    """What `find_all` gives, but faster: most nodes are columns, and hold no table."""
-    tables = []
+def find_all(wanted: type[_Node], *trees: exp.Expr | None) -> list[_Node]:
+    """What SQLGlot's method gives, three times as fast: it does not look inside leaves."""
+    found, nodes = [], list[Any](trees)
     for node in nodes:
         kind = type(node)
         if kind is list:
             nodes += node
-        elif kind is exp.Table:
-            tables.append(node)
+        elif kind is wanted:
+            found.append(node)
         if kind not in _LEAVES and isinstance(node, exp.Expr):
             nodes += node.args.values()
-    return tables
+    return found

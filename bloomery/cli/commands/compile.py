@@ -13,6 +13,7 @@ from bloomery.cli.common import (
     say,
 )
 from bloomery.hosts import declared_engine, host_of
+from bloomery_core.memory import collection_paused
 
 
 @click.command()
@@ -34,6 +35,7 @@ from bloomery.hosts import declared_engine, host_of
 )
 @click.option("--check", is_flag=True, help="Write nothing; fail if --out is not up to date.")
 @catalog_option
+@collection_paused()
 def command(
     path: Path | None,
     target: str | None,

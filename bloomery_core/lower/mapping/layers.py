@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from sqlglot import exp
 
 from bloomery_core.lower import sql
-from bloomery_core.lower.blueprint import Input
+from bloomery_core.lower.blueprint import Input, find_all
 from bloomery_core.types import INT
 
 _PLAIN = "converted"
@@ -54,8 +54,7 @@ class Layers:
         return sql.column(name)
 
     def add(self, name: str, value: exp.Expr, join: exp.Join | None = None) -> exp.Expr:
-        trees = (value, join) if join else (value,)
-        read = (column.name for tree in trees for column in tree.find_all(exp.Column))
+        read = (column.name for column in find_all(exp.Column, value, join))
         depth = max([self._floor, *(self._depth.get(each, 0) + 1 for each in read)])
         if depth == len(self._layers):
             self._layers.append(Layer(self._stage))
@@ -92,9 +91,8 @@ def select_qualified(
     values: Mapping[str, exp.Expr], source: Input | str, where: exp.Expr | None = None
 ) -> exp.Select:
     """Unqualified, a column that the source lacks could be read from an alias or the whole row."""
-    for value in values.values():
-        for column in value.find_all(exp.Column):
-            column.set("table", sql.identifier("src"))
+    for column in find_all(exp.Column, *values.values()):
+        column.set("table", sql.identifier("src"))
     return sql.select(values, sql.table(source, "src"), where=where)
 
 
