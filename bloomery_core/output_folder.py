@@ -7,6 +7,7 @@ ours from a file of the user's.
 import hashlib
 import json
 import os
+import shutil
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 Difference = Literal["missing", "changed", "stale"]
 
 _LOCK_FILE = ".bloomery.lock"
+_DRAFTS = ".bloomery-drafts"
 
 
 def differences(folder: Path, artifacts: Iterable["EmittedArtifact"]) -> dict[str, Difference]:
@@ -51,23 +53,24 @@ def _update(folder: Path, wanted: Mapping[str, bytes]) -> dict[str, Difference]:
         raise batch([_in_the_way(folder / name) for name in foreign])
 
     checksums = {name: _checksum(content) for name, content in wanted.items()}
-    drafts = {name: _draft_of(folder / name) for name in found if name in wanted}
+    drafts = {name: folder / _DRAFTS / str(n) for n, name in enumerate(found) if name in wanted}
+    (folder / _DRAFTS).mkdir(exist_ok=True)
     try:
         # Write everything before replacing anything: a full disk leaves the old files whole.
         for name, draft in drafts.items():
-            draft.parent.mkdir(parents=True, exist_ok=True)
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
             draft.write_bytes(wanted[name])
         # Claim the new files first, so that the run after a killed one still knows them as ours.
         _write_ledger(folder, checksums | owned)
         for name in found.keys() - wanted.keys():
-            _remove(folder, name)
+            (folder / name).unlink()
         for name, draft in drafts.items():
             draft.replace(folder / name)
+        _write_ledger(folder, checksums)
     finally:
-        for draft in drafts.values():
-            with suppress(OSError):
-                draft.unlink()
-    _write_ledger(folder, checksums)
+        shutil.rmtree(folder / _DRAFTS, ignore_errors=True)
+    for name in found.keys() - wanted.keys():
+        _remove_empty_parents(folder, name)
     return found
 
 
@@ -111,13 +114,12 @@ def _write_ledger(folder: Path, checksums: Mapping[str, str]) -> None:
     ledger = folder / LEDGER_FILE
     content = (json.dumps(checksums, indent=2, sort_keys=True) + "\n").encode()
     if _read(ledger) != content:
-        _draft_of(ledger).write_bytes(content)
-        _draft_of(ledger).replace(ledger)
+        draft = folder / _DRAFTS / LEDGER_FILE
+        draft.write_bytes(content)
+        draft.replace(ledger)
 
 
-def _remove(folder: Path, name: str) -> None:
-    """Delete a file, and the folders that this leaves empty."""
-    (folder / name).unlink()
+def _remove_empty_parents(folder: Path, name: str) -> None:
     with suppress(OSError):
         for parent in PurePosixPath(name).parents[:-1]:
             (folder / parent).rmdir()
@@ -137,10 +139,6 @@ def _is_inside(name: str) -> bool:
 
 def _read(path: Path) -> bytes | None:
     return path.read_bytes() if path.is_file() else None
-
-
-def _draft_of(path: Path) -> Path:
-    return path.with_name(f".{path.name}.bloomery-draft")
 
 
 def _checksum(content: bytes) -> str:
