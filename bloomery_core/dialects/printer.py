@@ -84,6 +84,7 @@ class Printer(Generator):
             elif hole:
                 line = result.rpartition("\n")[2]
                 text = self._hole(hole, is_delimited, args, texts)
+                result = result.rstrip(" ") if text.startswith("\n") else result
                 result += text.replace("\n", "\n" + " " * (len(line) - len(line.lstrip())))
         for place, value in long.items():
             result = self._bound(texts[place], value, result)

@@ -109,7 +109,9 @@ def _rule() -> exp.Expr:
 def staged_gate(layout: Layout) -> exp.Query | None:
     staged = layout.judged
     breaches = [check.breaches(staged) for check in row_id_checks(layout)]
-    for check in (key_check(layout), *declared_checks(layout)):
+    # Dedupe leaves one row for each key of a source, so only a second source can repeat it.
+    can_repeat = layout.is_merged or not layout.entity.dedupe
+    for check in (*[key_check(layout)] * can_repeat, *declared_checks(layout)):
         breaches.append(check.breaches(staged, layout.is_kept()))
     if BLOCKING in layout.marks:
         breaches.append(rule_breaches(layout, staged, BLOCKING, []))
