@@ -18,8 +18,8 @@ def template():
 
 @pytest.fixture
 def project(host, template, tmp_path):
-    """A project on DuckDB, once for each host."""
-    return Project.create(tmp_path / "project", host, template=template)
+    """A project on DuckDB, once for each host. Its path has a space and an accent."""
+    return Project.create(tmp_path / "café project", host, template=template)
 
 
 @pytest.fixture
