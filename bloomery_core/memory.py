@@ -15,3 +15,16 @@ def collection_paused() -> Iterator[None]:
     finally:
         if was_enabled:
             gc.enable()
+
+
+@contextmanager
+def kept_from_collection() -> Iterator[None]:
+    """For work whose result lives on: the collector skips it from now on, in forks too.
+
+    Each use hands back what the last one kept, so a server that reloads does not leak.
+    """
+    gc.unfreeze()
+    gc.collect()
+    with collection_paused():
+        yield
+        gc.freeze()

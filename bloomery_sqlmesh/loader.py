@@ -16,7 +16,7 @@ import bloomery_sqlmesh.runtime  # noqa: F401  (registers what the models call)
 from bloomery_core.errors import BloomeryError, Failures, ResolutionError
 from bloomery_core.folder import ProjectFolder, is_project, read_folder
 from bloomery_core.location import Location
-from bloomery_core.memory import collection_paused
+from bloomery_core.memory import kept_from_collection
 from bloomery_sqlmesh.package import ModelFile, Package
 
 if TYPE_CHECKING:
@@ -35,7 +35,7 @@ class BloomeryLoader(SqlMeshLoader):
             folder = read_folder(self.config_path)
             for path in folder.watched:
                 self._track_file(path)
-            with collection_paused():
+            with kept_from_collection():
                 self._add(self._package(folder, project), project)
         except BloomeryError as error:
             from bloomery_core.report import render_error
