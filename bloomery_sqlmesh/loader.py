@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from rich.markup import escape
 from sqlmesh.core.audit import StandaloneAudit, load_multiple_audits
 from sqlmesh.core.dialect import parse
 from sqlmesh.core.loader import LoadedProject, SqlMeshLoader, get_variables
@@ -72,7 +73,7 @@ class BloomeryLoader(SqlMeshLoader):
         packed = package(blueprint, ctx, find_host_models(blueprint, theirs))
         self._check_server(ctx.dialect)
         for warning in ir.warnings:
-            self._console.log_warning(render_warning(warning, folder.root))
+            self._console.log_warning(escape(render_warning(warning, folder.root)))
         return packed
 
     def _check_server(self, dialect: "Dialect") -> None:

@@ -2,7 +2,7 @@
 
 import ast
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -10,6 +10,7 @@ from sqlglot import exp
 
 from bloomery_core import types
 from bloomery_core.emit import EmitContext
+from bloomery_core.errors import BloomeryError
 from bloomery_core.lower.blueprint import Input, Relation
 from bloomery_core.steps.call import InputContract, StepCall, as_python, call_of
 
@@ -98,8 +99,9 @@ def run(
     from bloomery_core.steps.runtime import run_step, stacked
     from bloomery_core.steps.transfer import as_queries
 
-    inputs = {name: _read(context, names[name], each) for name, each in call["inputs"].items()}
-    result = stacked(run_step(call, inputs))
+    with _safe_from_markup():
+        inputs = {name: _read(context, names[name], each) for name, each in call["inputs"].items()}
+        result = stacked(run_step(call, inputs))
     adapter = context.engine_adapter
     if adapter.dialect != "duckdb":
         yield from as_queries(result, adapter.dialect)
@@ -108,6 +110,20 @@ def run(
     adapter.cursor.register(view, result)
     yield exp.select(*(exp.column(name, quoted=True) for name in result.column_names)).from_(view)
     adapter.cursor.unregister(view)
+
+
+@contextmanager
+def _safe_from_markup() -> Iterator[None]:
+    """SQLMesh prints errors as Rich markup, which would swallow the unit of `timestamp[ns]`."""
+    from rich.markup import escape
+
+    try:
+        yield
+    except BloomeryError as error:
+        for failure in {error, *error.collected}:
+            failure.message = escape(failure.message)
+            failure.hint = failure.hint and escape(failure.hint)
+        raise
 
 
 def _read(context: "ExecutionContext", name: str, contract: InputContract) -> "pyarrow.Table":

@@ -112,3 +112,37 @@ a_blocked_build_names_keys_that_look_like_markup:
     - sql: create table bronze.pages as from (values ('[/home]', 'x'), ('[bold]', 'y')) t(path, hits)
       blocked: [hits_coercible fails on 2 row(s), "[/home]", "[bold]"]
       never_says: [MarkupError]
+
+messages_keep_their_square_brackets:
+  specs: |
+    spec_version: 1
+    entities:
+      page:
+        grain: one row per page
+        key: [id]
+        source: pages
+        fields:
+          id: int
+          ctid: {type: string, from: "$.id", transform: [trim]}  # [/old]
+  files:
+    steps/stamps.py: |
+      from typing import Annotated
+
+      import pyarrow as pa
+
+      import bloomery
+
+
+      class Stamp(bloomery.TableSchema):
+          id: bloomery.Int64
+
+
+      @bloomery.model()
+      def stamp(
+          pages: Annotated[pa.Table, bloomery.Model("page")],
+      ) -> Annotated[pa.Table, Stamp]:
+          return pa.table({"id": pa.array([1], pa.timestamp("ns"))})
+  builds:
+    - sql: create table bronze.pages as select 1 as id
+      blocked: ["[trim]}  # [/old]", "timestamp[ns]"]
+      never_says: [MarkupError]
