@@ -36,7 +36,7 @@ def _relationships(step: ViaStep | DateStep | SummarizeStep) -> tuple[str, ...]:
 def _flattened(spec: MartSpec, ir: ProjectIR) -> Flattening:
     at = spec.at("base")
     base = require_built(find("entity", spec.base, ir.entity_named, at), at)
-    if not base.key:
+    if base.step and not base.key:  # any other has lost its key to a fault that is reported
         message = f"a mart has one row for each key of its base, and '{base.name}' has no key"
         raise GuardrailError(message, at=at, hint="mark its key with TableField(key=True)")
     flattening, failures = Flattening(ir, base, at), Failures()

@@ -106,6 +106,8 @@ def _reconcile(spec: ReconcileSpec, entities: Mapping[str, Entity]) -> Reconcile
         with failures.gathering():
             sides.append(_side(text, entities, spec.at(key)))
     failures.raise_any()
+    if not all(side.by for side in sides):  # the fault in that entity's key is reported already
+        sides = [replace(side, by=()) for side in sides]
     left, right = sides[0], _paired(*sides)
     for ours, theirs in zip(left.by, right.by, strict=True):
         fields = entities[left.entity].field_named[ours], entities[right.entity].field_named[theirs]
@@ -137,7 +139,7 @@ def _side(text: str, entities: Mapping[str, Entity], at: Location) -> ReconcileS
     if not isinstance(of_type, types.NUMERIC):
         message = f"a reconcile check compares numbers, and this is {of_type}"
         raise TypeCheckError(message, at=place["field"], hint="name a numeric field, or count it")
-    if not by:
+    if entity.step and not by:
         hint = f"write `sum({entity.name}.{found['field']}) by ...`"
         raise ResolutionError(f"'{entity.name}' has no key to compare by", at=at, hint=hint)
     return ReconcileSide(entity=entity.name, field=found["field"], agg=agg, by=by, at=at)

@@ -69,6 +69,8 @@ SpecParseError:
 
 MissingReference:
   key field: {"key: [sku]": "key: [sk]"}
+  key field of a mart's base: {"key: [id]": "key: [idd]"}
+  key field of a reconciled entity: {"key: [order_id]": "key: [order_idd]"}
   mapping target: {"target: line": "target: lines"}
   target of an entity's only mapping:
     "    source: {ref: stg_tariffs}\n": ""
