@@ -19,17 +19,16 @@ def measure(scratch: Path, peer: Path) -> Iterator[Result]:
     small, medium, large = (write_specs(n, scratch / f"specs{n}") for n in (20, 100, 1000))
     out = scratch / "out"
     for host in HOSTS:
-        [ours] = best(partial(_compile, "bloomery", small, host, out))
-        other = _compile(theirs, small, host, out)
+        ours, other = best(*(partial(_compile, p, small, host, out) for p in ("bloomery", theirs)))
         name = f"compile 20 entities for {host}, against the peer"
         yield Result(name, ours.seconds, other.seconds, 1 / 25)
         yield Result(f"{name}: memory", ours.megabytes, other.megabytes, 1, "MB")
 
     profile = ("--profiles-dir", new_project(scratch / "profile"))
     parse = partial(run, "dbt", "parse", "--no-partial-parse", *profile, cwd=out)
-    hundred, parsed = best(partial(_compile, "bloomery", medium, "dbt", out), parse)
+    compiles = (partial(_compile, "bloomery", specs, "dbt", out) for specs in (large, medium))
+    thousand, hundred, parsed = best(*compiles, parse)
     yield Result("compile 100 entities, against dbt's parse", hundred.seconds, parsed.seconds, 0.5)
-    thousand = _compile("bloomery", large, "dbt", out)
     yield Result("compile 1,000 entities, against 100", thousand.seconds, hundred.seconds, 11)
     yield Result("compile 1,000 entities: memory, against 1 GB", thousand.megabytes, 1024, 1, "MB")
 
