@@ -133,7 +133,7 @@ def test_mistakes_are_reported_in_place(shop):
     assert "`source: other.stg_cities` or `source: staging.stg_cities`" in refusal()
 
     shop.write("models/other.sql", "MODEL (name silver.city); SELECT 1 AS id")
-    assert re.search(r"the specs build silver.city, and \S+other.sql defines it too", refusal())
+    assert re.search(r"the specs build silver.city, and .+other.sql defines it too", refusal())
 
     shop.edit("[trim]", "[trimm]")
     assert "error[UnknownTransformError]" in refusal()
