@@ -54,6 +54,7 @@ def _update(folder: Path, wanted: Mapping[str, bytes]) -> dict[str, Difference]:
 
     checksums = {name: _checksum(content) for name, content in wanted.items()}
     drafts = {name: folder / _DRAFTS / str(n) for n, name in enumerate(found) if name in wanted}
+    stale = found.keys() - wanted.keys()
     (folder / _DRAFTS).mkdir(exist_ok=True)
     try:
         # Write everything before replacing anything: a full disk leaves the old files whole.
@@ -62,14 +63,14 @@ def _update(folder: Path, wanted: Mapping[str, bytes]) -> dict[str, Difference]:
             draft.write_bytes(wanted[name])
         # Claim the new files first, so that the run after a killed one still knows them as ours.
         _write_ledger(folder, checksums | owned)
-        for name in found.keys() - wanted.keys():
+        for name in stale:
             (folder / name).unlink()
         for name, draft in drafts.items():
             draft.replace(folder / name)
         _write_ledger(folder, checksums)
     finally:
         shutil.rmtree(folder / _DRAFTS, ignore_errors=True)
-    for name in found.keys() - wanted.keys():
+    for name in stale:
         _remove_empty_parents(folder, name)
     return found
 

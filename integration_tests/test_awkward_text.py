@@ -28,12 +28,16 @@ def awkward(seed):
     return ["".join(["x", *pieces[start::4], "y"]) for start in range(4)]
 
 
+def quoted(text):
+    return "'" + text.replace("'", "''") + "'"
+
+
 def documents(n, text):
-    literal = "'" + text.replace("'", "''") + "'"
+    literal = quoted(text)
     about = {"description": text, "owner": text}
 
-    def chain(*links, column="said"):
-        return {"type": "string", "from": f"$.{column}", "transform": list(links)}
+    def chain(*links):
+        return {"type": "string", "from": "$.said", "transform": list(links)}
 
     in_set = {"rule": "in_set", "values": [text], "on_fail": "quarantine"}
     fields = {
@@ -78,7 +82,7 @@ def texts(project):
     specs = [document for each in enumerate(texts) for document in documents(*each)]
     project.write_specs(yaml.safe_dump_all(specs, allow_unicode=True, default_style='"'))
     for n, text in enumerate(texts):
-        said = "'" + text.replace("'", "''") + "'"
+        said = quoted(text)
         project.sql(
             f"create table bronze.notes{n} as select *, date '2024-01-01' as day from (values "
             f"(7, {said}), (8, {said} || '?'), (9, {said} || '!')) t(id, said)"

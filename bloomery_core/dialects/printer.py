@@ -139,7 +139,7 @@ class Printer(Generator):
         return self.user_text(self.embedding.identifier(node.this))
 
     def column(self, node: exp.Column) -> str:
-        """A third of what is printed, so it skips the stock search for parts that ours lack."""
+        """Columns are many, so skip the stock search for a schema and a catalog: ours have none."""
         name, table = self.sql(node.this), node.args.get("table")
         return f"{self.sql(table)}.{name}" if table else name
 

@@ -216,7 +216,7 @@ def input_of(table: exp.Table) -> Input | None:
 
 
 def find_all(wanted: type[_Node], *trees: exp.Expr | None) -> list[_Node]:
-    """What SQLGlot's method gives, three times as fast: it does not look inside leaves."""
+    """Nodes of exactly this class. Faster than SQLGlot's method: it never looks inside leaves."""
     found, nodes = [], list[Any](trees)
     for node in nodes:
         kind = type(node)

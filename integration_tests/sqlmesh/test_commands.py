@@ -133,7 +133,8 @@ def test_mistakes_are_reported_in_place(shop):
     assert "`source: other.stg_cities` or `source: staging.stg_cities`" in refusal()
 
     shop.write("models/other.sql", "MODEL (name silver.city); SELECT 1 AS id")
-    assert re.search(r"the specs build silver.city, and .+other.sql defines it too", refusal())
+    theirs = shop.root / "models/other.sql"
+    assert f"the specs build silver.city, and {theirs} defines it too" in refusal()
 
     shop.edit("[trim]", "[trimm]")
     assert "error[UnknownTransformError]" in refusal()
