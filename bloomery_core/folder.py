@@ -4,6 +4,7 @@ import codecs
 import hashlib
 import json
 import os
+import sys
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache, cached_property
@@ -23,6 +24,7 @@ SETTINGS_FILE = "bloomery.yaml"
 LEDGER_FILE = ".bloomery-files.json"
 """Marks a folder of generated files, and lists them."""
 
+_THIS_PROCESS = os.urandom(8).hex()
 _SPEC_SUFFIXES = (".yaml", ".yml")
 _STEP_SUFFIXES = (*_SPEC_SUFFIXES, ".sql", ".py")
 _HIDDEN_PREFIXES = (".", "~$", "__pycache__")  # the second is an editor's lock file
@@ -68,12 +70,19 @@ class ProjectFolder:
     def digest(self) -> str:
         """Changes whenever the specs, the steps, the settings or bloomery's own code do."""
         files = {**self.sources, **self.step_sources}
-        everything = json.dumps([_product_digest(), repr(self.settings), files])
+        everything = json.dumps([product_digest(), repr(self.settings), files])
         return hashlib.sha256(everything.encode()).hexdigest()
 
 
+def product_digest() -> str:
+    """Stands for all the code that turns specs into SQL."""
+    # Nothing tells whether a registered transform is as it was, so no other process may match.
+    transforms = sys.modules.get("bloomery_core.typecheck.transforms")
+    return _code_digest() + (_THIS_PROCESS if transforms and transforms.registered else "")
+
+
 @cache
-def _product_digest() -> str:
+def _code_digest() -> str:
     """Of the code itself, since an install from git or a checkout changes under one version."""
     from importlib.metadata import version
 

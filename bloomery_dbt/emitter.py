@@ -1,7 +1,8 @@
 """A blueprint as a dbt project, which runs by itself or as a package of another."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from datetime import timedelta
+from functools import partial
 from importlib.resources import files
 from typing import Any
 from urllib.parse import quote
@@ -9,7 +10,8 @@ from urllib.parse import quote
 from bloomery_core.dialects import Dialect
 from bloomery_core.emit import ArtifactKind, EmitContext, EmittedArtifact
 from bloomery_core.ir.project import ProjectIR
-from bloomery_core.lower.blueprint import Blueprint, Consumer, Replay, SourceTable
+from bloomery_core.lower.blueprint import Blueprint, Consumer, Own, Part, Replay, SourceTable
+from bloomery_core.lower.context import Context
 from bloomery_core.lower.project import lower_project
 from bloomery_dbt import PACKAGE_NAME
 from bloomery_dbt.embedding import DbtEmbedding, refer_to, source_name
@@ -35,17 +37,29 @@ PROJECT_FILE = EmittedArtifact.create(
 )
 
 
+Files = Sequence[EmittedArtifact]
+Reuse = Callable[[Part, Callable[[], Files]], Files]
+"""Gives a part's files: those that it has from before, or else those that the function makes."""
+
+
+def _afresh(part: Part, make: Callable[[], Files]) -> Files:
+    return make()
+
+
 class DbtEmitter:
     name = "dbt"
 
-    def emit(self, ir: ProjectIR, ctx: EmitContext) -> tuple[EmittedArtifact, ...]:
+    def emit(
+        self, ir: ProjectIR, ctx: EmitContext, reuse: Reuse = _afresh
+    ) -> tuple[EmittedArtifact, ...]:
         if ir.steps:
             from bloomery_dbt.python_steps import require_python_models
 
             require_python_models(ir.steps, ctx.dialect.name)
         semantics = semantic_documents(ir, ctx)
-        time_spine = ir.date_dimension.name if semantics and ir.date_dimension else None
-        return package(lower_project(ir, ctx.naming), ctx, semantics, time_spine)
+        calendar = ir.date_dimension if semantics else None
+        time_spine = Context(ir, ctx.naming).gold(calendar.name) if calendar else None
+        return package(lower_project(ir, ctx.naming), ctx, semantics, time_spine, reuse)
 
 
 EMITTER = DbtEmitter()
@@ -55,25 +69,30 @@ def package(
     blueprint: Blueprint,
     ctx: EmitContext,
     semantics: Mapping[str, Any],
-    time_spine: str | None = None,
+    time_spine: Own | None = None,
+    reuse: Reuse = _afresh,
 ) -> tuple[EmittedArtifact, ...]:
     """Every file of the project. `semantics` holds the semantic layer's documents, by path."""
-    relations = {relation.name: relation for relation in blueprint.relations}
     metrics = {each["name"] for page in semantics.values() for each in page.get("metrics", ())}
-    nodes = [
-        Node(each, ctx, relations, each.name.name == time_spine) for each in relations.values()
-    ]
     artifacts = [
         PROJECT_FILE,
         _config("fingerprint.txt", ctx.fingerprint + "\n"),
         *_macros(),
         *(_source(source, ctx.dialect) for source in blueprint.sources),
-        *(file for node in nodes for file in node.artifacts()),
         *(_properties(path, _inert_values(page)) for path, page in semantics.items()),
         *(_exposure(consumer, metrics) for consumer in blueprint.consumers),
-        *(_replay(replay, ctx.dialect) for replay in blueprint.replays),
     ]
+    for part in blueprint.parts:
+        artifacts += reuse(part, partial(_part_files, part, ctx, time_spine))
     return tuple(sorted(artifacts, key=lambda artifact: artifact.path))
+
+
+def _part_files(part: Part, ctx: EmitContext, time_spine: Own | None) -> Files:
+    lowered = part.lower()
+    relations = {relation.name: relation for relation in lowered.relations}
+    nodes = (Node(each, ctx, relations, each.name == time_spine) for each in lowered.relations)
+    replays = [_replay(lowered.replay, ctx.dialect)] if lowered.replay else []
+    return [*(file for node in nodes for file in node.artifacts()), *replays]
 
 
 def _macros() -> Iterator[EmittedArtifact]:

@@ -37,7 +37,7 @@ class Node:
     relation: Relation
     ctx: EmitContext
     relations: Mapping[Own, Relation]
-    """All of the blueprint's."""
+    """Those that were lowered with it."""
     is_time_spine: bool
 
     def artifacts(self) -> Iterator[EmittedArtifact]:

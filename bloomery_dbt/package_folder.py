@@ -88,13 +88,15 @@ def _generate(
     from bloomery_core.emit import EmitContext
     from bloomery_core.output_folder import write_artifacts
     from bloomery_dbt.emitter import EMITTER
+    from bloomery_dbt.part_index import PartIndex
 
     dialect, ir = get_dialect(engine), folder.build_ir()
     ctx = EmitContext(dialect, folder.naming(target), project_fingerprint(ir))
-    artifacts = EMITTER.emit(ir, ctx)
+    parts = PartIndex(engine, home if is_intact else None)
+    artifacts = EMITTER.emit(ir, ctx, parts.reuse)
     if not is_intact and home.exists():
         shutil.rmtree(home)
-    write_artifacts(home, artifacts)
+    write_artifacts(home, [*artifacts, parts.artifact()])
     return ir.warnings
 
 

@@ -1,5 +1,6 @@
 """A project as SQLMesh's own text. The loader caches it, so this module imports no compiler."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 
@@ -19,6 +20,8 @@ class ModelFile:
 @dataclass(frozen=True)
 class Package:
     models: tuple[ModelFile, ...]
+    replays: Mapping[str, str]
+    """Plain SQL, by entity."""
     sources: tuple[str, ...]
     """The names of the external models."""
     source_audits: str

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from bloomery_core.emit import EmitContext
 from bloomery_core.errors import Failures, MissingReference, ResolutionError, suggest
-from bloomery_core.lower.blueprint import Blueprint, External, HostModel, Input, Relation
+from bloomery_core.lower.blueprint import Blueprint, External, Input, Relation, Replay
 from bloomery_sqlmesh.embedding import HostNames, ModelEmbedding
 from bloomery_sqlmesh.models import audits_text, freshness_audits, model_text, when_building
 from bloomery_sqlmesh.package import ModelFile, Package
@@ -13,18 +13,21 @@ from bloomery_sqlmesh.package import ModelFile, Package
 def package(blueprint: Blueprint, ctx: EmitContext, host_models: Mapping[str, Input]) -> Package:
     """`host_models` says where each `{ref: name}` source is."""
     embedding = ModelEmbedding(ctx.dialect, host_models)
+    models: list[ModelFile] = []
+    replays = {}
+    for part in blueprint.parts:
+        lowered = part.lower()
+        models += (_model_file(relation, ctx, embedding) for relation in lowered.relations)
+        if lowered.replay:
+            replays[lowered.replay.entity] = _script(lowered.replay, embedding)
     return Package(
-        models=tuple(_model_file(relation, ctx, embedding) for relation in blueprint.relations),
+        models=tuple(models),
+        replays=replays,
         sources=tuple(embedding.relation(source.name) for source in blueprint.sources),
         source_audits="\n".join(
             audit for source in blueprint.sources for audit in freshness_audits(source, embedding)
         ),
     )
-
-
-def references(blueprint: Blueprint) -> list[HostModel]:
-    inputs = (each for relation in blueprint.relations for each in relation.inputs)
-    return [each for each in inputs if isinstance(each, HostModel)]
 
 
 def find_host_models(blueprint: Blueprint, names: Iterable[Sequence[str]]) -> dict[str, Input]:
@@ -33,7 +36,7 @@ def find_host_models(blueprint: Blueprint, names: Iterable[Sequence[str]]) -> di
     for catalog, schema, name in names:
         by_name.setdefault(name.lower(), []).append(External(catalog or None, schema, name))
     failures, found = Failures(), dict[str, Input]()
-    for reference in references(blueprint):
+    for reference in blueprint.host_models:
         match by_name.get(reference.name.lower(), []):
             case [only]:
                 found[reference.name] = only
@@ -47,6 +50,11 @@ def find_host_models(blueprint: Blueprint, names: Iterable[Sequence[str]]) -> di
                 failures.add(ResolutionError(message, at=reference.at, hint=f"write {choices}"))
     failures.raise_any()
     return found
+
+
+def _script(replay: Replay, embedding: ModelEmbedding) -> str:
+    plain = HostNames(embedding.dialect, embedding.host_models)
+    return "".join(f"\n{plain.dialect.render(each, plain)};\n" for each in replay.statements)
 
 
 def _model_file(relation: Relation, ctx: EmitContext, embedding: ModelEmbedding) -> ModelFile:

@@ -1,5 +1,6 @@
 """What a host is asked to build. Every decision about meaning is already taken here."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import timedelta
 from functools import cached_property
@@ -201,12 +202,39 @@ class Replay:
     """One count: the entity's rejects that are still open."""
 
 
+@dataclass(frozen=True)
+class Lowered:
+    relations: tuple[Relation, ...]
+    replay: Replay | None = None
+
+
+@dataclass(frozen=True)
+class Part:
+    """Relations that are lowered together and on demand, so a host can take one part at a time."""
+
+    lower: Callable[[], Lowered]
+    basis: object = None
+    """Where two parts have bases with one `repr`, they lower alike. None makes no such promise."""
+
+
 @dataclass(frozen=True, kw_only=True)
 class Blueprint:
-    relations: tuple[Relation, ...]
+    parts: tuple[Part, ...]
     sources: tuple[SourceTable, ...] = ()
+    host_models: tuple[HostModel, ...] = ()
     consumers: tuple[Consumer, ...] = ()
-    replays: tuple[Replay, ...] = ()
+
+    @property
+    def relations(self) -> tuple[Relation, ...]:
+        return tuple(relation for part in self._lowered for relation in part.relations)
+
+    @property
+    def replays(self) -> tuple[Replay, ...]:
+        return tuple(part.replay for part in self._lowered if part.replay)
+
+    @cached_property
+    def _lowered(self) -> list[Lowered]:
+        return [part.lower() for part in self.parts]
 
 
 def input_of(table: exp.Table) -> Input | None:

@@ -1,9 +1,10 @@
 """What every part of the lowering needs: the project, and where its relations live."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
-from bloomery_core.ir.entities import Entity, Source
+from bloomery_core.ir.entities import Entity, Relationship, Source
 from bloomery_core.ir.project import ProjectIR
 from bloomery_core.ir.quality_metrics import QUALITY_MART
 from bloomery_core.lower.blueprint import External, HostModel, Input, Own
@@ -14,6 +15,20 @@ from bloomery_core.naming import DefaultNaming, Layer, NamingPolicy
 class Context:
     ir: ProjectIR
     naming: NamingPolicy
+    outside: Mapping[tuple[str, str], Own] | None = None
+    """Where `ir` is a slice of the project: the own relations that it reads, as it writes them."""
+
+    def around(self, entity: Entity) -> "Context":
+        """All that the entity's relations may depend on. Lowering them sees nothing else."""
+        rates = self.ir.fx_rates
+        links = tuple(self._links.get(entity.name, ()))
+        written = [(each.source.schema or "", each.source.name) for each in entity.mappings]
+        written += [DefaultNaming().relation(rates.relation, Layer.SILVER)] if rates else []
+        return Context(
+            ProjectIR(entities=(entity,), relationships=links, fx_rates=rates),
+            self.naming,
+            {name: self._written_as[name] for name in written if name in self._written_as},
+        )
 
     def silver(self, name: str, helper: str | None = None) -> Own:
         return self._own(name, Layer.SILVER, helper)
@@ -32,6 +47,10 @@ class Context:
             return External(None, *self.naming.relation(source.name, Layer.BRONZE), True)
         own = None if source.catalog else self._written_as.get((source.schema, source.name))
         return own or External(source.catalog, source.schema, source.name)
+
+    def step_input(self, source: Source) -> Input:
+        is_silver = source.schema == Layer.SILVER and not source.catalog
+        return self.supplied(source.name) if is_silver else self.source(source)
 
     def supplied(self, name: str) -> Input:
         """A silver table that the specs may build, and that the user supplies otherwise."""
@@ -61,8 +80,18 @@ class Context:
         return Own(schema, f"{table}__{helper}" if helper else table)
 
     @cached_property
-    def _written_as(self) -> dict[tuple[str, str], Own]:
+    def _links(self) -> dict[str, list[Relationship]]:
+        links: dict[str, list[Relationship]] = {}
+        for link in self.ir.relationships:
+            for end in {link.from_entity, link.to_entity}:
+                links.setdefault(end, []).append(link)
+        return links
+
+    @cached_property
+    def _written_as(self) -> Mapping[tuple[str, str], Own]:
         """Specs name the project's own relations in the default way, whatever the policy."""
+        if self.outside is not None:
+            return self.outside
         names = [(entity.name, Layer.SILVER) for entity in self.entities]
         names += [(f"{e.name}__reject", Layer.SILVER) for e in self.entities if e.quarantine]
         names += [(mart.name, Layer.GOLD) for mart in self.ir.marts]

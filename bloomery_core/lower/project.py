@@ -1,7 +1,8 @@
 """Lowers a whole project."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import date
+from functools import partial
 
 from sqlglot import exp
 
@@ -10,7 +11,15 @@ from bloomery_core.ir.marts import BUCKETS
 from bloomery_core.ir.node import Metadata
 from bloomery_core.ir.project import DateDimension, ProjectIR
 from bloomery_core.lower import sql
-from bloomery_core.lower.blueprint import Blueprint, Column, Consumer, Relation
+from bloomery_core.lower.blueprint import (
+    Blueprint,
+    Column,
+    Consumer,
+    HostModel,
+    Lowered,
+    Part,
+    Relation,
+)
 from bloomery_core.lower.context import Context
 from bloomery_core.lower.cross_checks import evidence_table
 from bloomery_core.lower.entity.layout import Layout
@@ -18,33 +27,42 @@ from bloomery_core.lower.entity.relations import lower_entity
 from bloomery_core.lower.marts import lower_mart
 from bloomery_core.lower.quality_mart import lower_quality_mart
 from bloomery_core.lower.rollups import lower_rollups
-from bloomery_core.lower.sources import source_tables
+from bloomery_core.lower.sources import inputs_of_specs, source_tables
 from bloomery_core.lower.terms import bucket
 from bloomery_core.naming import NamingPolicy
 
 
 def lower_project(ir: ProjectIR, naming: NamingPolicy) -> Blueprint:
     context = Context(ir, naming)
-    layouts = [Layout(context, entity) for entity in context.entities if not entity.step]
-    entities = [lower_entity(layout) for layout in layouts]
+    layouts = [Layout(context.around(each), each) for each in context.entities if not each.step]
+    entities = (
+        # A model's header names its spec file, which the IR's `repr` leaves out.
+        Part(partial(lower_entity, layout), basis=(layout.context, layout.entity.at.file))
+        for layout in layouts
+    )
+    inputs = inputs_of_specs(context)
+    return Blueprint(
+        parts=(*entities, Part(partial(_the_rest, context, layouts))),
+        sources=source_tables(context, inputs),
+        host_models=tuple(each for each in inputs if isinstance(each, HostModel)),
+        consumers=tuple(
+            Consumer(exposure=exposure, reads=tuple(map(context.mart, ir.marts_behind(exposure))))
+            for exposure in ir.exposures
+        ),
+    )
+
+
+def _the_rest(context: Context, layouts: Sequence[Layout]) -> Lowered:
+    ir = context.ir
     relations = (
-        *(relation for entity in entities for relation in entity.relations),
         *_steps(context),
-        *(evidence_table(context, check) for check in context.ir.cross_checks),
+        *(evidence_table(context, check) for check in ir.cross_checks),
         *(relation for mart in ir.marts for relation in lower_mart(context, mart)),
         *lower_rollups(context),
         *(lower_quality_mart(context, layouts) if layouts or ir.cross_checks else ()),
         *([_calendar(context, ir.date_dimension)] if ir.date_dimension else ()),
     )
-    return Blueprint(
-        relations=relations,
-        sources=source_tables(context, relations),
-        consumers=tuple(
-            Consumer(exposure=exposure, reads=tuple(map(context.mart, ir.marts_behind(exposure))))
-            for exposure in ir.exposures
-        ),
-        replays=tuple(entity.replay for entity in entities if entity.replay),
-    )
+    return Lowered(relations)
 
 
 def _steps(context: Context) -> Iterable[Relation]:

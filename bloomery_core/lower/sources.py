@@ -4,27 +4,45 @@ from collections.abc import Sequence
 
 from bloomery_core import types
 from bloomery_core.ir.entities import INGESTED_AT, Mapping
-from bloomery_core.ir.terms import Read
-from bloomery_core.lower.blueprint import External, Input, Relation, SourceFreshness, SourceTable
+from bloomery_core.ir.terms import Call, Read, walk
+from bloomery_core.lower.blueprint import External, Input, SourceFreshness, SourceTable
 from bloomery_core.lower.context import Context
 from bloomery_core.lower.terms import inline
 
 
-def source_tables(context: Context, relations: Sequence[Relation]) -> tuple[SourceTable, ...]:
+def inputs_of_specs(context: Context) -> list[Input]:
+    """What the mappings and the steps read, once for each place that names it."""
+    rates, inputs = context.ir.fx_rates, []
+    for mapping in _mappings(context):
+        inputs.append(context.source(mapping.source))
+        if rates and _converts_currency(mapping):
+            inputs.append(context.supplied(rates.relation))
+    read = (each.source for step in context.ir.steps for each in step.inputs)
+    return [*inputs, *map(context.step_input, read)]
+
+
+def source_tables(context: Context, inputs: Sequence[Input]) -> tuple[SourceTable, ...]:
     readers: dict[Input, list[Mapping]] = {}
-    for entity in context.entities:
-        for mapping in () if entity.step else entity.mappings:
-            readers.setdefault(context.source(mapping.source), []).append(mapping)
-    inputs = dict.fromkeys(each for relation in relations for each in relation.inputs)
+    for mapping in _mappings(context):
+        readers.setdefault(context.source(mapping.source), []).append(mapping)
     return tuple(
         SourceTable(
             name=table,
             columns=_columns(context, table, readers.get(table, [])),
             freshness=_freshness(readers.get(table, [])),
         )
-        for table in inputs
+        for table in dict.fromkeys(inputs)
         if isinstance(table, External)
     )
+
+
+def _mappings(context: Context) -> list[Mapping]:
+    return [each for entity in context.entities if not entity.step for each in entity.mappings]
+
+
+def _converts_currency(mapping: Mapping) -> bool:
+    parts = (part for each in mapping.fields for part in walk(each.value))
+    return any(isinstance(part, Call) and part.op == "fx_rate" for part in parts)
 
 
 def _columns(context: Context, table: External, mappings: Sequence[Mapping]) -> tuple[str, ...]:

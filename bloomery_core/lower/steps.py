@@ -35,13 +35,11 @@ def lower_steps(context: Context) -> Iterator[Relation]:
 
 
 def input_relation(context: Context, read: StepInput) -> Input:
-    if read.source.schema == "silver" and not read.source.catalog:
-        return context.supplied(read.source.name)
-    return context.source(read.source)
+    return context.step_input(read.source)
 
 
 def _result(context: Context, step: Step, outputs: list["_Output"]) -> Relation:
-    inputs = {each.name: input_relation(context, each) for each in step.inputs}
+    inputs = {each.name: context.step_input(each.source) for each in step.inputs}
     stored = {column.name: column for output in outputs for column in output.stored.values()}
     columns = list(stored.values())
     python = None

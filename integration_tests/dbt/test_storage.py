@@ -16,7 +16,9 @@ from bloomery_core.lower.blueprint import (
     Blueprint,
     Column,
     External,
+    Lowered,
     Own,
+    Part,
     Relation,
     Snapshot,
     SourceTable,
@@ -67,7 +69,7 @@ def blueprint(columns):
     recorded = (*columns, *BOUNDS)
     log = relation("log", recorded, Stored(history.name, recorded))
     return Blueprint(
-        relations=(stock, archive, mirror, history, log),
+        parts=(Part(lambda: Lowered((stock, archive, mirror, history, log))),),
         sources=(SourceTable(name=SOURCE, columns=()),),
     )
 

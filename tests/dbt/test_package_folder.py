@@ -2,14 +2,25 @@
 
 import errno
 import os
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import pytest
+from sqlglot import exp
 
+from bloomery.compile import artifacts_of
 from bloomery_core import folder
-from bloomery_core.errors import EmitError
+from bloomery_core.errors import BloomeryError, EmitError
+from bloomery_core.lower import project
+from bloomery_core.typecheck.transforms import TransformSpec, registered
+from bloomery_core.types import STRING
 from bloomery_dbt.emitter import DbtEmitter
+from bloomery_dbt.nodes import Node
 from bloomery_dbt.package_folder import PackageFolder
+from tests.analysis.edits import EDITS
+from tests.analysis.shop import edited
+from tests.compiler.mutation import as_text, mutated
 
 SPECS = """
 spec_version: 1
@@ -75,7 +86,66 @@ def test_an_edit_rewrites_only_its_own_files(package):
     before = refreshed(package)
     edit_unseen(package.root / "specs/city.yaml", "lower", "upper")
     changed = {name for name, text in refreshed(package).items() if text != before[name]}
-    assert changed == {MODEL, "fingerprint.txt", ".bloomery-files.json"}
+    assert changed == {MODEL, "fingerprint.txt", ".bloomery-files.json", ".bloomery-parts.json"}
+
+
+def test_an_edit_lowers_only_its_own_entity(package, monkeypatch):
+    (package.root / "specs/town.yaml").write_text(SPECS.replace("cit", "town"))
+    refreshed(package)
+    lowered, lower = [], project.lower_entity
+    monkeypatch.setattr(
+        project, "lower_entity", lambda layout: lowered.append(layout.entity.name) or lower(layout)
+    )
+    edit_unseen(package.root / "specs/city.yaml", "lower", "upper")
+    refreshed(package)
+    assert lowered == ["city"]
+
+
+def edited_samples():
+    """Each differs from the one before it in two places: one edit is undone, and another made."""
+    yield from (edited(*edit) for edit, _ in EDITS.values())
+    yield from (as_text(mutated(seed)) for seed in range(40))
+
+
+def test_a_package_that_follows_many_edits_equals_a_fresh_one(package):
+    compared = 0
+    for text in edited_samples():
+        (package.root / "specs/city.yaml").write_text(text)
+        with suppress(BloomeryError):
+            assert_fresh(package)
+            compared += 1
+    assert compared > len(EDITS)
+
+
+def test_an_entity_follows_edits_outside_its_own_spec(package):
+    specs = package.root / "specs"
+    (specs / "city.yaml").write_text(SPECS.replace("cities", "silver.towny"))
+    assert "source(" in assert_fresh(package)[MODEL]
+    (specs / "town.yaml").write_text(SPECS.replace("cit", "town"))
+    assert "ref('bloomery', 'towny')" in assert_fresh(package)[MODEL]
+    link = "{name: twin, from: towny, to: city, via: {name: name}, cardinality: many_to_one}"
+    (specs / "links.yaml").write_text(f"spec_version: 1\nentities: {{}}\nrelationships: [{link}]")
+    assert "tests/silver/city/city__twin_unique.sql" in assert_fresh(package)
+    (specs / "city.yaml").rename(specs / "moved.yaml")
+    assert "from specs/moved.yaml" in assert_fresh(package)[MODEL]
+
+
+def assert_fresh(package):
+    held, found = refreshed(package), folder.read_folder(package.root)
+    fresh = artifacts_of(found.build_ir(), "dbt", "duckdb", found.naming())
+    generated = {path: text for path, text in held.items() if not path.startswith(".bloomery")}
+    assert generated == {artifact.path: artifact.content for artifact in fresh}
+    return held
+
+
+def test_a_registered_transform_is_never_taken_from_another_process(package, monkeypatch):
+    (package.root / "specs/city.yaml").write_text(SPECS.replace("lower", "tidy"))
+    for function in ("LOWER", "UPPER"):
+        builder = partial(exp.func, function)
+        spec = TransformSpec("tidy", 0, (), (type(STRING),), lambda of, _: of, builder)
+        monkeypatch.setitem(registered, "tidy", spec)
+        monkeypatch.setattr(folder, "_THIS_PROCESS", function)
+        assert f"{function}(" in refreshed(package)[MODEL]
 
 
 def test_another_engine_or_target_gets_its_own_package(package):
@@ -90,8 +160,9 @@ def test_a_change_of_a_step_or_of_the_product_compiles_again(package, compiles, 
     (package.root / "steps").mkdir()
     (package.root / "steps/helpers.py").write_text("RATE = 1")
     refreshed(package)
-    monkeypatch.setattr(folder, "_product_digest", lambda: "another release")
-    refreshed(package)
+    monkeypatch.setattr(folder, "_code_digest", lambda: "another release")
+    monkeypatch.setattr(Node, "_header", lambda *_: "-- another release\n")
+    assert refreshed(package)[MODEL].startswith("-- another release")
     assert len(compiles) == 3
 
 
@@ -102,10 +173,11 @@ def test_a_change_of_a_step_or_of_the_product_compiles_again(package, compiles, 
         lambda state: (state / "dbt" / MODEL).unlink(),
         lambda state: (state / "dbt/models/silver/stray.sql").write_text("select 1"),
         lambda state: (state / "dbt/.bloomery-files.json").write_text("{"),
+        lambda state: (state / "dbt/.bloomery-parts.json").write_text("{"),
         lambda state: (state / "dbt.stamp").write_bytes(b"\xff\x00"),
         lambda state: (state / "dbt").rename(state / "elsewhere"),
     ],
-    ids=["edited", "missing", "stray", "ledger", "stamp", "gone"],
+    ids=["edited", "missing", "stray", "ledger", "index", "stamp", "gone"],
 )
 def test_a_damaged_package_is_mended(package, damage):
     whole = refreshed(package)

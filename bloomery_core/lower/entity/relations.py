@@ -1,6 +1,6 @@
 """An entity's relations: its rows are judged once, checked, and only then published."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from sqlglot import exp
 
@@ -8,7 +8,7 @@ from bloomery_core import types
 from bloomery_core.ir.entities import INGESTED_AT, Mapping
 from bloomery_core.ir.node import Disposition
 from bloomery_core.lower import sql, statements
-from bloomery_core.lower.blueprint import Column, Relation, Replay, Stored, Upserted
+from bloomery_core.lower.blueprint import Column, Lowered, Relation, Stored, Upserted
 from bloomery_core.lower.entity import ledger
 from bloomery_core.lower.entity.checks import host_checks, staged_gate
 from bloomery_core.lower.entity.history import BOUNDS, ObservedHistory, dated_versions
@@ -33,21 +33,15 @@ from bloomery_core.lower.mapping.reading import Reading, read_source
 UNKNOWN_MEMBER = "__unknown__"
 
 
-@dataclass(frozen=True)
-class LoweredEntity:
-    relations: tuple[Relation, ...]
-    replay: Replay | None = None
-
-
-def lower_entity(layout: Layout) -> LoweredEntity:
+def lower_entity(layout: Layout) -> Lowered:
     gate = None if layout.has_ledger else staged_gate(layout)
     judged = _ledger(layout) if layout.has_ledger else _staged(layout, gate)
     published, *snapshots = _published(layout, gate)
     if not layout.has_rejects:
-        return LoweredEntity((judged, *snapshots, published))
+        return Lowered((judged, *snapshots, published))
     reject = reject_table(layout)
     again = replay(layout, judged, published, reject) if layout.has_ledger else None
-    return LoweredEntity((judged, *snapshots, published, reject), again)
+    return Lowered((judged, *snapshots, published, reject), again)
 
 
 def _staged(layout: Layout, gate: exp.Query | None) -> Relation:
