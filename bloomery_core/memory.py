@@ -1,20 +1,24 @@
-"""Keeps the cycle collector out of the way of work that only builds."""
+"""Keeps the cycle collector out of the way of work that mostly builds."""
 
 import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+_OBJECTS_BETWEEN_COLLECTIONS = 1_000_000
+
 
 @contextmanager
 def collection_paused() -> Iterator[None]:
-    """Searching a growing heap for garbage that is not there doubles a large compile's time."""
-    was_enabled = gc.isenabled()
-    gc.disable()
+    """At the usual rate, searching for garbage doubles a large compile's time.
+
+    The pause does end now and then: SQL trees are cycles, and would otherwise all stay in memory.
+    """
+    thresholds = gc.get_threshold()
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     try:
         yield
     finally:
-        if was_enabled:
-            gc.enable()
+        gc.set_threshold(*thresholds)
 
 
 @contextmanager

@@ -1,6 +1,5 @@
 """Runs inside each dbt command, so that dbt parses a package that matches the specs."""
 
-import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -18,6 +17,7 @@ from dbt_common.events.types import Note
 from dbt_common.exceptions import DbtRuntimeError
 
 from bloomery_core.errors import BloomeryError, batch
+from bloomery_core.memory import collection_paused
 from bloomery_dbt import PACKAGE_NAME, host_project
 from bloomery_dbt.package_folder import PackageFolder
 
@@ -46,7 +46,7 @@ def _parsing_watched(package: PackageFolder, generated: tuple[str, ...]) -> Iter
     original, parse = vars(ManifestLoader)["get_full_manifest"], ManifestLoader.get_full_manifest
 
     def parse_current(config: RuntimeConfig, **options: Any) -> Manifest:
-        with _reported(package.root), package.locked(), _collecting_rarely():
+        with _reported(package.root), package.locked(), collection_paused():
             # Another command may have come between, and `dbt retry` switches to its own target.
             if _state(package, config) != generated:
                 _refresh(package, config)
@@ -68,20 +68,6 @@ def _parsing_watched(package: PackageFolder, generated: tuple[str, ...]) -> Iter
         yield
     finally:
         ManifestLoader.get_full_manifest = original  # type: ignore[method-assign]
-
-
-@contextmanager
-def _collecting_rarely() -> Iterator[None]:
-    """At the default rate, looking for garbage takes a third of a large project's warm parse.
-
-    A cold parse makes too much garbage to pause the collector altogether.
-    """
-    thresholds = gc.get_threshold()
-    gc.set_threshold(100_000)
-    try:
-        yield
-    finally:
-        gc.set_threshold(*thresholds)
 
 
 def _check_engine(config: Any) -> None:

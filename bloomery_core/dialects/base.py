@@ -23,6 +23,8 @@ class Embedding:
 
     def __init__(self, dialect: "Dialect") -> None:
         self.dialect = dialect
+        self.printed_names: dict[str, str] = {}
+        """The printer's memory of `identifier`: most of a query is the same few names."""
 
     def relation(self, source: Input) -> str:
         match source:

@@ -47,7 +47,7 @@ class Printer(Generator):
 
     def operation(self, node: exp.Expr) -> str:
         args: Sequence[exp.Expr] = node.expressions
-        match node.name:
+        match name := node.args["this"]:
             case "run_time":
                 return self.embedding.run_time()
             case "run_id":
@@ -62,9 +62,9 @@ class Printer(Generator):
                 return self._bound(_BOUND, self.sql(args[0]), self.sql(args[1]))
             case "cast" if node.args["result"] == UNKNOWN:
                 return self._operand(args[0], self.sql(args[0]))
-        spelling = self.engine.operations.get(node.name)
+        spelling = self.engine.operations.get(name)
         if spelling is None:
-            raise InvariantViolated(f"{self.engine.name} has no spelling for '{node.name}'")
+            raise InvariantViolated(f"{self.engine.name} has no spelling for '{name}'")
         if callable(spelling):
             spelt = spelling(Use(args, node.args["operands"], node.args["result"]))
             spelling, args = (spelt, args) if isinstance(spelt, str) else spelt
@@ -82,10 +82,8 @@ class Printer(Generator):
             if hole == "type":
                 result += self.engine.physical_type(node.args["result"])
             elif hole:
-                line = result.rpartition("\n")[2]
                 text = self._hole(hole, is_delimited, args, texts)
-                result = result.rstrip(" ") if text.startswith("\n") else result
-                result += text.replace("\n", "\n" + " " * (len(line) - len(line.lstrip())))
+                result = _continued(result, text) if "\n" in text else result + text
         for place, value in long.items():
             result = self._bound(texts[place], value, result)
         return result
@@ -136,15 +134,23 @@ class Printer(Generator):
         return text.replace("\n", self.SENTINEL_LINE_BREAK)
 
     def name(self, node: exp.Expr) -> str:
-        return self.user_text(self.embedding.identifier(node.this))
+        name, printed = node.args["this"], self.embedding.printed_names
+        if name not in printed:
+            printed[name] = self.user_text(self.embedding.identifier(name))
+        return printed[name]
 
     def column(self, node: exp.Column) -> str:
         """Columns are many, so skip the stock search for a schema and a catalog: ours have none."""
-        name, table = self.sql(node.this), node.args.get("table")
-        return f"{self.sql(table)}.{name}" if table else name
+        name, table = node.args["this"], node.args.get("table")
+        text = self.name(name) if type(name) is exp.Identifier else "*"
+        return f"{self.name(table)}.{text}" if table else text
+
+    def alias(self, node: exp.Alias) -> str:
+        return f"{self.sql(node.args['this'])} AS {self.name(node.args['alias'])}"
 
     def constant(self, node: exp.Expr) -> str:
-        return self.user_text(self.embedding.string(node.name)) if node.is_string else node.name
+        text = str(node.args["this"])
+        return self.user_text(self.embedding.string(text)) if node.args["is_string"] else text
 
     def relation(self, node: exp.Table) -> str:
         source = input_of(node)
@@ -161,6 +167,13 @@ class Printer(Generator):
         text = Generator.select_sql(self, node)
         is_fenced = self.engine.fence and node.meta.get("is_fenced")
         return f"{text}\n{self.engine.fence}" if is_fenced else text
+
+
+def _continued(start: str, lines: str) -> str:
+    """`lines` after `start`, indented as its last line is."""
+    last = start.rpartition("\n")[2]
+    indented = lines.replace("\n", "\n" + " " * (len(last) - len(last.lstrip())))
+    return (start.rstrip(" ") if lines.startswith("\n") else start) + indented
 
 
 def _is_duckdb_only(node: exp.Expr) -> bool:
@@ -201,6 +214,6 @@ def printer_for(dialect: str, *, is_ours: bool = True) -> type[Printer]:
         exp.Not: Printer.negation,
     }
     if is_ours:
-        nodes |= {exp.Select: Printer.query, exp.Column: Printer.column}
+        nodes |= {exp.Select: Printer.query, exp.Column: Printer.column, exp.Alias: Printer.alias}
     members = {"TRANSFORMS": stock.TRANSFORMS | nodes, "stock": stock}
     return type("Printer", (Printer, stock), members)

@@ -13,7 +13,7 @@ from bloomery.cli.common import (
     say,
 )
 from bloomery.hosts import declared_engine, host_of
-from bloomery_core.memory import collection_paused
+from bloomery_core.memory import kept_from_collection
 
 
 @click.command()
@@ -35,7 +35,7 @@ from bloomery_core.memory import collection_paused
 )
 @click.option("--check", is_flag=True, help="Write nothing; fail if --out is not up to date.")
 @catalog_option
-@collection_paused()
+@kept_from_collection()
 def command(
     path: Path | None,
     target: str | None,
