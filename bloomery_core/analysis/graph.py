@@ -119,9 +119,13 @@ def field_node(entity: str, name: str) -> Node:
     return Node(NodeKind.ENTITY_FIELD, f"{entity}.{name}")
 
 
-def rows_node(table: str) -> Node:
-    """Which rows an entity or `mart.<name>` has. Only changes know it, not lineage."""
-    return Node(NodeKind.ENTITY_FIELD, table)
+def rows_node(entity: str) -> Node:
+    """Which rows an entity has. Only changes know it, not lineage."""
+    return Node(NodeKind.ENTITY_FIELD, entity)
+
+
+def mart_rows_node(mart: str) -> Node:
+    return rows_node(mart_node(mart).name)
 
 
 def canonical_node(name: str, stable_id: str | None = None) -> Node:

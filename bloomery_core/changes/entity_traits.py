@@ -5,7 +5,7 @@ from functools import partial
 
 from bloomery_core.analysis.graph import field_node, rows_node
 from bloomery_core.changes import traits
-from bloomery_core.changes.flow import judged_by, parent_of
+from bloomery_core.changes.rules import fires_when, rules_of
 from bloomery_core.changes.spelling import Speller, duration
 from bloomery_core.changes.traits import (
     COMPUTATION,
@@ -22,7 +22,7 @@ from bloomery_core.changes.traits import (
     Trait,
     Verdict,
     by_name,
-    part,
+    optional,
 )
 from bloomery_core.ir.cross_checks import ReconcileSide
 from bloomery_core.ir.entities import Entity, Field, FieldMapping, Mapping, Rule
@@ -36,8 +36,8 @@ _REDEFINED = (ChangeClass.RESTATING, Effect.READERS)
 _RECOMPUTED = (ChangeClass.RESTATING, Effect.ROWS)
 _FILLED = (ChangeClass.ADDITIVE, Effect.LEDGER)
 _DEMANDED = (ChangeClass.BREAKING, Effect.LEDGER)
-_UNIT = part(_REDEFINED, added=HARMLESS, removed=HARMLESS)
-_VALUE = part(_REREAD, added=_FILLED, removed=_DEMANDED)
+_UNIT = optional(_REDEFINED, added=HARMLESS, removed=HARMLESS)
+_VALUE = optional(_REREAD, added=_FILLED, removed=_DEMANDED)
 
 
 def entity_subjects(entity: Entity, ir: ProjectIR, speller: Speller) -> Iterator[Subject]:
@@ -56,11 +56,6 @@ def entity_subjects(entity: Entity, ir: ProjectIR, speller: Speller) -> Iterator
     for rule in rules_of(entity):
         if not rule.is_implicit or rule.kind == "assert":
             yield rule_subject(entity, rule, ir, speller)
-
-
-def rules_of(entity: Entity) -> list[Rule]:
-    """One of each name, although each mapping has its own."""
-    return list({rule.name: rule for each in entity.mappings for rule in each.rules}.values())
 
 
 def _entity_traits(entity: Entity, speller: Speller) -> Iterator[Trait]:
@@ -90,7 +85,7 @@ def _entity_traits(entity: Entity, speller: Speller) -> Iterator[Trait]:
     sources = tuple(
         f"ref({m.source})" if m.source.is_ref else str(m.source) for m in entity.mappings
     )
-    yield Trait("source", sources or None, Facet.INPUTS, part(_REREAD))
+    yield Trait("source", sources or None, Facet.INPUTS, optional(_REREAD))
     yield reading("each", Facet.GRAIN, READING, lambda m: str(m.each or ""))
     yield reading(
         "exclude", Facet.FILTER, READING, lambda m: " or ".join(map(speller.term, m.exclude))
@@ -145,7 +140,7 @@ def field_subject(entity: Entity, field: Field, ir: ProjectIR, speller: Speller)
         Trait("recipe", filled(lambda each: each.recipe), Facet.BODY, COMPUTATION),
         Trait("macros", filled(lambda each: _macros(each.value)), Facet.RUNTIME, READING),
         Trait("direct", filled(lambda each: value(each.direct)), Facet.QUALITY, _VALUE),
-        Trait("canonical", canonical, Facet.INPUTS, part(_REDEFINED)),
+        Trait("canonical", canonical, Facet.INPUTS, optional(_REDEFINED)),
         Trait("determines", tuple(map(names, field.determines)) or None, Facet.QUALITY, LABEL),
         Trait("mapped currency", filled(lambda each: each.currency), Facet.UNIT, _UNIT),
         Trait("classification", field.classification, Facet.METADATA, LABEL),
@@ -173,15 +168,6 @@ def rule_subject(entity: Entity, rule: Rule, ir: ProjectIR, speller: Speller) ->
             entity, lambda m: next((of(r) for r in m.rules if r.name == rule.name), None)
         )
 
-    def condition(each: Rule) -> str:
-        if each.violation:
-            return speller.term(each.violation, names)
-        if each.relationship:
-            keys = ", ".join(map(names, judged_by(entity, each, ir)))
-            return f"no {parent_of(entity, each, ir)} has this {keys}"
-        fault = "repeats" if each.kind == "unique" else "does not convert"
-        return f"{names(each.field or '')} {fault}"
-
     def repair(each: Rule) -> str | None:
         mended = each.repair
         return f"{speller.term(mended, names)} with {_macros(mended)}" if mended else None
@@ -189,12 +175,13 @@ def rule_subject(entity: Entity, rule: Rule, ir: ProjectIR, speller: Speller) ->
     # Rules that depend on other rows are judged again on each build.
     verdict = HARMLESS if rule.kind == "assert" else _RECOMPUTED if rule.spans_rows else _REREAD
     policy = traits.always(verdict)
+    condition = judged(lambda each: fires_when(entity, each, ir, speller))
     disposition = judged(lambda each: each.disposition.value)
     return Subject(
         "quality",
         speller.rule(entity.name, rule),
         by_name(
-            Trait("fires when", judged(condition), Facet.QUALITY, policy),
+            Trait("fires when", condition, Facet.QUALITY, policy),
             Trait("on_fail", disposition, Facet.QUALITY, policy),
             Trait("repair", judged(repair), Facet.QUALITY, policy),
         ),

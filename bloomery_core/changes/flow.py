@@ -6,19 +6,31 @@ from typing import TypeVar
 
 from bloomery_core.analysis import graph
 from bloomery_core.analysis.columns import column_edges, own_columns_read, own_relations
-from bloomery_core.analysis.graph import Edge, Graph, Node, field_node, mart_node, rows_node
-from bloomery_core.ir.entities import Entity, Mapping, Rule
-from bloomery_core.ir.marts import Aggregate, Flattened, Mart
+from bloomery_core.analysis.graph import (
+    Edge,
+    Graph,
+    Node,
+    field_node,
+    mart_node,
+    mart_rows_node,
+    rows_node,
+)
+from bloomery_core.changes.rules import can_fire, judged_by, parent_fields, parent_of, rules_of
+from bloomery_core.ir.entities import Entity
+from bloomery_core.ir.marts import Aggregate, Flattened, Mart, QualityFlagged
 from bloomery_core.ir.node import Disposition
 from bloomery_core.ir.project import ProjectIR
-from bloomery_core.ir.terms import Call, names_in, paths_in, walk
-from bloomery_core.typecheck.operations import can_fail
+from bloomery_core.ir.quality_metrics import QUALITY_MART
+from bloomery_core.ir.terms import Call, paths_in, walk
 
 REFERENTIAL = "referential"
 """The label of an edge that needs no backfill, because each build judges such rules again."""
 
+_FLAGGING = (Disposition.FLAG, Disposition.UNKNOWN_MEMBER)
+
 Item = TypeVar("Item")
 _Feeds = Iterator[tuple[Iterable[Node], Node]]
+"""Nodes, each time with one that they all feed."""
 
 
 class Flow:
@@ -48,29 +60,34 @@ class Flow:
             *(feed for mart in ir.marts for feed in self._mart_feeds(mart)),
             *self._metric_feeds(),
         )
-        return Graph.of(
-            [
-                *column_edges(ir),
-                *(Edge(source, fed, "") for sources, fed in feeds for source in sources),
-                *(
-                    Edge(
-                        rows_node(parent_of(entity, rule, ir)), rows_node(entity.name), REFERENTIAL
-                    )
-                    for entity in ir.entities
-                    for mapping in entity.mappings
-                    for rule in mapping.rules
-                    if rule.relationship
-                ),
-            ]
+        edges = (Edge(source, fed, "") for sources, fed in feeds for source in sources)
+        lookups = (edge for entity in ir.entities for edge in self._lookups(entity))
+        return Graph.of([*column_edges(ir), *edges, *lookups])
+
+    def _lookups(self, entity: Entity) -> Iterator[Edge]:
+        for rule in (each for each in rules_of(entity) if each.relationship):
+            parent = parent_of(entity, rule, self.ir)
+            for name in parent_fields(entity, rule, self.ir).values():
+                yield Edge(field_node(parent, name), rows_node(entity.name), REFERENTIAL)
+
+    def _judged(self, entity: Entity, *dispositions: Disposition) -> list[Node]:
+        """The fields that decide whether a row meets one of `dispositions`."""
+        names = (
+            name
+            for mapping in entity.mappings
+            for rule in mapping.rules
+            if rule.disposition in dispositions and can_fire(rule, mapping)
+            for name in judged_by(entity, rule, self.ir)
         )
+        return _fields(entity, names)
 
     def _entity_feeds(self, entity: Entity) -> _Feeds:
         rows = rows_node(entity.name)
-        deciding = [*entity.version_key, *(entity.dedupe.order if entity.dedupe else ())]
+        yield _fields(entity, entity.version_key), rows
+        yield _fields(entity, entity.dedupe.order if entity.dedupe else ()), rows
+        yield self._judged(entity, Disposition.QUARANTINE), rows
+        yield [rows, *self._judged(entity, *_FLAGGING)], mart_rows_node(QUALITY_MART.name)
         for mapping in entity.mappings:
-            for rule in mapping.rules:
-                if rule.disposition == Disposition.QUARANTINE and can_fire(rule, mapping):
-                    deciding += judged_by(entity, rule, self.ir)
             paths = [path for term in mapping.exclude for path in paths_in(term)]
             paths += [*filter(None, [mapping.each]), *(path for _, path in mapping.ingestion)]
             yield own_columns_read(mapping, paths, self._own), rows
@@ -79,10 +96,6 @@ class Flow:
                     isinstance(each, Call) and each.op == "fx_rate" for each in walk(filled.value)
                 ):
                     yield [graph.RATES], field_node(entity.name, filled.field)
-        yield (
-            (field_node(entity.name, name) for name in deciding if name in entity.field_named),
-            rows,
-        )
         for field in entity.fields:
             yield [rows], field_node(entity.name, field.name)
             if canonical := self.ir.canonical_named.get(field.canonical or ""):
@@ -90,7 +103,7 @@ class Flow:
                 yield [field_node(entity.name, field.name)], linked
 
     def _mart_feeds(self, mart: Mart) -> _Feeds:
-        rows = rows_node(mart_node(mart.name).name)
+        rows = mart_rows_node(mart.name)
         yield [rows_node(mart.base)], rows
         joined_by: dict[str, list[Node]] = {"": []}
         entities = {"": mart.base}
@@ -107,6 +120,8 @@ class Flow:
             elif isinstance(column.origin, Aggregate):
                 for step in mart.summaries[column.origin.summary].path:
                     yield _join_fields(step.child, step.parent, step.on), node
+            elif isinstance(column.origin, QualityFlagged):
+                yield self._judged(self.ir.entity_named[mart.base], *_FLAGGING), node
 
     def _metric_feeds(self) -> _Feeds:
         ir = self.ir
@@ -115,31 +130,17 @@ class Flow:
             needed = (ir.canonical_named[name] for name in metric.requires)
             yield (graph.canonical_node(each.name, each.id) for each in needed), nodes[metric.name]
             yield (nodes[name] for name in metric.requires_metrics), nodes[metric.name]
-            tables = [*(mart_node(each.name).name for each in metric.marts), metric.grain]
-            yield (rows_node(table) for table in tables if table), nodes[metric.name]
+            yield (mart_rows_node(each.name) for each in metric.marts), nodes[metric.name]
+            if metric.grain:
+                yield [rows_node(metric.grain)], nodes[metric.name]
         for exposure in ir.exposures:
             shown = [*(nodes[name] for name in exposure.metrics), *map(mart_node, exposure.marts)]
-            yield shown, graph.exposure_node(exposure.name)
+            yield [*shown, *map(mart_rows_node, exposure.marts)], graph.exposure_node(exposure.name)
 
 
-def parent_of(entity: Entity, rule: Rule, ir: ProjectIR) -> str:
-    link = ir.relationship_named[rule.relationship or ""]
-    return link.to_entity if link.from_entity == entity.name else link.from_entity
-
-
-def judged_by(entity: Entity, rule: Rule, ir: ProjectIR) -> tuple[str, ...]:
-    """The fields that a rule reads."""
-    if rule.relationship:
-        link = ir.relationship_named[rule.relationship]
-        return tuple(
-            ours if link.from_entity == entity.name else theirs for ours, theirs in link.via
-        )
-    return (rule.field,) if rule.field else names_in(rule.violation) if rule.violation else ()
-
-
-def can_fire(rule: Rule, mapping: Mapping) -> bool:
-    filled = mapping.field_named.get(rule.field or "")
-    return rule.kind != "coercible" or bool(filled and can_fail(filled.value))
+def _fields(entity: Entity, names: Iterable[str]) -> list[Node]:
+    """Ingestion columns are no fields, and have no node."""
+    return [field_node(entity.name, name) for name in names if name in entity.field_named]
 
 
 def _join_fields(near: str, far: str, on: tuple[tuple[str, str], ...]) -> list[Node]:

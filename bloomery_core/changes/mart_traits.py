@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from bloomery_core.analysis.graph import column_node, mart_node, metric_node, rows_node
+from bloomery_core.analysis.graph import column_node, mart_node, mart_rows_node, metric_node
 from bloomery_core.changes import traits
 from bloomery_core.changes.spelling import Speller
 from bloomery_core.changes.traits import (
@@ -19,14 +19,14 @@ from bloomery_core.changes.traits import (
     Trait,
     Verdict,
     by_name,
-    part,
+    optional,
 )
 from bloomery_core.ir.marts import Aggregate, Bucket, Flattened, Hop, Mart, MartAssert, MartColumn
 from bloomery_core.ir.metrics import Formula, Measure, Metric, Ratio, Reach, Rollup, StartOf
 from bloomery_core.ir.project import ProjectIR
 from bloomery_core.types import LogicalType
 
-_PART = part((ChangeClass.RESTATING, Effect.ROWS))
+_JOIN = optional((ChangeClass.RESTATING, Effect.ROWS))
 
 
 @dataclass(frozen=True)
@@ -44,13 +44,13 @@ def mart_subject(mart: Mart, speller: Speller) -> Subject:
 
 
 def _mart_traits(mart: Mart, speller: Speller) -> Iterator[Trait]:
-    names, rows = speller.columns(mart), rows_node(mart_node(mart.name).name)
+    names, rows = speller.columns(mart), mart_rows_node(mart.name)
     yield Trait("base", mart.base, Facet.GRAIN, SHAPE, rows)
     yield Trait(
         "reading", "current" if mart.reads_current else None, Facet.GRAIN, COMPUTATION, rows
     )
     for hop in mart.hops:
-        yield Trait(f"join {hop.prefix}", _join(mart, hop, speller), Facet.INPUTS, _PART, rows)
+        yield Trait(f"join {hop.prefix}", _join(mart, hop, speller), Facet.INPUTS, _JOIN, rows)
     for column in mart.columns:
         name = names(column.name)
         value = _Column(column_origin(mart, column, speller), column.type)
@@ -142,7 +142,7 @@ def metric_subject(metric: Metric, ir: ProjectIR, speller: Speller) -> Subject:
     needed += [speller.name("metric", each) for each in metric.requires_metrics]
     found = by_name(
         *_definition_traits(metric, ir, speller),
-        Trait("grain", metric.grain, Facet.GRAIN, part(traits.REMOVED, HARMLESS, HARMLESS)),
+        Trait("grain", metric.grain, Facet.GRAIN, optional(traits.REMOVED, HARMLESS, HARMLESS)),
         Trait("additivity", metric.additivity, Facet.ADDITIVITY, MEANING),
         Trait("requires", tuple(sorted(needed)) or None, Facet.INPUTS, LABEL),
         traits.id_trait(metric.id),

@@ -6,7 +6,8 @@ from datetime import date
 from decimal import Decimal
 
 from bloomery_core.changes.differences import Comparison
-from bloomery_core.changes.flow import can_fire, closure, judged_by, parent_of
+from bloomery_core.changes.flow import closure
+from bloomery_core.changes.rules import can_fire, fires_when, judged_by, parent_of
 from bloomery_core.changes.spelling import unwidened
 from bloomery_core.ir.entities import Entity, Mapping, Rule
 from bloomery_core.ir.node import Disposition
@@ -63,12 +64,12 @@ def _parents_first(parents: dict[str, set[str]]) -> Iterator[str]:
 
 
 def _frees_rows(old: Entity, new: Entity, edited: set[str], comparison: Comparison) -> bool:
-    now = {mapping.source: mapping for mapping in new.mappings}
+    ir, now = comparison.new, {mapping.source: mapping for mapping in new.mappings}
     before, after = comparison.spellers
     renamed = before.fields(old.name)
 
     def still_refuses(was: Rule, rule: Rule, changed: set[str]) -> bool:
-        judged = judged_by(new, rule, comparison.new)
+        judged = judged_by(new, rule, ir)
         if (
             rule.kind != was.kind
             or rule.disposition not in _KEEP_OUT
@@ -82,10 +83,13 @@ def _frees_rows(old: Entity, new: Entity, edited: set[str], comparison: Comparis
         )
         if rule.repair and repairs[0] != repairs[1]:
             return False
-        if not (was.violation and rule.violation):
+        if fires_when(old, was, comparison.old, before) == fires_when(new, rule, ir, after):
             return True
-        is_same = before.term(was.violation, renamed) == after.term(rule.violation)
-        return is_same or _is_stricter(rule.kind, rule.violation, was.violation)
+        return bool(
+            was.violation
+            and rule.violation
+            and _is_stricter(rule.kind, rule.violation, was.violation)
+        )
 
     for mapping in old.mappings:
         # Rejects are replayed by the mapping of the source that they came from.

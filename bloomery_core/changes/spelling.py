@@ -9,6 +9,7 @@ from bloomery_core import types
 from bloomery_core.ir.entities import Rule
 from bloomery_core.ir.macros import MacroCall
 from bloomery_core.ir.marts import Flattened, Mart
+from bloomery_core.ir.node import Partition
 from bloomery_core.ir.terms import Call, Const, Read, Ref, Term
 from bloomery_core.types import DecimalType, LogicalType
 
@@ -146,3 +147,7 @@ class Speller:
 def duration(length: timedelta) -> str:
     hours = length // timedelta(hours=1)
     return f"{hours}h" if hours % 24 else f"{hours // 24}d"
+
+
+def partition(part: Partition, names: Callable[[str], str]) -> str:
+    return f"{part.transform}({names(part.column)})" if part.transform else names(part.column)

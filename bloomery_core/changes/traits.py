@@ -6,7 +6,7 @@ from enum import IntEnum, StrEnum
 from typing import Any
 
 from bloomery_core.analysis.graph import Node
-from bloomery_core.changes.spelling import holds_all
+from bloomery_core.changes.spelling import holds_all, partition
 from bloomery_core.ir.node import Metadata, Partition
 from bloomery_core.types import LogicalType
 
@@ -64,7 +64,8 @@ def always(verdict: Verdict) -> Policy:
     return lambda old, new: verdict
 
 
-def part(changed: Verdict, added: Verdict = ADDED, removed: Verdict = REMOVED) -> Policy:
+def optional(changed: Verdict, added: Verdict = ADDED, removed: Verdict = REMOVED) -> Policy:
+    """For a trait that a subject may also gain or lose."""
     return lambda old, new: added if old is None else removed if new is None else changed
 
 
@@ -145,12 +146,9 @@ def grants_trait(metadata: Metadata) -> Trait:
 
 
 def id_trait(stable_id: str | None) -> Trait:
-    return Trait("id", stable_id, Facet.METADATA, part(REMOVED, added=HARMLESS))
+    return Trait("id", stable_id, Facet.METADATA, optional(REMOVED, added=HARMLESS))
 
 
 def partition_trait(partitions: Iterable[Partition], names: Callable[[str], str]) -> Trait:
-    spelled = tuple(
-        f"{each.transform}({names(each.column)})" if each.transform else names(each.column)
-        for each in partitions
-    )
+    spelled = tuple(partition(each, names) for each in partitions)
     return Trait("partition_by", spelled or None, Facet.STORAGE, LABEL)

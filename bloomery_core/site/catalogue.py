@@ -16,9 +16,9 @@ from bloomery_core.analysis.graph import (
     mart_node,
     metric_node,
 )
-from bloomery_core.changes.entity_traits import rule_subject, rules_of
-from bloomery_core.changes.flow import judged_by
+from bloomery_core.changes.entity_traits import rule_subject
 from bloomery_core.changes.mart_traits import column_origin
+from bloomery_core.changes.rules import judged_by, rules_of
 from bloomery_core.changes.spelling import Speller
 from bloomery_core.changes.subjects import subjects_of
 from bloomery_core.changes.traits import Subject

@@ -2,7 +2,7 @@ import pytest
 
 from bloomery import BackfillScope, ChangeClass, build_project_ir, load_project, plan
 from bloomery.errors import ContractViolation, RenameTargetMissing
-from tests.analysis.edits import EDITS, IN_SET, NOTE, RENAME_NOTE
+from tests.analysis.edits import EDITS, IN_SET, NOTE, ORDER, RENAME_NOTE
 from tests.analysis.shop import SHOP, shop_ir
 
 
@@ -166,3 +166,55 @@ def test_a_field_that_a_metric_reads_cannot_go_or_shrink(edit, message):
 def test_a_field_can_go_once_its_metric_has_let_go_of_it():
     found = plan(shop_ir(*NO_FILTER), shop_ir(*NO_FILTER, *NO_REGION))
     assert [each.subject for each in found.breaking] == ["mart:orders", "field:region"]
+
+
+UNIQUE_NOTE = (NOTE, "      note: {type: string, quality: [{rule: unique, on_fail: quarantine}]}\n")
+
+
+@pytest.mark.parametrize("before", ["", "partition_by: [months(placed)]"])
+def test_a_new_partition_restates_a_rule_that_looks_for_repeats_within_it(before):
+    old, new = (
+        shop_ir(*UNIQUE_NOTE, ORDER, f"{ORDER}    {partitioning}\n")
+        for partitioning in (before, "partition_by: [days(placed)]")
+    )
+    found = plan(old, new)
+    assert classes(found) == ["additive entity:order", "restating quality:note_unique"]
+    assert list(found.downstream_impact) == ALL_METRICS.split()
+    assert found.replay_scope.entities == ("order", "line")
+
+
+SPARE_ID = (
+    *(NOTE, f"{NOTE}      spare_id: {{type: int, expr: order_id}}\n"),
+    "relationships:\n",
+    "relationships:\n  - {name: known, from: line, to: order, via: {order_id: spare_id}, "
+    "cardinality: many_to_one}\n",
+    *("referential, via: line_order", "referential, via: known"),
+)
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        ("{order_id: spare_id}", "{order_id: customer_id}"),
+        ("int, expr: order_id", "int, expr: customer_id"),
+    ],
+)
+def test_an_edit_to_what_orphans_are_looked_up_in_reaches_the_child(edit):
+    found = plan(shop_ir(*SPARE_ID), shop_ir(*SPARE_ID, *edit))
+    assert list(found.downstream_impact) == LINE_METRICS.split()
+
+
+FLAGGED_NOTE = (
+    *(NOTE, "      note: {type: string, quality: [{rule: length, max: 9, on_fail: flag}]}\n"),
+    *("c_region, op: eq, values: [north]", "has_quality_flags, op: eq, values: [false]"),
+    "exposures:\n",
+    "exposures:\n  health: {kind: dashboard, owner: data, depends_on: {marts: [data_quality]}}\n"
+    "  pager: {kind: application, owner: data, depends_on: {metrics: [quality_rows_failed]}}\n",
+)
+
+
+def test_an_edit_to_a_flagged_value_reaches_what_reads_the_flags():
+    trimmed = ("note: {type: string,", "note: {type: string, transform: [trim],")
+    found = plan(shop_ir(*FLAGGED_NOTE), shop_ir(*FLAGGED_NOTE, *trimmed))
+    assert found.downstream_impact == ("northern_orders",)
+    assert found.affected_exposures == ("crm_sync", "health", "pager")

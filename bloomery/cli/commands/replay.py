@@ -47,11 +47,11 @@ def command(entity: str | None, target: str | None) -> None:
 
 def _ancestry(ir: "ProjectIR", name: str) -> set[str]:
     """An entity and all that its referential rules reach. A child's is larger than its parent's."""
-    from bloomery_core.changes.flow import closure, parent_of
+    from bloomery_core.changes.flow import closure
+    from bloomery_core.changes.rules import parent_of, rules_of
 
     def parents(child: str) -> list[str]:
         entity = ir.entity_named[child]
-        rules = (rule for mapping in entity.mappings for rule in mapping.rules)
-        return [parent_of(entity, rule, ir) for rule in rules if rule.relationship]
+        return [parent_of(entity, rule, ir) for rule in rules_of(entity) if rule.relationship]
 
     return closure([name], parents)
