@@ -1,7 +1,6 @@
 """CSV and TSV. DuckDB reads the rows strictly; if it balks, a slower pass finds out why."""
 
 import csv
-import re
 import shutil
 from collections import deque
 from itertools import islice
@@ -9,13 +8,12 @@ from pathlib import Path
 
 import duckdb
 
-from bloomery.loading.layout import LONGEST_ROW, Layout, find_layout, is_value, read_rows
-from bloomery.loading.saved_file import SavedFile
+from bloomery.loading.layout import Layout, find_layout, read_rows
+from bloomery.loading.saved_file import LONGEST_ROW, SavedFile
 from bloomery.loading.scratch import Rows, Scratch
+from bloomery.loading.totals import drop_total
 from bloomery.tables import text
 from bloomery_core.types import STRING
-
-_TOTAL = re.compile(r"(grand )?totals?|totale|totaal|sum|summe|gesamt(summe)?|ergebnis", re.I)
 
 
 def read_delimited(file: SavedFile, scratch: Scratch) -> Rows:
@@ -27,10 +25,12 @@ def read_delimited(file: SavedFile, scratch: Scratch) -> Rows:
             table = scratch.keep(_select(layout, body), len(layout.names))
         except duckdb.InvalidInputException:
             _copy_body_row_by_row(file, layout, body)
-            table = scratch.keep(_select(layout, body), len(layout.names))
-    rows = Rows(table, [(name, STRING) for name in layout.names], digest, layout.header.first_line)
-    _drop_total(file, scratch, rows)
-    return rows
+            try:
+                table = scratch.keep(_select(layout, body), len(layout.names))
+            except duckdb.InvalidInputException as error:
+                raise file.row_too_long() from error
+    drop_total(file, scratch, table)
+    return Rows(table, [(name, STRING) for name in layout.names], digest, layout.header.first_line)
 
 
 def _select(layout: Layout, body: Path) -> str:
@@ -76,31 +76,3 @@ def _copy_body_row_by_row(file: SavedFile, layout: Layout, body: Path) -> None:
                 'close the quote; inside quotes, write a quote as ""',
                 skipped + error.args[0],
             ) from error
-
-
-def _drop_total(file: SavedFile, scratch: Scratch, rows: Rows) -> None:
-    """Left in, a spreadsheet's line of totals would double every sum."""
-    last = scratch.fetch(f"SELECT rowid, * FROM {rows.table} ORDER BY rowid DESC LIMIT 1")
-    if not last:
-        return
-    [(row_id, *cells)] = last
-    (_, label), *others = [(n, cell.strip()) for n, cell in enumerate(cells) if cell]
-    if not _TOTAL.fullmatch(label.rstrip(":")) or not all(is_value(cell) for _, cell in others):
-        return
-    if any(_is_sum(scratch, rows.table, f"c{position}", row_id) for position, _ in others):
-        scratch.fetch(f"DELETE FROM {rows.table} WHERE rowid = {row_id}")
-        file.notes.append(f"left out the last row, '{label}', which adds up those above it")
-    else:
-        file.notes.append(
-            f"kept the last row, '{label}'; if it is a total, delete it and --replace"
-        )
-
-
-def _is_sum(scratch: Scratch, table: str, column: str, row_id: int) -> bool:
-    """With either a point or a comma as the decimal mark."""
-    numbers = [
-        f"TRY_CAST(replace(regexp_replace({column}, '[^-0-9{mark}]', '', 'g'), ',', '.') AS DOUBLE)"
-        for mark in ".,"
-    ]
-    gaps = [f"abs(sum(if(rowid = {row_id}, -{number}, {number}))) < 0.01" for number in numbers]
-    return bool(scratch.fetch(f"SELECT {' OR '.join(gaps)} FROM {table}")[0][0])

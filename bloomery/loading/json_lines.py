@@ -7,12 +7,15 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from bloomery.loading.layout import LONGEST_ROW
-from bloomery.loading.saved_file import SavedFile
+import duckdb
+
+from bloomery.loading.saved_file import LONGEST_ROW, SavedFile
 from bloomery.loading.scratch import Rows, Scratch
 from bloomery.names import snake_case
 from bloomery.tables import text
 from bloomery_core.types import STRING
+
+_Record = dict[str, str | None]
 
 
 class _Number(str):
@@ -28,20 +31,23 @@ def read_json_lines(file: SavedFile, scratch: Scratch) -> Rows:
             for line, record in _records(file):
                 for key in record:
                     if key not in column_of_key:
-                        fresh = f"c{len(column_of_name)}"
-                        column_of_key[key] = column_of_name.setdefault(snake_case(key), fresh)
+                        name, fresh = snake_case(key) or key, f"c{len(column_of_name)}"
+                        column_of_key[key] = column_of_name.setdefault(name, fresh)
                 copy.write(_flat_row(file, line, record, column_of_key))
         if not column_of_name:
             raise file.refusal("the file is empty", "export it again, or leave it out")
-        table = scratch.keep(
+        select = (
             f"FROM read_ndjson({text(str(flat))}, maximum_object_size = {LONGEST_ROW}, "
-            f"columns = {dict.fromkeys(column_of_name.values(), 'VARCHAR')})",
-            len(column_of_name),
+            f"columns = {dict.fromkeys(column_of_name.values(), 'VARCHAR')})"
         )
+        try:
+            table = scratch.keep(select, len(column_of_name))
+        except duckdb.InvalidInputException as error:
+            raise file.row_too_long() from error
     return Rows(table, [(name, STRING) for name in column_of_name], digest)
 
 
-def _records(file: SavedFile) -> Iterator[tuple[int, dict[str, Any]]]:
+def _records(file: SavedFile) -> Iterator[tuple[int, _Record]]:
     decoder = json.JSONDecoder(
         parse_int=_Number, parse_float=_Number, parse_constant=str, object_pairs_hook=_object
     )
@@ -51,7 +57,10 @@ def _records(file: SavedFile) -> Iterator[tuple[int, dict[str, Any]]]:
             if not written.strip():
                 continue
             try:
-                record = decoder.decode(written)
+                found = decoder.decode(written)
+                if not isinstance(found, dict):
+                    raise file.refusal("this is not a JSON object", hint, line)
+                record = {key: _as_text(value) for key, value in found.items()}
             except json.JSONDecodeError as error:
                 problem = f"this is not JSON, from character {error.pos + 1}: {error.msg}"
                 raise file.refusal(problem, hint, line) from error
@@ -59,8 +68,6 @@ def _records(file: SavedFile) -> Iterator[tuple[int, dict[str, Any]]]:
                 raise file.refusal(f"the key {error} comes twice", "keep one", line) from error
             except RecursionError as error:
                 raise file.refusal("this is nested too deeply", "flatten it", line) from error
-            if not isinstance(record, dict):
-                raise file.refusal("this is not a JSON object", hint, line)
             yield line, record
 
 
@@ -72,11 +79,8 @@ def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return found
 
 
-def _flat_row(file: SavedFile, line: int, record: dict[str, Any], columns: dict[str, str]) -> str:
-    row = {
-        columns[key]: value if isinstance(value, str | None) else _as_json(value)
-        for key, value in record.items()
-    }
+def _flat_row(file: SavedFile, line: int, record: _Record, columns: dict[str, str]) -> str:
+    row = {columns[key]: value for key, value in record.items()}
     if len(row) < len(record):
         alike = [key for key in record if list(map(columns.get, record)).count(columns[key]) > 1]
         raise file.refusal(f"the keys {alike} would be one column", "rename one of them", line)
@@ -88,6 +92,10 @@ def _flat_row(file: SavedFile, line: int, record: dict[str, Any], columns: dict[
 
 def _is_storable(value: str) -> bool:
     return "\0" not in value and value.encode(errors="ignore").decode() == value
+
+
+def _as_text(value: object) -> str | None:
+    return value if isinstance(value, str | None) else _as_json(value)
 
 
 def _as_json(value: object) -> str:

@@ -7,9 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
-from bloomery.loading.saved_file import SavedFile
-
-LONGEST_ROW = 16 << 20
+from bloomery.loading.saved_file import LONGEST_ROW, SavedFile
 
 # On a tie the comma loses, since it also serves as a decimal mark and in sentences.
 _SEPARATORS = ("\t", ";", "|", ",")
@@ -38,7 +36,7 @@ class Row:
     @property
     def values(self) -> list[str]:
         """The cells that are data and could hardly be names. Years often head a column."""
-        return [c for c in map(str.strip, self.cells) if is_value(c) and not _YEAR.fullmatch(c)]
+        return [c for c in map(str.strip, self.cells) if _is_value(c) and not _YEAR.fullmatch(c)]
 
 
 @dataclass(frozen=True)
@@ -50,7 +48,7 @@ class Layout:
     """A space follows each separator, and is not part of the value."""
 
 
-def is_value(cell: str) -> bool:
+def _is_value(cell: str) -> bool:
     return bool(_NUMBER_OR_DATE.fullmatch(cell.strip()))
 
 
@@ -60,12 +58,15 @@ def find_layout(file: SavedFile) -> Layout:
     told = _EXCEL_HINT.fullmatch(lines[0]) if lines else None
     if told:
         lines[0] = "\n"
-    readings = {each: _sample(lines, each) for each in ([told[1]] if told else _SEPARATORS)}
+    usual = "\t" if file.suffix in (".tsv", ".tab") else ","
+    readings = {each: _sample(file, lines, each) for each in ([told[1]] if told else _SEPARATORS)}
     separator = max(readings, key=lambda each: _regularity(readings[each]))
     if not (rows := readings[separator]):
         raise file.refusal("the file is empty", "export it again, or leave it out")
     if max(len(row.cells) for row in rows) == 1:
-        separator = "\t" if file.path.suffix.lower() == ".tsv" else ","
+        separator = usual
+    elif usual == "\t" and not told and len(rows[0].cells) == 1 and "\t" not in "".join(lines):
+        separator, rows = usual, readings[usual]  # one column, whose values hold commas
 
     header = _header(file, rows)
     if header.values:
@@ -105,8 +106,11 @@ def read_rows(
         raise csv.Error(first_line) from error
 
 
-def _sample(lines: Sequence[str], separator: str) -> list[Row]:
-    return list(read_rows(lines, separator, is_spaced=True, strict=False))
+def _sample(file: SavedFile, lines: Sequence[str], separator: str) -> list[Row]:
+    try:
+        return list(read_rows(lines, separator, is_spaced=True, strict=False))
+    except csv.Error as error:
+        raise file.row_too_long(error.args[0]) from error
 
 
 def _regularity(rows: Sequence[Row]) -> tuple[int, int]:
@@ -156,4 +160,4 @@ def _tops_of_values(row: Row, below: Sequence[Row]) -> Iterator[bool]:
     columns = zip(row.cells, *(each.cells for each in below), strict=False)
     for top, *rest in columns:
         if top.strip():
-            yield bool(rest) and not is_value(top) and all(map(is_value, rest))
+            yield bool(rest) and not _is_value(top) and all(map(_is_value, rest))

@@ -17,6 +17,7 @@ from bloomery.loading import LoadError
 from bloomery_core.folder import encoding_of
 from bloomery_core.location import Location
 
+LONGEST_ROW = 16 << 20
 _CHUNK = 1 << 20
 _GZIP_MARK = b"\x1f\x8b"
 _WINDOWS = "cp1252"
@@ -34,6 +35,19 @@ class SavedFile:
     def refusal(self, message: str, hint: str, line: int = 0) -> LoadError:
         place = f"line {line}: " if line else ""
         return LoadError(place + message, at=Location(str(self.path), line, 1), hint=hint)
+
+    def row_too_long(self, line: int = 0) -> LoadError:
+        problem = f"a row is longer than {LONGEST_ROW >> 20} MB"
+        return self.refusal(problem, "leave out the long value, or split it", line)
+
+    @property
+    def plain_name(self) -> Path:
+        """Without its folder, and without `.gz`."""
+        return Path(self.path.stem if self.path.suffix.lower() == ".gz" else self.path.name)
+
+    @property
+    def suffix(self) -> str:
+        return self.plain_name.suffix.lower()
 
     @cached_property
     def is_gzipped(self) -> bool:

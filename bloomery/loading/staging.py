@@ -57,27 +57,22 @@ def _files_at(path: Path) -> list[Path]:
     visible = (each for each in path.iterdir() if each.is_file() and each.name[0] not in ".~")
     # Notes and settings often lie beside exports, so these two kinds count only when named.
     kinds = _READERS.keys() - {".txt", ".json"}
-    if found := sorted(each for each in visible if _unzipped(each).suffix.lower() in kinds):
+    if found := sorted(each for each in visible if SavedFile(each).suffix in kinds):
         return found
     raise SavedFile(path).refusal(
         "the folder has no CSV, TSV, JSON Lines or Parquet", "name the files"
     )
 
 
-def _unzipped(path: Path) -> Path:
-    return Path(path.stem if path.suffix.lower() == ".gz" else path.name)
-
-
 def _stage(file: SavedFile, table: str | None, scratch: Scratch) -> Batch:
-    name = _unzipped(file.path)
-    if (read := _READERS.get(name.suffix.lower())) is None:
+    if (read := _READERS.get(file.suffix)) is None:
         raise file.refusal(
             "the file's name does not say that it is CSV, TSV, JSON Lines or Parquet",
             "export it in one of those, as *.csv, *.tsv, *.jsonl or *.parquet",
         )
     rows = read(file, scratch)
     [(size,)] = scratch.fetch(f"SELECT count(*) FROM {rows.table}")
-    table = table or identifier(name.stem, "table")
+    table = table or identifier(file.plain_name.stem, "table")
     return Batch(file, table, _named(file, rows), rows.table, size, rows.digest[:_DIGEST_LENGTH])
 
 

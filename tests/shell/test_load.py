@@ -69,6 +69,9 @@ def test_a_file_lands_the_same_however_it_was_saved(bloomery, write, warehouse, 
         ("name,,city\nAnn,x,Oslo\n", [("Ann", "x", "Oslo")]),
         ("name,city\n\nAnn,Oslo\n\nBo,Rome\n", [("Ann", "Oslo"), ("Bo", "Rome")]),
         ("firm,sales\nShell,5\nTotal,7\n", [("Shell", "5"), ("Total", "7")]),
+        ("firm,sales,loss\nBP,5,0\nTotal,7,0\n", [("BP", "5", "0"), ("Total", "7", "0")]),
+        ("firm,year,n\nBP,2024,5\nTotal,2024,7\n", [("BP", "2024", "5"), ("Total", "2024", "7")]),
+        ("firm,land,n\nBP,UK,5\nTotal,FR,5\n", [("BP", "UK", "5"), ("Total", "FR", "5")]),
         ("a,b\n#1, padded \nNULL,NA\n", [("#1", " padded "), ("NULL", "NA")]),
         ("a,b\n", []),
     ],
@@ -77,6 +80,42 @@ def test_data_that_resembles_decoration_stays(bloomery, write, warehouse, conten
     write("people.csv", content)
     bloomery("load people.csv")
     assert rows(warehouse) == expected
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "a;5,00 €;1\nb;1.006,00 €;2\nSumme;1.011,00 €;",
+        "a;5;50%\nb;5;50%\nTotal;10;100%",
+        "a;9 kg;1\nb;5 kg;2\nTotal;14 kg;-",
+        "a;9;1\nb;(5);2\nTotal:;4;1.5",
+        "a;9;0\nb;0;0\nTotal;9;0",
+    ],
+)
+def test_a_total_is_left_out_however_its_figures_are_written(bloomery, write, warehouse, body):
+    write("people.csv", f"name;amount;other\n{body}\n")
+    assert "left out the last row" in bloomery("load people.csv").stderr
+    assert [name for name, *_ in rows(warehouse)] == ["a", "b"]
+
+
+@pytest.mark.parametrize("name", ["people.tsv", "people.tab", "people.tsv.gz"])
+def test_commas_do_not_split_the_only_column_of_a_tsv(bloomery, write, warehouse, name):
+    write(name, "name\nAlder, Fern\nBirch, Rowan\n")
+    bloomery(f"load {name}")
+    assert rows(warehouse) == [("Alder, Fern",), ("Birch, Rowan",)]
+
+
+@pytest.mark.parametrize(
+    ("name", "form"),
+    [
+        ("a.csv", "a,b\nx,{0}{0}\n"),
+        pytest.param("a.csv", "a,b\n" + "x,y\n" * 500 + "{0},{0}\n", id="past the sample"),
+        ("a.jsonl", '{{"a": "{0}{0}{0}{0}"}}\n'),
+    ],
+)
+def test_a_row_that_is_too_long_is_refused(bloomery, write, warehouse, name, form):
+    write(name, form.format("x" * (9 << 20)))
+    assert "longer than 16 MB" in bloomery(f"load {name}", exits=1).stderr
 
 
 @pytest.mark.parametrize(
@@ -99,6 +138,7 @@ def test_data_that_resembles_decoration_stays(bloomery, write, warehouse, conten
         ("a.jsonl", '{"a": 1, "a": 2}\n', ["a.jsonl:1", "twice"]),
         ("a.jsonl", '{"a b": 1, "A_B": 2}\n', ["a.jsonl:1", "one column"]),
         ("a.jsonl", '{"a": "\\ud800"}\n', ["a.jsonl:1", "surrogate"]),
+        pytest.param("a.jsonl", '{"a":' * 600 + "1" + "}" * 600, ["too deeply"], id="deep"),
         ("a.parquet", "id\n1\n", ["a.parquet", "Parquet"]),
         ("a.xlsx", "PK", ["a.xlsx", "*.csv"]),
     ],
@@ -123,6 +163,12 @@ def test_json_lines_keep_every_digit(bloomery, write, warehouse):
         ("1", "12345678901234567.890", '{"a":[1.10,"é"]}', None),
         ("2", None, None, "true"),
     ]
+
+
+def test_keys_without_letters_keep_columns_of_their_own(bloomery, write, warehouse):
+    write("people.jsonl", '{"%": 50}\n{"#": 2}\n')
+    bloomery("load people.jsonl")
+    assert rows(warehouse) == [("50", None), (None, "2")]
 
 
 def test_parquet_keeps_its_types(bloomery, write, warehouse, tmp_path):
