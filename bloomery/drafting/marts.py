@@ -10,16 +10,16 @@ from bloomery.drafting.profiles import Profiler
 from bloomery.names import LONGEST_NAME, plural, unused
 from bloomery_core import types
 from bloomery_core.ir.entities import INGESTED_AT
+from bloomery_core.ir.marts import BUCKETS
 from bloomery_core.ir.project import ProjectIR
-
-_GRAINS = ("day", "week", "month", "quarter", "year")
+from bloomery_core.ir.quality_metrics import QUALITY_MART
 
 
 def draft_marts(
     entities: Sequence[Entity], ir: ProjectIR, profiler: Profiler
 ) -> dict[Entity, Mart]:
     referred_to = {each.parent for entity in entities for each in entity.parents}
-    names = {"data_quality", *ir.mart_named}
+    names = {QUALITY_MART.name, *ir.mart_named, *(rollup.name for rollup in ir.rollups)}
     marts, columns = {}, set[str]()
     for entity in entities:
         if entity.is_new and (evidence := _why_a_fact(entity, entity in referred_to)):
@@ -33,7 +33,8 @@ def draft_marts(
     for entity, mart in marts.items():
         if not mart.dates:
             continue
-        mart.metrics.append(Metric(unused(f"{entity.name}_count", taken), "count", entity.key[0]))
+        taken.add(name := unused(f"{entity.name}_count", taken))
+        mart.metrics.append(Metric(name, "count", entity.key[0]))
         for field in summed[entity]:
             name = f"total_{field.name}"
             if repeats[field.name] > 1 or name in taken:
@@ -120,9 +121,9 @@ def _dates(entity: Entity) -> list[Field]:
 def _role(field: Field, owner: Entity, columns: set[str]) -> str:
     wanted = vocabulary.event(field.word)
     wanted = wanted if wanted[:1].isalpha() and wanted not in ("day", "time") else owner.name
-    taken = {name.rpartition("_")[0] for name in columns if name.endswith(_GRAINS)}
+    taken = {name.rpartition("_")[0] for name in columns if name.endswith(BUCKETS)}
     role = unused(field.name if wanted in taken else wanted, taken)
-    columns.update(f"{role}_{grain}" for grain in _GRAINS)
+    columns.update(f"{role}_{grain}" for grain in BUCKETS)
     return role
 
 

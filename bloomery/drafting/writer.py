@@ -2,13 +2,17 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from textwrap import wrap
 
 from bloomery.drafting.model import Entity, Field, Mart, Metric, Reference
 from bloomery.drafting.spellings import Link, Spelling
 from bloomery.scaffold.editor import schema_hint
 from bloomery_core import types
+from bloomery_core.errors import BloomeryError
 from bloomery_core.ir.entities import INGESTION_TYPES
+from bloomery_core.location import NOWHERE
+from bloomery_core.typecheck.expressions import names_read
 
 _WIDTH = 100
 # Other YAML readers, an editor's among them, take these for booleans or nothing.
@@ -154,7 +158,11 @@ def _name(name: str) -> str:
 
 
 def _expression(name: str) -> str:
-    return f"'\"{name}\"'" if name in ("null", "true", "false", "case", "not") else _name(name)
+    """A name that an expression takes for a keyword, such as `from`, needs SQL's quotes too."""
+    with suppress(BloomeryError):
+        if names_read(name, NOWHERE) == (name,):
+            return _name(name)
+    return f"'\"{name}\"'"
 
 
 def _quoted(text: str) -> str:

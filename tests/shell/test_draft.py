@@ -156,6 +156,14 @@ def test_a_later_table_refers_to_the_entities_that_exist(draft):
     assert Path("specs/order.yaml").read_text() == edited
 
 
+def test_a_drafted_mart_does_not_take_the_name_of_a_rollup(draft, write):
+    draft(**SHOP)
+    rollup = "{of: orders, keep: [status], measures: [order_count]}"
+    write("specs/more.yaml", f"marts_version: 1\nmarts: {{}}\nrollups: {{visits: {rollup}}}\n")
+    ir, _ = draft(visits="id,day\n1,2024-01-01\n")
+    assert ir.mart_named["visits_2"].base == "visit"
+
+
 def test_a_file_in_the_way_is_never_overwritten(draft, write):
     mine = write("specs/thing.yaml", "metrics_version: 1\nmetrics: {}\n")
     _, messages = draft(things="id\n1\n")
@@ -206,6 +214,8 @@ def test_a_balance_is_not_summed_over_its_dates(draft):
     [
         {"sources": "id,select,null,metric_time,2024,名前,order\n1,2,3,4,5,x,6\n"},
         {"select": "on,case,end,date,date_month\n1,2,3,2024-01-01,x\n"},
+        {"doors": "id,day,in,from,as,current_date,localtime\n1,2024-01-01,2,3,4,5,6\n"},
+        {"totals": "id,day,x_count\n1,2024-01-01,2\n", "total_x": "id,day\n1,2024-01-01\n"},
         {"заказы": "номер,сумма\n1,2\n"},
         {"things": f"id,{'long_' * 12}a,{'long_' * 12}b\n1,2,3\n"},
         {"things": 'id,tags,empty\n1,"{""a"": 1}",\n', "thing": "id,thing_id\n"},
