@@ -1,8 +1,10 @@
 """Adds bloomery to a dbt or SQLMesh project. Files are edited as text, so their comments stay."""
 
 import ast
+import stat
 from collections.abc import Iterator
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 import yaml
@@ -40,6 +42,9 @@ def _apply(root: Path, change: Change) -> Iterator[str]:
     path = root / change.path
     before = path.read_bytes() if path.exists() else None
     path.parent.mkdir(exist_ok=True)
+    if change.supersedes:
+        # The settings may hold a password, so the new file is no more readable than the old.
+        path.touch((root / change.supersedes).stat().st_mode | stat.S_IWUSR)
     path.write_text(change.text, "utf-8", newline="\r\n" if b"\r\n" in (before or b"") else "\n")
     yield f"{'added' if before is None else 'changed'} {change.path}: {change.what}"
     if old := change.supersedes:
@@ -59,7 +64,7 @@ def _for_dbt(root: Path) -> Iterator[Change]:
         )
 
     ignored, generated = _text(root, ".gitignore"), Path(package).parts[0]
-    if generated not in (line.strip("/ ") for line in ignored.splitlines()):
+    if not _ignores(ignored, generated):
         yield Change(
             ".gitignore", f"{_ended(ignored)}{generated}/\n", "ignores the generated package"
         )
@@ -116,7 +121,7 @@ def _for_sqlmesh(root: Path) -> Iterator[Change]:
     yield Change("config.py", config, f"has the settings of {old}, and bloomery's loader", old)
 
     ignored = _text(root, ".gitignore")
-    if old in (line.strip("/ ") for line in ignored.splitlines()):
+    if _ignores(ignored, old):
         text = f"{_ended(ignored)}/config.py\n/{_kept(old)}\n"
         yield Change(".gitignore", text, f"keeps the settings out of git, as it did in {old}")
 
@@ -134,6 +139,11 @@ def _require_plain_config(text: str) -> None:
     assigned = (n.id for n in nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store))
     if "config" not in assigned:
         raise InitError("this file does not assign `config`", at=at, hint=hint)
+
+
+def _ignores(gitignore: str, name: str) -> bool:
+    patterns = (line.removeprefix("**/").strip("/ ") for line in gitignore.splitlines())
+    return any(fnmatchcase(name, pattern) for pattern in patterns)
 
 
 def _kept(name: str) -> str:

@@ -116,3 +116,12 @@ def test_what_cannot_be_adopted_is_left_alone(bloomery, write, name, content, fl
     write(name, content)
     assert words in bloomery(f"init . {flags}", exits=1).stderr
     assert files_in() == {Path(name): content.encode()}
+
+
+@pytest.mark.parametrize("pattern", ["/config.yaml", "config.y*ml", "**/config.yaml"])
+def test_settings_stay_as_private_as_they_were(bloomery, write, pattern):
+    write("config.yaml", "gateways: {db: {connection: {password: hunter2}}}\n").chmod(0o600)
+    write(".gitignore", f"{pattern}\n")
+    bloomery("init .")
+    assert Path("config.py").stat().st_mode & 0o777 == 0o600
+    assert Path(".gitignore").read_text().split() == [pattern, "/config.py", "/config.yaml.bak"]
