@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import date, datetime
 from decimal import Decimal
-from enum import StrEnum
+from enum import Enum, StrEnum
 from typing import Any, Literal, TypeVar
 from uuid import UUID
 
@@ -67,6 +67,8 @@ class Predicate:
                 self._check_pattern(pattern)
 
     def _exact(self, value: object) -> Scalar:
+        if isinstance(value, Enum) and isinstance(value, Scalar):
+            value = value.value  # or it would be compared as it prints, by its name
         if not isinstance(value, Scalar):
             hint = "use is_null to match NULL" if value is None else None
             raise self._takes(f"text, numbers, booleans or dates, not {value!r}", hint)

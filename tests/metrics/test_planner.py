@@ -3,6 +3,7 @@
 import hashlib
 from datetime import UTC, date, datetime, timedelta, timezone
 from decimal import Decimal
+from enum import Enum
 
 import duckdb
 import pytest
@@ -179,6 +180,15 @@ def test_a_time_grain_replaces_that_of_each_date_role(ask):
     assert "ignored" in ask("skus", "sku", time_grain="month").warnings[0]
     with pytest.raises(errors.InvalidRequest, match="hour"):
         ask("skus", "ordered_day", time_grain="hour")
+
+
+def test_a_member_of_an_enum_stands_for_its_value(ask):
+    region, size = Enum("Region", {"EUROPE": "EU"}, type=str), Enum("Size", {"ONE": 1}, type=int)
+
+    def planned(quantity, excluded):
+        return ask("skus", "", {"quantity": quantity}, RowPolicy("customer_region", "ne", excluded))
+
+    assert planned(size.ONE, region.EUROPE) == planned(1, "EU")
 
 
 def test_a_plan_explains_itself(ask):
