@@ -156,6 +156,18 @@ def test_without_a_question_it_lists_what_can_be_asked(bloomery):
     assert bloomery("query").stdout.startswith("revenue  What we took.\nsales\n  by id, day, note")
 
 
+def test_a_description_cannot_drive_the_terminal(bloomery, tmp_path):
+    (tmp_path / "specs.yaml").write_text(SPECS.replace("What we took.", '"a\\e]0;b\\a"'))
+
+    assert bloomery("query").stdout.startswith("revenue  a\\x1b]0;b\\x07\n")
+
+
+def test_explain_keeps_a_value_that_looks_like_a_colour(bloomery):
+    printed = bloomery(r"""explain --metrics sales --where '{"note": "\u001b[31ma"}'""").stdout
+
+    assert "note = '\x1b[31ma'" in printed
+
+
 def test_explain_prints_the_plan_of_the_python_api(bloomery):
     question = "explain --metrics revenue --by sold_day --grain month --dialect postgres"
 

@@ -44,4 +44,5 @@ def command(
         rows = [(c.name, c.sql_alias, str(c.type), c.role, c.label) for c in plan.columns]
         print_rows(("name", "sql_alias", "type", "role", "label"), rows, output_format)
     else:
-        click.echo(f"{plan.sql}\n\n{plan.explanation.render()}")
+        # Without `color`, click would strip what looks like a colour code from a literal.
+        click.echo(f"{plan.sql}\n\n{plan.explanation.render()}", color=True)

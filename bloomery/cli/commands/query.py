@@ -92,11 +92,10 @@ def _list_metrics(ir: "ProjectIR", output_format: str) -> None:
 
 
 def _paragraph(metrics: list["Offering"], note: str) -> str:
-    width = max(len(each.metric) for each in metrics)
-    about = (" ".join((each.description or "").split()) for each in metrics)
-    lines = [
-        f"{each.metric:{width}}  {text}".rstrip() for each, text in zip(metrics, about, strict=True)
-    ]
+    from bloomery.cli.columns import aligned
+
+    rows = ((each.metric, " ".join((each.description or "").split())) for each in metrics)
+    lines = aligned(rows, indent="")
     return "\n".join(
         [*lines, textwrap.fill(note, 100, initial_indent="  ", subsequent_indent="     ")]
     )
