@@ -19,10 +19,10 @@ def host_of(root: Path) -> str | None:
     return "sqlmesh" if any(map(_SQLMESH_WORDS.search, texts)) else None
 
 
-def declared_engine(root: Path) -> str | None:
-    """The engine of a dbt project's default target. SQLMesh's would take running its config."""
+def default_engine(root: Path) -> str:
+    """That of a dbt project's default target, or DuckDB. SQLMesh's takes running its config."""
     if host_of(root) != "dbt":
-        return None
-    from bloomery_dbt import profile
+        return "duckdb"
+    from bloomery_dbt.profile import declared_engine
 
-    return profile.declared_engine(root)
+    return declared_engine(root) or "duckdb"

@@ -2,7 +2,7 @@
 
 import dataclasses
 import json
-from collections.abc import Callable, Iterator, Mapping, Set
+from collections.abc import Callable, Iterable, Iterator, Mapping, Set
 from contextlib import AbstractContextManager, contextmanager
 from datetime import date
 from decimal import Decimal
@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, NoReturn, TypeVar
 import click
 
 from bloomery.hosts import host_of
-from bloomery_core.errors import BloomeryError, InvariantViolated
+from bloomery_core.errors import BloomeryError, InvariantViolated, SpecWarning
 from bloomery_core.folder import SETTINGS_FILE, ProjectFolder, find_project, read_folder
 from bloomery_core.types import LogicalType
 
@@ -39,6 +39,11 @@ class Exit(IntEnum):
 
 path_argument = click.argument("path", type=FOLDER, required=False)
 catalog_option = click.option("--catalog", type=FILE, help="A catalog outside the folder of specs.")
+dialect_option = click.option(
+    "--dialect",
+    type=click.Choice(ENGINES),
+    help="The engine to write SQL for.  [default: that of dbt's profile, or duckdb]",
+)
 target_option = click.option(
     "--target",
     "--gateway",
@@ -103,6 +108,13 @@ def refuse(error: BloomeryError, root: Path | None = None) -> NoReturn:
 
     say(render_error(error, root or click.get_current_context().meta.get(_ROOT)))
     raise click.exceptions.Exit(Exit.REFUSED)
+
+
+def warn(warnings: Iterable[SpecWarning], root: Path) -> None:
+    from bloomery_core.report import render_warning
+
+    for warning in warnings:
+        say(render_warning(warning, root) + "\n")
 
 
 def say(message: str) -> None:

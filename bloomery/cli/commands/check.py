@@ -12,10 +12,10 @@ from bloomery.cli.common import (
     open_warehouse,
     path_argument,
     print_json,
-    say,
     target_option,
+    warn,
 )
-from bloomery.hosts import declared_engine, host_of
+from bloomery.hosts import default_engine, host_of
 from bloomery_core.errors import BloomeryError, InvariantViolated, SpecWarning, batch
 
 if TYPE_CHECKING:
@@ -35,7 +35,6 @@ def command(
     path: Path | None, catalog: Path | None, output_format: str, steps: bool, target: str | None
 ) -> None:
     """Report every error and warning in the specs."""
-    from bloomery_core.report import render_warning
 
     if target and not steps:
         raise click.UsageError("only --steps reaches the warehouse, and so takes a --target.")
@@ -53,8 +52,7 @@ def command(
     if output_format == "json":
         print_json({"errors": [], "warnings": [_entry(warning) for warning in ir.warnings]})
         return
-    for warning in ir.warnings:
-        say(render_warning(warning, folder.root) + "\n")
+    warn(ir.warnings, folder.root)
     click.echo(_summary(ir))
 
 
@@ -65,7 +63,7 @@ def _compile(folder: "ProjectFolder") -> "ProjectIR":
 
     ir = folder.build_ir()
     if host := host_of(folder.root):
-        artifacts_of(ir, host, declared_engine(folder.root) or "duckdb", folder.naming())
+        artifacts_of(ir, host, default_engine(folder.root), folder.naming())
     else:
         lower_project(ir, folder.naming())
     return ir
@@ -83,7 +81,7 @@ def _summary(ir: "ProjectIR") -> str:
     contents = [
         counted(len(ir.entities), "entity", "entities"),
         counted(len(ir.marts), "mart"),
-        counted(sum(bool(metric.at.file) for metric in ir.metrics), "metric"),
+        counted(sum(not metric.is_builtin for metric in ir.metrics), "metric"),
     ]
     warnings = f", with {counted(len(ir.warnings), 'warning')}" if ir.warnings else ""
     return f"ok: {', '.join(contents)}{warnings}"

@@ -3,16 +3,17 @@ from pathlib import Path
 import click
 
 from bloomery.cli.common import (
-    ENGINES,
     Exit,
     catalog_option,
     counted,
+    dialect_option,
     open_folder,
     path_argument,
     print_json,
     say,
+    warn,
 )
-from bloomery.hosts import declared_engine, host_of
+from bloomery.hosts import default_engine, host_of
 from bloomery_core.memory import collection_paused
 
 
@@ -23,11 +24,7 @@ from bloomery_core.memory import collection_paused
     type=click.Choice(("sqlmesh", "dbt", "cube", "metricflow")),
     help="What to generate.  [default: the project's host, or sqlmesh]",
 )
-@click.option(
-    "--dialect",
-    type=click.Choice(ENGINES),
-    help="The engine to write SQL for.  [default: that of dbt's profile, or duckdb]",
-)
+@dialect_option
 @click.option(
     "--out",
     type=click.Path(file_okay=False, path_type=Path),
@@ -51,16 +48,14 @@ def command(
     """
     from bloomery.compile import artifacts_of
     from bloomery_core.output_folder import differences, write_artifacts
-    from bloomery_core.report import render_warning
 
     if check and out is None:
         raise click.UsageError("--check needs --out, the folder to compare with.")
     folder = open_folder(path, catalog)
     target = target or host_of(folder.root) or "sqlmesh"
-    dialect = dialect or declared_engine(folder.root) or "duckdb"
+    dialect = dialect or default_engine(folder.root)
     ir = folder.build_ir()
-    for warning in ir.warnings:
-        say(render_warning(warning, folder.root) + "\n")
+    warn(ir.warnings, folder.root)
     artifacts = artifacts_of(ir, target, dialect, folder.naming())
     if out is None:
         print_json(artifacts)

@@ -4,25 +4,21 @@ from typing import Any
 import click
 
 from bloomery.cli.common import (
-    ENGINES,
     catalog_option,
+    dialect_option,
     format_option,
     open_folder,
     path_argument,
     print_json,
 )
 from bloomery.cli.requests import Question, request_options
-from bloomery.hosts import declared_engine
+from bloomery.hosts import default_engine
 
 
 @click.command()
 @path_argument
 @request_options
-@click.option(
-    "--dialect",
-    type=click.Choice(ENGINES),
-    help="The engine to write SQL for.  [default: that of dbt's profile, or duckdb]",
-)
+@dialect_option
 @catalog_option
 @format_option("table", "json", "csv")
 def command(
@@ -36,7 +32,7 @@ def command(
 
     question = Question.from_flags(flags)
     folder = open_folder(path, catalog)
-    dialect = dialect or declared_engine(folder.root) or "duckdb"
+    dialect = dialect or default_engine(folder.root)
     plan = question.plan(folder.build_ir(), folder.naming(), dialect)
     if output_format == "json":
         print_json(plan)

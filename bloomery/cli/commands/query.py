@@ -84,7 +84,8 @@ def _list_metrics(ir: "ProjectIR", output_format: str) -> None:
     else:
         alike: dict[str, list[Offering]] = {}
         for each in offered:
-            alike.setdefault(each.refusal or f"by {', '.join(each.dimensions)}", []).append(each)
+            by = f"by {', '.join(each.dimensions)}" if each.dimensions else "only as a whole"
+            alike.setdefault(each.refusal or by, []).append(each)
         click.echo("\n\n".join(_paragraph(group, note) for note, group in alike.items()))
         if first := next((each for each in offered if each.dimensions), None):
             by = next((d for d in first.dimensions if d.endswith("_month")), first.dimensions[0])
