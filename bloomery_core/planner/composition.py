@@ -57,6 +57,7 @@ class Composition:
     def template(self, ordering: Ordering, limit: int | None, dialect: Dialect) -> Template:
         over_time = [bool(scan.role) for scan in self.scans]
         is_mixed = self._groups and any(over_time) and not all(over_time)
+        # Set in the groups that a plain measure has rows for. Those are always shown.
         marker = self.draft.columns.new("has_own_rows") if is_mixed else None
         parts = [Aggregation(self.draft, s, self.context.mart(s.source)) for s in self.scans]
         last = self._lined_up([*map(self._totals, parts)], marker)

@@ -149,12 +149,11 @@ def _on_marts(
                 f"cannot group by '{dimension.name}', which is a variant",
                 hint="map the part that you need to a field of its own",
             )
-    uses = ["row policy on"] * shape.has_policy + ["filter on"] * len(shape.clauses)
-    clauses = tuple(
-        tuple(finder.find(name, use) for name, _ in clause)
-        for clause, use in zip(shape.clauses, uses, strict=False)
-    )
-    return Coverage(shape, metrics, carriers, dimensions, clauses)
+    clauses = []
+    for position, clause in enumerate(shape.clauses):
+        use = "row policy on" if shape.has_policy and position == 0 else "filter on"
+        clauses.append(tuple(finder.find(name, use) for name, _ in clause))
+    return Coverage(shape, metrics, carriers, dimensions, tuple(clauses))
 
 
 def _covering(carriers: dict[str, Mart]) -> tuple[MartCoverage, ...]:

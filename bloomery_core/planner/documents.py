@@ -197,10 +197,10 @@ def parse_page_json(payload: Mapping[str, object]) -> int | None:
 def _entries(
     document: object, what: str, example: str, *, may_be_empty: bool = True
 ) -> list[tuple[str, Any]]:
-    is_object = isinstance(document, Mapping) and all(isinstance(key, str) for key in document)
-    if not (isinstance(document, Mapping) and is_object and (document or may_be_empty)):
-        raise InvalidRequest(f"{what} must be an object such as {example}")
-    return list(document.items())
+    match document:
+        case Mapping() if (document or may_be_empty) and all(isinstance(k, str) for k in document):
+            return list(document.items())
+    raise InvalidRequest(f"{what} must be an object such as {example}")
 
 
 def _check_keys(document: Mapping[str, object], known: tuple[str, ...], what: str) -> None:

@@ -28,7 +28,9 @@ class HydrationKey:
 
 
 @dataclass(frozen=True)
-class _Request:
+class _KeyedIR:
+    """Hashes and compares by its key alone, so a hit never walks the project."""
+
     key: HydrationKey
     ir: ProjectIR = field(compare=False)
 
@@ -96,11 +98,11 @@ class LruManifestHydrator:
 
     def _project(self, ir: ProjectIR) -> _Project:
         key = HydrationKey(ir.fingerprint, __version__, metricflow_version())
-        return self._cached(_Request(key, ir))
+        return self._cached(_KeyedIR(key, ir))
 
-    def _load(self, request: _Request) -> _Project:
-        stored = self._fetch_l2(request.key) if self._fetch_l2 else None
-        project = _Project(request.ir, self.naming, stored)
+    def _load(self, keyed: _KeyedIR) -> _Project:
+        stored = self._fetch_l2(keyed.key) if self._fetch_l2 else None
+        project = _Project(keyed.ir, self.naming, stored)
         if self._prewarm:
             _ = project.lookup
         return project

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from bloomery_core.ir.metrics import Formula, Measure, Metric, Ratio, Span, measures_behind
+from bloomery_core.ir.metrics import Formula, Measure, Metric, Ratio, Reach, Span, measures_behind
 from bloomery_core.ir.project import ProjectIR
 from bloomery_core.ir.row_sets import restriction
 from bloomery_core.types import LogicalType
@@ -75,9 +75,7 @@ class QueryPlan:
 def explain_metric(ir: ProjectIR, metric: Metric) -> MeasureExplanation:
     definition = metric.definition
     if isinstance(definition, Measure):
-        opening = "COUNT(DISTINCT " if definition.agg == "count_distinct" else None
-        expr = f"{opening or definition.agg.upper() + '('}{definition.text})"
-        note = _measure_note(metric, definition)
+        expr, note = _measure_expr(definition), _measure_note(metric, definition)
     else:
         assert isinstance(definition, Formula), "an unreachable metric is refused before this"
         expr, note = definition.text, _formula_note(definition)
@@ -85,6 +83,12 @@ def explain_metric(ir: ProjectIR, metric: Metric) -> MeasureExplanation:
     if restricted := restriction(next(iter(measures_behind(metric, ir.metric_named).values()))):
         note += f" (restricted to {restricted})"
     return MeasureExplanation(metric.name, expr, metric.additivity, note)
+
+
+def _measure_expr(measure: Measure) -> str:
+    if measure.agg == "count_distinct":
+        return f"COUNT(DISTINCT {measure.text})"
+    return f"{measure.agg.upper()}({measure.text})"
 
 
 def _measure_note(metric: Metric, measure: Measure) -> str:
@@ -106,10 +110,11 @@ def _measure_note(metric: Metric, measure: Measure) -> str:
 def _formula_note(formula: Formula) -> str:
     if isinstance(formula, Ratio):
         return "ratio — divided after aggregation, NULL on zero"
-    inputs = []
-    for each in formula.inputs:
-        offset = each.offset
-        when = f" {offset} earlier" if isinstance(offset, Span) else ""
-        when = when or (f" at the start of the {offset.grain}" if offset else "")
-        inputs.append(f"{each.alias} = {each.metric}{when}")
+    inputs = (f"{each.alias} = {each.metric}{_when(each.offset)}" for each in formula.inputs)
     return f"derived — computed after aggregation from {', '.join(inputs)}"
+
+
+def _when(offset: Reach | None) -> str:
+    if isinstance(offset, Span):
+        return f" {offset} earlier"
+    return f" at the start of the {offset.grain}" if offset else ""

@@ -55,7 +55,7 @@ class Predicate:
     def __post_init__(self) -> None:
         _check_name(self.dimension, "a filter's dimension")
         values = _items(self.values, object, f"the values of the filter on '{self.dimension}'")
-        _settle(self, op=word_of(Op, self.op), values=tuple(map(self._exact, values)))
+        _settle(self, op=_member(Op, self.op, "operator"), values=tuple(map(self._exact, values)))
         if self.op == Op.IS_NULL and [type(value) for value in values] != [bool]:
             raise self._takes("exactly one value, true or false")
         if self.op in LIST_OPS and not values:
@@ -156,8 +156,9 @@ class MetricRequest:
             dimensions=_items(self.dimensions, str, "dimensions"),
             filters=_items(self.filters, Clause, "filters"),
             order_by=_items(self.order_by, OrderSpec, "order_by"),
-            time_grain=None if self.time_grain is None else word_of(TimeGrain, self.time_grain),
         )
+        if self.time_grain is not None:
+            _settle(self, time_grain=_member(TimeGrain, self.time_grain, "time grain"))
         if not self.metrics:
             raise InvalidRequest("a request needs at least one metric")
         members = (*self.metrics, *self.dimensions)
@@ -185,11 +186,10 @@ def refuse_repeats(names: Iterable[str], where: str) -> None:
             raise InvalidRequest(f"'{name}' comes twice in {where}", hint="name it once")
 
 
-def word_of(vocabulary: type[_Word], word: object) -> _Word:
+def _member(vocabulary: type[_Word], word: object, noun: str) -> _Word:
     try:
         return vocabulary(str(word))
     except ValueError:
-        noun = "operator" if vocabulary is Op else "time grain"
         raise InvalidRequest(
             f"unknown {noun} '{word}'", hint=suggest(str(word), vocabulary)
         ) from None

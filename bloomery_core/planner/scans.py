@@ -18,7 +18,7 @@ from bloomery_core.planner.coverage import Coverage, Shape
 from bloomery_core.planner.errors import AmbiguousDimension, InvalidRequest
 from bloomery_core.planner.request import Op
 
-_ENDING = (Op.EQ, Op.IN, Op.LT, Op.LTE)
+_BOUNDED_ABOVE = (Op.EQ, Op.IN, Op.LT, Op.LTE)
 # Weeks straddle months, so only days make weeks, and weeks make nothing.
 _MADE_FROM = {
     "week": ("day",),
@@ -146,7 +146,7 @@ def _along_a_role(scan: Scan, shape: Shape) -> Scan:
             hint="make two requests",
         )
     period_clauses = tuple(n for n, tested in filters.items() if role in tested)
-    has_end = any(all(op in _ENDING for _, op in shape.clauses[n]) for n in period_clauses)
+    has_end = any(all(op in _BOUNDED_ABOVE for _, op in shape.clauses[n]) for n in period_clauses)
     return replace(scan, role=role, period_clauses=period_clauses, has_end=has_end)
 
 

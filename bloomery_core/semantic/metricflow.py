@@ -4,7 +4,6 @@ import json
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 from sqlglot import exp
 
@@ -35,49 +34,25 @@ from bloomery_core.naming import NamingPolicy
 from bloomery_core.semantic.library import transformed
 from bloomery_core.semantic.metricflow_limits import obstacle, role_over
 from bloomery_core.semantic.shared import (
+    Document,
     SafeNames,
     described,
     description_of,
     dimensions_of,
+    expressible,
     inert_sql,
     served_marts,
-    sorted_out,
 )
 from bloomery_core.typecheck.operations import aggregate_type, call
 
-Document = dict[str, Any]
-
-DAILY = {"time_granularity": "day"}
+_DAILY = {"time_granularity": "day"}
 _RESERVED = {
     *BUCKETS,
-    *[
-        "nanosecond",
-        "microsecond",
-        "millisecond",
-        "second",
-        "minute",
-        "hour",
-        "metric_time",
-        "mf_internal_uuid",
-    ],
-    *[
-        "and",
-        "as",
-        "create",
-        "distinct",
-        "for",
-        "from",
-        "full",
-        "having",
-        "in",
-        "inner",
-        "into",
-        "is",
-        "join",
-        "left",
-        "like",
-    ],
-    *["natural", "not", "null", "on", "or", "right", "select", "union", "using", "where", "with"],
+    *("nanosecond", "microsecond", "millisecond", "second", "minute", "hour"),
+    *("metric_time", "mf_internal_uuid"),
+    *("and", "as", "create", "distinct", "for", "from", "full", "having", "in", "inner", "into"),
+    *("is", "join", "left", "like", "natural", "not", "null", "on", "or", "right", "select"),
+    *("union", "using", "where", "with"),
 }
 
 
@@ -86,7 +61,7 @@ class Manifest:
 
     def __init__(self, ir: ProjectIR, dialect: Dialect, naming: NamingPolicy) -> None:
         self._ir, self._dialect, self._context = ir, dialect, Context(ir, naming)
-        expressed, refusals = sorted_out(ir, "MetricFlow", partial(obstacle, ir, dialect))
+        expressed, refusals = expressible(ir, "MetricFlow", partial(obstacle, ir, dialect))
         # Dimensions, entities and measures share one namespace across all models.
         self._elements, self._model_names = SafeNames(_is_reserved), SafeNames(_is_reserved)
         self._metric_names = SafeNames(lambda n: _is_reserved(n) or n in dialect.reserved_words)
@@ -106,7 +81,7 @@ class Manifest:
         calendar = self._context.gold((self._ir.date_dimension or DateDimension()).name)
         spine = {
             "node_relation": self._relation(calendar),
-            "primary_column": {"name": "date_day", **DAILY},
+            "primary_column": {"name": "date_day", **_DAILY},
         }
         return {
             "semantic_models": [
@@ -148,7 +123,7 @@ class Manifest:
             kind = {
                 "name": self._days(column.origin.role),
                 "type": "time",
-                "type_params": {**DAILY},
+                "type_params": {**_DAILY},
             }
         else:
             kind = {"name": self._elements.of(column.name, "dimension"), "type": "categorical"}

@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Callable, Hashable, Iterator
-from itertools import count
+from itertools import chain, count
+from typing import Any
 
 from sqlglot import exp
 
@@ -15,6 +16,7 @@ from bloomery_core.ir.project import ProjectIR
 from bloomery_core.ir.quality_metrics import QUALITY_MART
 from bloomery_core.ir.row_sets import disagreeing_operands
 
+Document = dict[str, Any]
 _ACTIVE = re.compile(r"([{}\\$`\x00-\x1f\x7f-\x9f\u2028\u2029])")
 
 
@@ -47,9 +49,8 @@ class SafeNames:
         if (wanted, kind) not in self._given:
             stem = re.sub("[ _]+", "_", wanted.lower()).strip("_")
             stem = stem if stem[:1].isalpha() else f"{kind}_{stem}".rstrip("_")
-            options = (
-                f"{stem}_{kind}_{n}" if n > 1 else [stem, f"{stem}_{kind}"][n] for n in count()
-            )
+            numbered = (f"{stem}_{kind}_{number}" for number in count(2))
+            options = chain([stem, f"{stem}_{kind}"], numbered)
             name = next(n for n in options if n not in self._taken and not self._is_reserved(n))
             self._taken.add(name)
             self._given[wanted, kind] = name
@@ -62,7 +63,7 @@ def served_marts(ir: ProjectIR) -> tuple[Mart, ...]:
     return (*ir.marts, QUALITY_MART) if has_rules else ir.marts
 
 
-def answerable_metrics(ir: ProjectIR) -> Iterator[Metric]:
+def _answerable_metrics(ir: ProjectIR) -> Iterator[Metric]:
     """Those that the planner answers too. `check` warns of the unreachable and the unsound."""
     served = {mart.name for mart in served_marts(ir)}
 
@@ -76,11 +77,11 @@ def answerable_metrics(ir: ProjectIR) -> Iterator[Metric]:
             yield metric
 
 
-def sorted_out(
+def expressible(
     ir: ProjectIR, target: str, obstacle: Callable[[Metric], str | None]
 ) -> tuple[list[Metric], dict[str, UnsupportedByTarget]]:
     """The metrics that a target can express, and a refusal for each of the others."""
-    answerable = list(answerable_metrics(ir))
+    answerable = list(_answerable_metrics(ir))
     reasons = {metric.name: obstacle(metric) for metric in answerable}
     expressed, refusals = [], {}
     for metric in answerable:
