@@ -64,7 +64,7 @@ def _for_dbt(root: Path) -> Iterator[Change]:
         )
 
     ignored, generated = _text(root, ".gitignore"), Path(package).parts[0]
-    if not _ignores(ignored, generated):
+    if not _ignores(ignored, f"{generated}/"):
         yield Change(
             ".gitignore", f"{_ended(ignored)}{generated}/\n", "ignores the generated package"
         )
@@ -141,9 +141,13 @@ def _require_plain_config(text: str) -> None:
         raise InitError("this file does not assign `config`", at=at, hint=hint)
 
 
-def _ignores(gitignore: str, name: str) -> bool:
-    patterns = (line.removeprefix("**/").strip("/ ") for line in gitignore.splitlines())
-    return any(fnmatchcase(name, pattern) for pattern in patterns)
+def _ignores(gitignore: str, path: str) -> bool:
+    """`path` is beside the `.gitignore`, and a folder's ends in `/`. The last match decides."""
+    for line in reversed(gitignore.splitlines()):
+        pattern = line.strip().removeprefix("!").removeprefix("**/").removeprefix("/")
+        if fnmatchcase(path, pattern) or fnmatchcase(path, f"{pattern}/"):
+            return not line.startswith("!")
+    return False
 
 
 def _kept(name: str) -> str:

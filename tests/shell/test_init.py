@@ -125,3 +125,11 @@ def test_settings_stay_as_private_as_they_were(bloomery, write, pattern):
     bloomery("init .")
     assert Path("config.py").stat().st_mode & 0o777 == 0o600
     assert Path(".gitignore").read_text().split() == [pattern, "/config.py", "/config.yaml.bak"]
+
+
+@pytest.mark.parametrize("lines", ["*.yaml\n!config.yaml\n", "*/\n"])
+def test_settings_that_were_in_git_stay_there(bloomery, write, lines):
+    write("config.yaml", "gateways: {}\n")
+    write(".gitignore", lines)
+    bloomery("init .")
+    assert Path(".gitignore").read_text() == lines
