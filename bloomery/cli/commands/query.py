@@ -84,7 +84,8 @@ def _list_metrics(ir: "ProjectIR", output_format: str) -> None:
     else:
         alike: dict[str, list[Offering]] = {}
         for each in offered:
-            alike.setdefault(each.refusal or f"by {', '.join(each.dimensions)}", []).append(each)
+            by = f"by {', '.join(each.dimensions)}" if each.dimensions else "only as a whole"
+            alike.setdefault(each.refusal or by, []).append(each)
         click.echo("\n\n".join(_paragraph(group, note) for note, group in alike.items()))
         if first := next((each for each in offered if each.dimensions), None):
             by = next((d for d in first.dimensions if d.endswith("_month")), first.dimensions[0])
@@ -92,11 +93,10 @@ def _list_metrics(ir: "ProjectIR", output_format: str) -> None:
 
 
 def _paragraph(metrics: list["Offering"], note: str) -> str:
-    width = max(len(each.metric) for each in metrics)
-    about = (" ".join((each.description or "").split()) for each in metrics)
-    lines = [
-        f"{each.metric:{width}}  {text}".rstrip() for each, text in zip(metrics, about, strict=True)
-    ]
+    from bloomery.cli.columns import aligned
+
+    rows = ((each.metric, " ".join((each.description or "").split())) for each in metrics)
+    lines = aligned(rows, indent="")
     return "\n".join(
         [*lines, textwrap.fill(note, 100, initial_indent="  ", subsequent_indent="     ")]
     )
