@@ -6,7 +6,9 @@ from typing import TypeVar
 from bloomery_core import types
 from bloomery_core.errors import GuardrailError, MissingReference, TypeCheckError, suggest
 from bloomery_core.ir.entities import Entity, Field
+from bloomery_core.ir.project import ProjectIR
 from bloomery_core.location import Location
+from bloomery_core.spec import Project
 
 Found = TypeVar("Found")
 
@@ -22,6 +24,13 @@ def find_field(entity: str, name: str, among: Mapping[str, Found], at: Location)
         hint = suggest(name, among)
         raise MissingReference(f"'{entity}' has no field '{name}'", at=at, hint=hint)
     return among[name]
+
+
+def faulty_entities(project: Project, ir: ProjectIR) -> set[str]:
+    """Those whose step or key was refused. What reads them is left out: one fault, one error."""
+    built = ir.entity_named
+    lost_a_key = {name for name, spec in project.entities.items() if built[name].key != spec.key}
+    return lost_a_key | (project.wired_outputs - built.keys())
 
 
 def require_built(entity: Entity, at: Location) -> Entity:

@@ -7,22 +7,25 @@ from bloomery_core.ir.node import Disposition, Metadata
 from bloomery_core.ir.project import ProjectIR
 from bloomery_core.ir.terms import Ref
 from bloomery_core.resolve.flatten import Flattening
-from bloomery_core.resolve.lookup import find, require_built, require_comparable
+from bloomery_core.resolve.lookup import faulty_entities, find, require_built, require_comparable
 from bloomery_core.resolve.storage import materialization_of, partitions_of, readers_of
 from bloomery_core.spec import Project
 from bloomery_core.spec.marts import DateStep, MartAssertSpec, MartSpec, SummarizeStep, ViaStep
 from bloomery_core.typecheck.operations import aggregate_type, comparable
 from bloomery_core.typecheck.rules import range_violation
 
+_PLACED = ("grain", "base", "reading", "measures", "materialization", "partition_by", "grants")
+"""The keys that guardrails point at."""
+
 
 def resolve_marts(project: Project, ir: ProjectIR, failures: Failures) -> tuple[Mart, ...]:
     """Those whose columns all resolve."""
     broken = project.relationships.keys() - ir.relationship_named
-    refused, marts = project.wired_outputs - ir.entity_named.keys(), []
+    faulty, marts = faulty_entities(project, ir), []
     for name, spec in project.marts.items():
         with failures.gathering():
             links = (link for step in spec.flatten for link in _relationships(step))
-            if spec.base not in refused and broken.isdisjoint(links):
+            if spec.base not in faulty and broken.isdisjoint(links):
                 marts.append(_mart(name, spec, _flattened(spec, ir), failures))
     return tuple(marts)
 
@@ -36,12 +39,11 @@ def _relationships(step: ViaStep | DateStep | SummarizeStep) -> tuple[str, ...]:
 def _flattened(spec: MartSpec, ir: ProjectIR) -> Flattening:
     at = spec.at("base")
     base = require_built(find("entity", spec.base, ir.entity_named, at), at)
-    if base.step and not base.key:  # any other has lost its key to a fault that is reported
+    if not base.key:
         message = f"a mart has one row for each key of its base, and '{base.name}' has no key"
         raise GuardrailError(message, at=at, hint="mark its key with TableField(key=True)")
     flattening, failures = Flattening(ir, base, at), Failures()
-    lost: list[str] = []
-    """How the names start that failed steps would have added."""
+    lost: list[str] = []  # the columns, prefixes and roles of the steps that failed
     for step in spec.flatten:
         known_before = len(failures.found)
         if not _builds_on(step, tuple(lost), flattening):
@@ -102,9 +104,6 @@ def _mart(name: str, spec: MartSpec, flattening: Flattening, failures: Failures)
         at=spec.at(),
         places={key: spec.at(key) for key in spec.given(*_PLACED)},
     )
-
-
-_PLACED = ("grain", "base", "reading", "measures", "materialization", "partition_by", "grants")
 
 
 def _assert(spec: MartAssertSpec, flattening: Flattening) -> MartAssert:

@@ -11,9 +11,7 @@ from bloomery_core.errors import (
     GrainMismatch,
     GuardrailError,
     InvalidMetricShape,
-    MissingReference,
     SpecWarning,
-    suggest,
 )
 from bloomery_core.ir.marts import Mart
 from bloomery_core.ir.metrics import (
@@ -32,6 +30,7 @@ from bloomery_core.ir.project import ProjectIR
 from bloomery_core.ir.row_sets import disagreeing_operands
 from bloomery_core.ir.terms import Ref
 from bloomery_core.location import Location
+from bloomery_core.resolve.lookup import faulty_entities, find
 from bloomery_core.resolve.measures import Scope, resolve_measure, span_of
 from bloomery_core.resolve.metric_shapes import is_outline, shape_refusals
 from bloomery_core.resolve.reachability import (
@@ -76,6 +75,11 @@ class _Resolver:
         self.resolved = {} if is_empty else dict(BUILT_IN)
         canonical = catalog.canonical_fields if catalog else {}
         self._entity_of = {name: field.entity for name, field in canonical.items()}
+        self._faulty = faulty_entities(project, ir)
+        refused = [spec for name, spec in project.marts.items() if name not in ir.mart_named]
+        self._on_refused_marts = {name for spec in refused for name in spec.measures}
+        self._bases_of_refused_marts = {spec.base for spec in refused}
+        self._scopes: dict[tuple[str, ...], Scope] = {}
         self._depths: dict[str, int] = {}
         self._listings: dict[str, list[Mention]] = {}
         self._marts_of: dict[str, list[Mart]] = {}
@@ -115,11 +119,10 @@ class _Resolver:
 
     def _resolve(self, name: str, spec: MetricSpec, place: Place) -> None:
         grain = self._grain(spec)
-        if grain and grain not in self.ir.entity_named:
-            if grain in self.project.entities:
-                return  # it has been refused already
-            hint = suggest(grain, self.ir.entity_named)
-            raise MissingReference(f"there is no entity '{grain}'", at=place("grain"), hint=hint)
+        if grain in self._faulty:
+            return
+        if grain:
+            find("entity", grain, self.ir.entity_named, place("grain"))
         if spec.ratio or spec.derived:
             formula = self._ratio(spec.ratio) if spec.ratio else self._derived(name, spec.derived)
             self._check_depth(name, formula)
@@ -162,16 +165,19 @@ class _Resolver:
 
     def _scope(self, name: str, grain: str) -> Scope | None:
         """None if a refused mart might have had the columns that the measure reads."""
-        if len(self.ir.marts) < len(self.project.marts):
-            refused = (
-                each for n, each in self.project.marts.items() if n not in self.ir.mart_named
-            )
-            if any(name in mart.measures for mart in refused):
-                return None
-        possible = self._marts_of.get(grain, [])
-        carriers = [mart for mart in possible if name in mart.measures]
-        entity = self.ir.entity_named[grain]
-        return Scope(entity, carriers or possible, bool(carriers), self._entity_of)
+        listed_on = sorted(mention.name for mention in self._listings.get(name, ()))
+        named = self.ir.mart_named
+        carriers = [named[each] for each in listed_on if named[each].base == grain]
+        if name in self._on_refused_marts or (
+            not carriers and grain in self._bases_of_refused_marts
+        ):
+            return None
+        # Measures of the same marts share a scope, since building one takes a pass over columns.
+        key = (grain, *(mart.name for mart in carriers))
+        if key not in self._scopes:
+            entity, marts = self.ir.entity_named[grain], carriers or self._marts_of.get(grain, [])
+            self._scopes[key] = Scope(entity, marts, bool(carriers), self._entity_of)
+        return self._scopes[key]
 
     def _mixed_grains(self, name: str, spec: MetricSpec, at: Location) -> Iterator[GrainMismatch]:
         fields = {self._entity_of[each]: each for each in spec.requires}

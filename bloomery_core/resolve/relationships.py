@@ -1,63 +1,43 @@
-"""Relationships, and the checks that span entities."""
+"""Relationships between entities."""
 
-import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
-from bloomery_core import types
-from bloomery_core.errors import Failures, ResolutionError, SpecParseError, TypeCheckError
-from bloomery_core.ir.cross_checks import Coverage, Reconcile, ReconcileSide
+from bloomery_core.errors import Failures, ResolutionError
 from bloomery_core.ir.entities import Entity, Relationship
-from bloomery_core.ir.node import Disposition
 from bloomery_core.ir.project import ProjectIR
 from bloomery_core.location import Location
-from bloomery_core.resolve.lookup import find, find_field, require_built, require_joinable
+from bloomery_core.resolve.cross_checks import resolve_cross_checks
+from bloomery_core.resolve.lookup import (
+    faulty_entities,
+    find,
+    find_field,
+    require_built,
+    require_joinable,
+)
 from bloomery_core.spec import Project
 from bloomery_core.spec.entities import RelationshipSpec
-from bloomery_core.spec.rules import CoverageSpec, ReconcileSpec
-from bloomery_core.typecheck.operations import aggregate_type
-
-_FIELD = r"(?P<entity>\w+)\.(?P<field>\w+)"
-_PER_KEY = re.compile(rf"\s*{_FIELD}\s*")
-_AGGREGATED = re.compile(
-    rf"\s*(?P<agg>\w+)\s*\(\s*{_FIELD}\s*\)\s*by\s+(?P<by>\w+(\s*,\s*\w+)*)\s*", re.IGNORECASE
-)
 
 
 def resolve_relationships(project: Project, ir: ProjectIR, failures: Failures) -> ProjectIR:
-    relationships, reconcile, coverage = {}, [], []
-    refused = project.wired_outputs - ir.entity_named.keys()  # reported with their steps
-    for name, spec in project.relationships.items():
+    """`ir` with its relationships, and the checks that span entities."""
+    faulty, relationships = faulty_entities(project, ir), []
+    for spec in project.relationships.values():
         with failures.gathering():
-            if refused.isdisjoint((spec.from_, spec.to)):
-                relationships[name] = _relationship(spec, ir.entity_named)
-    for check in project.reconcile.values():
-        with failures.gathering():
-            if refused.isdisjoint(re.findall(r"(\w+)\.", f"{check.left} {check.right}")):
-                reconcile.append(_reconcile(check, ir.entity_named))
-    for each in project.coverage.values():
-        with failures.gathering():
-            find("relationship", each.relationship, project.relationships, each.at("relationship"))
-            if link := relationships.get(each.relationship):
-                coverage.append(_coverage(each, link, ir.entity_named))
-    for link, at in _referred_to(ir, relationships):
+            if faulty.isdisjoint((spec.from_, spec.to)):
+                relationships.append(_relationship(spec, ir.entity_named))
+    ir = replace(ir, relationships=tuple(relationships))
+    for link, at in _followed_by_rules(ir):
         for name in (link.from_entity, link.to_entity):
             with failures.gathering():
                 require_built(ir.entity_named[name], at)
-    return replace(
-        ir,
-        relationships=tuple(relationships.values()),
-        reconcile=tuple(reconcile),
-        coverage=tuple(coverage),
-    )
+    return resolve_cross_checks(project, ir, failures)
 
 
-def _referred_to(
-    ir: ProjectIR, relationships: Mapping[str, Relationship]
-) -> Iterator[tuple[Relationship, Location]]:
+def _followed_by_rules(ir: ProjectIR) -> Iterator[tuple[Relationship, Location]]:
     for entity in ir.entities:
         for rule in (rule for mapping in entity.mappings for rule in mapping.rules):
-            if link := relationships.get(rule.relationship or ""):
+            if link := ir.relationship_named.get(rule.relationship or ""):
                 yield link, rule.at
 
 
@@ -81,77 +61,3 @@ def _relationship(spec: RelationshipSpec, entities: Mapping[str, Entity]) -> Rel
         cardinality=spec.cardinality,
         at=spec.at("name"),
     )
-
-
-def _coverage(spec: CoverageSpec, link: Relationship, entities: Mapping[str, Entity]) -> Coverage:
-    child, parent, via = link.from_entity, link.to_entity, link.via
-    if link.cardinality == "one_to_many":
-        child, parent, via = parent, child, link.via_reversed
-    for name in (child, parent):
-        require_built(entities[name], spec.at("relationship"))
-    return Coverage(
-        name=spec.name,
-        parent=parent,
-        child=child,
-        via=via,
-        minimum=spec.min,
-        disposition=Disposition(spec.on_fail),
-        at=spec.at("name"),
-    )
-
-
-def _reconcile(spec: ReconcileSpec, entities: Mapping[str, Entity]) -> Reconcile:
-    failures, sides = Failures(), []
-    for key, text in (("left", spec.left), ("right", spec.right)):
-        with failures.gathering():
-            sides.append(_side(text, entities, spec.at(key)))
-    failures.raise_any()
-    if not all(side.by for side in sides):  # the fault in that entity's key is reported already
-        sides = [replace(side, by=()) for side in sides]
-    left, right = sides[0], _paired(*sides)
-    for ours, theirs in zip(left.by, right.by, strict=True):
-        fields = entities[left.entity].field_named[ours], entities[right.entity].field_named[theirs]
-        require_joinable(*fields, right.at, share_a_column=True)
-    return Reconcile(
-        name=spec.name,
-        left=left,
-        right=right,
-        tolerance=spec.tolerance,
-        disposition=Disposition(spec.on_fail),
-        at=spec.at("name"),
-    )
-
-
-def _side(text: str, entities: Mapping[str, Entity], at: Location) -> ReconcileSide:
-    found = _AGGREGATED.fullmatch(text) or _PER_KEY.fullmatch(text)
-    if found is None:
-        hint = "write `sum(entity.field) by field, ...`, or `entity.field` for one value per key"
-        raise SpecParseError("this is not a side of a reconcile check", at=at, hint=hint)
-    place = {part: at.within(found.start(part), len(found[part])) for part in found.groupdict()}
-    entity = require_built(find("entity", found["entity"], entities, place["entity"]), at)
-    of_type = find_field(entity.name, found["field"], entity.field_named, place["field"]).type
-    agg, by = None, entity.key
-    if "agg" in place:
-        agg, by = found["agg"].lower(), tuple(dict.fromkeys(re.findall(r"\w+", found["by"])))
-        of_type = aggregate_type(agg, of_type, place["agg"])
-        for name in by:
-            find_field(entity.name, name, entity.field_named, place["by"])
-    if not isinstance(of_type, types.NUMERIC):
-        message = f"a reconcile check compares numbers, and this is {of_type}"
-        raise TypeCheckError(message, at=place["field"], hint="name a numeric field, or count it")
-    if entity.step and not by:
-        hint = f"write `sum({entity.name}.{found['field']}) by ...`"
-        raise ResolutionError(f"'{entity.name}' has no key to compare by", at=at, hint=hint)
-    return ReconcileSide(entity=entity.name, field=found["field"], agg=agg, by=by, at=at)
-
-
-def _paired(left: ReconcileSide, right: ReconcileSide) -> ReconcileSide:
-    """`right`, its keys in the order of `left`. They pair by name, and one may be left over."""
-    others = [name for name in right.by if name not in left.by]
-    if len(left.by) != len(right.by) or len(others) > 1:
-        raise ResolutionError(
-            f"the left side is by {', '.join(left.by)}, and the right by {', '.join(right.by)}",
-            at=right.at,
-            hint="group both sides by the same fields; one pair of them may differ in name",
-        )
-    return replace(right, by=tuple(name if name in right.by else others[0] for name in left.by))

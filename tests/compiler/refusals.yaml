@@ -71,6 +71,12 @@ MissingReference:
   key field: {"key: [sku]": "key: [sk]"}
   key field of a mart's base: {"key: [id]": "key: [idd]"}
   key field of a reconciled entity: {"key: [order_id]": "key: [order_idd]"}
+  one of several key fields:
+    "key: [order_id, position]": "key: [order_id, positon]"
+    "sum(line.amount) by order_id, right: order.total": "line.amount, right: 'sum(line.amount) by order_id, position'"
+  key field behind a metric that no mart lists:
+    "key: [order_id]": "key: [order_idd]"
+    "  growth:": "  freight: {template: line_sum, expr: order_shipping}\n  growth:"
   mapping target: {"target: line": "target: lines"}
   target of an entity's only mapping:
     "    source: {ref: stg_tariffs}\n": ""
@@ -140,6 +146,7 @@ UnknownStep:
     "  - {name: referrer": "  - {name: scored, from: order, to: score, via: {order_id: id}, cardinality: one_to_one}\n  - {name: referrer"
     "right: order.total": "right: score.total"
     "rollups:": "  scores: {grain: score, base: score}\nrollups:"
+    "  growth:": "  scored: {grain: score, additivity: additive, agg: count}\n  growth:"
 
 UnknownTransformError:
   misspelt: {"[trim, lower]": "[trim, lowre]"}
