@@ -107,7 +107,7 @@ class Mapping(Node):
     def field_named(self) -> dict[str, FieldMapping]:
         return {each.field: each for each in self.fields}
 
-    @property
+    @cached_property
     def paths_read(self) -> tuple[SourcePath, ...]:
         """Those that decide a row's values, its identity, or whether it is excluded."""
         terms = (term for filled in self.fields for term in (filled.value, filled.direct) if term)
@@ -154,6 +154,8 @@ class Entity(Node):
     metadata: Metadata = dataclasses.field(default_factory=Metadata)
     step: str | None = None
     """The ref of the step that writes it."""
+    opaque_columns: tuple[str, ...] = dataclasses.field(default=(), compare=False, repr=False)
+    """That step's `Binary` and `Any` columns. They are in the table, and are not fields."""
 
     @cached_property
     def field_named(self) -> dict[str, Field]:

@@ -7,7 +7,7 @@ from functools import cached_property
 from bloomery_core.errors import SpecWarning
 from bloomery_core.ir.catalog import CanonicalField, CanonicalRelationship
 from bloomery_core.ir.cross_checks import Coverage, Reconcile
-from bloomery_core.ir.entities import Entity, Relationship
+from bloomery_core.ir.entities import Entity, Relationship, Source
 from bloomery_core.ir.marts import Mart
 from bloomery_core.ir.metrics import Metric, Rollup, metrics_behind
 from bloomery_core.ir.node import Node
@@ -89,6 +89,11 @@ class ProjectIR:
     @property
     def cross_checks(self) -> tuple[Reconcile | Coverage, ...]:
         return (*self.reconcile, *self.coverage)
+
+    def entity_in(self, source: Source) -> Entity | None:
+        """The entity whose table `source` names, if it is one of the project's."""
+        is_silver = source.schema == "silver" and not source.catalog
+        return self.entity_named.get(source.name) if is_silver else None
 
     def canonical_of(self, entity: str, field: str) -> CanonicalField | None:
         linked = self.entity_named[entity].field_named.get(field)

@@ -13,8 +13,8 @@ from bloomery_core.ir.project import ProjectIR
 from bloomery_core.location import Location
 from bloomery_core.resolve.lookup import (
     faulty_entities,
+    field_of,
     find,
-    find_field,
     require_built,
     require_joinable,
 )
@@ -87,13 +87,13 @@ def _side(text: str, entities: Mapping[str, Entity], at: Location) -> ReconcileS
         raise SpecParseError("this is not a side of a reconcile check", at=at, hint=hint)
     place = {part: at.within(found.start(part), len(found[part])) for part in found.groupdict()}
     entity = require_built(find("entity", found["entity"], entities, place["entity"]), at)
-    of_type = find_field(entity.name, found["field"], entity.field_named, place["field"]).type
+    of_type = field_of(entity, found["field"], place["field"]).type
     agg, by = None, entity.key
     if "agg" in place:
         agg, by = found["agg"].lower(), tuple(dict.fromkeys(re.findall(r"\w+", found["by"])))
         of_type = aggregate_type(agg, of_type, place["agg"])
         for name in by:
-            find_field(entity.name, name, entity.field_named, place["by"])
+            field_of(entity, name, place["by"])
     if not isinstance(of_type, types.NUMERIC):
         message = f"a reconcile check compares numbers, and this is {of_type}"
         raise TypeCheckError(message, at=place["field"], hint="name a numeric field, or count it")

@@ -25,7 +25,7 @@ from bloomery_core.ir.marts import (
 from bloomery_core.ir.project import ProjectIR
 from bloomery_core.ir.terms import Ref
 from bloomery_core.location import Location
-from bloomery_core.resolve.lookup import find, require_built
+from bloomery_core.resolve.lookup import find, require_all_readable, require_built, require_readable
 from bloomery_core.resolve.rules import check_condition
 from bloomery_core.spec.marts import DateStep, SummarizeStep, ViaStep
 from bloomery_core.typecheck.chains import check_zone
@@ -53,6 +53,7 @@ class Flattening:
 
     def column(self, name: str, at: Location) -> MartColumn:
         if name not in self.columns:
+            require_readable(self.base, name, at)
             hint = suggest(name, self.columns)
             raise MissingReference(f"the mart has no column '{name}'", at=at, hint=hint)
         return self.columns[name]
@@ -161,16 +162,17 @@ class Flattening:
             link = find("relationship", name, self.ir.relationship_named, at)
             path.insert(0, _ascent(link, path[0].child if path else self.base.name, at))
             require_built(self.ir.entity_named[path[0].child], at)
-        fields = self.ir.entity_named[path[0].child].fields
-        scope, failures = {field.name: Ref(field.name, field.type) for field in fields}, Failures()
+        child, failures = self.ir.entity_named[path[0].child], Failures()
+        scope = {field.name: Ref(field.name, field.type) for field in child.fields}
         number = len(self.summaries)
         self.summaries.append(Summary(path=tuple(path), at=step.at("summarize")))
         for name, spec in step.columns.items():
             with failures.gathering():
-                counts_rows = (spec.agg, spec.expr) == ("count", "*")
-                value = check_expression("1" if counts_rows else spec.expr, scope, spec.at("expr"))
-                where = None
+                text = "1" if (spec.agg, spec.expr) == ("count", "*") else spec.expr
+                require_all_readable(child, text, spec.at("expr"))
+                value, where = check_expression(text, scope, spec.at("expr")), None
                 if spec.where is not None:
+                    require_all_readable(child, spec.where, spec.at("where"))
                     where = check_condition(spec.where, scope, spec.at("where"))
                 column = MartColumn(
                     name=name,

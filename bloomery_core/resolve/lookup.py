@@ -9,6 +9,7 @@ from bloomery_core.ir.entities import Entity, Field
 from bloomery_core.ir.project import ProjectIR
 from bloomery_core.location import Location
 from bloomery_core.spec import Project
+from bloomery_core.typecheck.expressions import names_read
 
 Found = TypeVar("Found")
 
@@ -24,6 +25,26 @@ def find_field(entity: str, name: str, among: Mapping[str, Found], at: Location)
         hint = suggest(name, among)
         raise MissingReference(f"'{entity}' has no field '{name}'", at=at, hint=hint)
     return among[name]
+
+
+def field_of(entity: Entity, name: str, at: Location) -> Field:
+    require_readable(entity, name, at)
+    return find_field(entity.name, name, entity.field_named, at)
+
+
+def require_readable(entity: Entity, name: str, at: Location) -> None:
+    """A column that specs cannot use is not missing, and must not be reported as that."""
+    if name not in entity.field_named and name.lower() in map(str.lower, entity.opaque_columns):
+        raise TypeCheckError(
+            f"the column '{name}' of '{entity.name}' is Binary or Any, which only steps can read",
+            at=at,
+            hint=f"have the step '{entity.step}' return it as another type, such as String",
+        )
+
+
+def require_all_readable(entity: Entity, expression: str, at: Location) -> None:
+    for name in names_read(expression, at) if entity.opaque_columns else ():
+        require_readable(entity, name, at)
 
 
 def faulty_entities(project: Project, ir: ProjectIR) -> set[str]:

@@ -6,14 +6,12 @@ from functools import cached_property
 
 from bloomery_core import types
 from bloomery_core.errors import (
-    BloomeryError,
     Failures,
     GrainMismatch,
     InvalidMetricShape,
     MetricFilterInvalid,
     MissingReference,
     TypeCheckError,
-    suggest,
 )
 from bloomery_core.ir.dimensions import counterparts
 from bloomery_core.ir.entities import Entity, Field
@@ -21,6 +19,7 @@ from bloomery_core.ir.marts import Mart, MartColumn
 from bloomery_core.ir.metrics import Cumulative, Measure, MetricFilter, SemiAdditive, Span, StartOf
 from bloomery_core.ir.terms import Const, Ref, Term
 from bloomery_core.location import Location
+from bloomery_core.resolve.lookup import find_field, require_readable
 from bloomery_core.spec.metrics import FilterSpec, MetricSpec, SemiAdditiveSpec
 from bloomery_core.typecheck.expressions import check_expression, names_read
 from bloomery_core.typecheck.operations import aggregate_type, comparable, compare
@@ -50,35 +49,32 @@ class Scope:
         }
 
     def find(self, name: str, at: Location) -> Ref:
-        if refusal := self.refusal(name, at):
-            raise refusal
         if name not in self.terms:
-            raise MissingReference(
-                f"'{self.entity.name}' has no field '{name}'", at=at, hint=suggest(name, self.terms)
-            )
-        return replace(self.terms[name], at=at)
+            require_readable(self.entity, name, at)
+            self._require_own_grain(name, at)
+        elif self.is_carried and name not in self.entity.field_named:
+            self._require_on_every_mart(name, at)
+        return replace(find_field(self.entity.name, name, self.terms, at), at=at)
 
-    def refusal(self, name: str, at: Location) -> BloomeryError | None:
-        """Why `name` cannot be read, if it is more than a slip of the pen."""
+    def _require_own_grain(self, name: str, at: Location) -> None:
         grain = self.entity.name
-        if name not in self.terms and self.canonical_entities.get(name, grain) != grain:
-            other = self.canonical_entities[name]
-            return GrainMismatch(
+        if (other := self.canonical_entities.get(name, grain)) != grain:
+            raise GrainMismatch(
                 f"'{name}' has the grain {other}, and would be counted once for each {grain}",
                 at=at,
                 hint=f"give it a metric of its own, with `grain: {other}`",
             )
+
+    def _require_on_every_mart(self, name: str, at: Location) -> None:
         owner = next((mart for mart in self.marts if name in mart.column_named), None)
-        for mart in self.marts if owner and self.is_carried else ():
-            assert owner
-            if mart is not owner and not _share(name, owner, mart):
-                return MissingReference(
+        for mart in self.marts:
+            if owner and mart is not owner and not _share(name, owner, mart):
+                raise MissingReference(
                     f"the mart {mart.name} carries this metric, and lacks the column '{name}' "
                     f"as {owner.name} has it",
                     at=at,
                     hint="flatten it alike on both marts, or list the metric on only one",
                 )
-        return None
 
 
 def _share(name: str, mart: Mart, other: Mart) -> bool:

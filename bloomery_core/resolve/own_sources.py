@@ -1,47 +1,65 @@
 """Where specs read the project's own tables, the columns are known before any build."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 
-from bloomery_core.errors import MissingReference, suggest
-from bloomery_core.ir.entities import Source
+from bloomery_core.errors import BloomeryError, Failures, MissingReference, suggest
+from bloomery_core.ir.entities import Entity, Mapping, Source
 from bloomery_core.ir.project import ProjectIR
 from bloomery_core.ir.terms import Read, walk
 from bloomery_core.location import Location
+from bloomery_core.resolve.lookup import require_readable
 from bloomery_core.spec.reserved import VALIDITY_COLUMNS, is_reserved
 
+_Reads = Iterable[tuple[str, Location]]
+"""Columns, each with the place that reads it."""
 
-def missing_columns(ir: ProjectIR) -> Iterator[MissingReference]:
+
+def missing_columns(ir: ProjectIR) -> list[BloomeryError]:
+    failures = Failures()
     for entity in ir.entities:
         for mapping in () if entity.step else entity.mappings:
-            if columns := _columns_of(mapping.source, ir):
-                terms = (*(filled.value for filled in mapping.fields), *mapping.exclude)
-                for part in (part for term in terms for part in walk(term)):
-                    if isinstance(part, Read) and part.path.column:
-                        yield from _missing(part.path.column, mapping.source, columns, part.at)
+            _check(mapping.source, _columns_read(mapping), ir, failures)
     if rates := ir.fx_rates:
-        source = Source(name=rates.relation, schema="silver")
-        if columns := _columns_of(source, ir):
-            pair = (rates.from_currency, rates.to_currency)
-            for name in (*pair, rates.rate, rates.valid_from, rates.valid_to):
-                yield from _missing(name, source, columns, rates.at)
+        names = (rates.from_currency, rates.to_currency, rates.rate)
+        reads = ((name, rates.at) for name in (*names, rates.valid_from, rates.valid_to))
+        _check(Source(name=rates.relation, schema="silver"), reads, ir, failures)
+    return failures.found
 
 
-def _columns_of(source: Source, ir: ProjectIR) -> Collection[str]:
-    """Empty for a table that the specs do not describe."""
-    if source.catalog:
-        return ()
-    if source.schema == "gold" and source.name.startswith("mart_"):
-        mart = ir.mart_named.get(source.name.removeprefix("mart_"))
-        return {name.lower() for name in mart.column_named} if mart else ()
-    entity = ir.entity_named.get(source.name) if source.schema == "silver" else None
-    if entity is None or not entity.mappings:
-        return ()
+def _columns_read(mapping: Mapping) -> Iterator[tuple[str, Location]]:
+    terms = (term for filled in mapping.fields for term in (filled.value, filled.direct) if term)
+    for part in (part for term in (*terms, *mapping.exclude) for part in walk(term)):
+        if isinstance(part, Read) and part.path.column:
+            yield part.path.column, part.at
+    for path in (mapping.each, *(path for _, path in mapping.ingestion)):
+        if path and path.column:
+            yield path.column, mapping.at
+
+
+def _check(source: Source, reads: _Reads, ir: ProjectIR, failures: Failures) -> None:
+    entity = ir.entity_in(source)
+    columns = _entity_columns(entity) if entity else _mart_columns(source, ir)
+    if columns is None:
+        return
+    for name, at in reads:
+        folded = name.lower()
+        if folded in columns or folded.removesuffix("__direct") in columns or is_reserved(name):
+            continue
+        with failures.gathering():
+            if entity:
+                require_readable(entity, name, at)
+            hint = suggest(name, columns)
+            raise MissingReference(f"{source} has no column '{name}'", at=at, hint=hint)
+
+
+def _entity_columns(entity: Entity) -> Collection[str] | None:
+    """None for one that nothing maps: the user then supplies the table."""
+    if not entity.mappings:
+        return None
     return {*map(str.lower, entity.field_named), *(VALIDITY_COLUMNS if entity.history else ())}
 
 
-def _missing(
-    name: str, source: Source, columns: Collection[str], at: Location
-) -> Iterator[MissingReference]:
-    if name.lower().removesuffix("__direct") not in columns and not is_reserved(name):
-        hint = suggest(name, columns)
-        yield MissingReference(f"{source} has no column '{name}'", at=at, hint=hint)
+def _mart_columns(source: Source, ir: ProjectIR) -> Collection[str] | None:
+    is_mart = source.schema == "gold" and source.name.startswith("mart_") and not source.catalog
+    mart = ir.mart_named.get(source.name.removeprefix("mart_")) if is_mart else None
+    return {name.lower() for name in mart.column_named} if mart else None

@@ -10,8 +10,8 @@ from bloomery_core.location import Location
 from bloomery_core.resolve.cross_checks import resolve_cross_checks
 from bloomery_core.resolve.lookup import (
     faulty_entities,
+    field_of,
     find,
-    find_field,
     require_built,
     require_joinable,
 )
@@ -46,8 +46,8 @@ def _relationship(spec: RelationshipSpec, entities: Mapping[str, Entity]) -> Rel
     end = find("entity", spec.to, entities, spec.at("to"))
     for ours, theirs in spec.via.items():
         require_joinable(
-            find_field(start.name, ours, start.field_named, spec.key_at("via", ours)),
-            find_field(end.name, theirs, end.field_named, spec.at("via", ours)),
+            field_of(start, ours, spec.key_at("via", ours)),
+            field_of(end, theirs, spec.at("via", ours)),
             spec.key_at("via", ours),
         )
     if len(set(spec.via.values())) < len(spec.via):

@@ -56,10 +56,6 @@ class Upstream:
             )
         return Source(name=written, at=at)
 
-    def entity_of(self, source: Source) -> Entity | None:
-        is_own = source.schema == "silver" and not source.catalog
-        return self.ir.entity_named.get(source.name) if is_own else None
-
     def columns_of(self, entity: Entity) -> dict[str, StepColumn]:
         if entity.name in self.outputs:
             return {column.name: column for column in self.outputs[entity.name].columns}
@@ -70,7 +66,7 @@ class Upstream:
         return {column.name: column for column in (*fields, *(_BOUNDS if entity.history else ()))}
 
     def read(self, name: str, source: Source, expected: Input) -> StepInput:
-        entity, projection = self.entity_of(source), expected.projection
+        entity, projection = self.ir.entity_in(source), expected.projection
         columns = projection.columns if projection else None
         order: tuple[str, ...] = ()
         if entity:
@@ -96,7 +92,7 @@ class Upstream:
         found: dict[str, dict[Source, None]] = {}
         for entity in self.ir.entities:
             for mapping in () if entity.step else entity.mappings:
-                if not self.entity_of(mapping.source):
+                if not self.ir.entity_in(mapping.source):
                     found.setdefault(mapping.source.name, {})[_plainest(mapping.source)] = None
         return found
 

@@ -184,6 +184,7 @@ def _entity(use: Use, output: str, catalog: Catalog | None, failures: Failures) 
         mappings=(mapping,),
         metadata=Metadata(description=table.description),
         step=use.definition.ref,
+        opaque_columns=tuple(each.name for each in table.columns if each.name not in usable),
         at=at,
     )
 

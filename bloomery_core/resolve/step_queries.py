@@ -76,7 +76,7 @@ def _schema(
     generated = [column.name for column in query.find_all(exp.Column) if is_generated(column.name)]
     schema: dict[str, dict[str, str]] = {}
     for name, written in rename_tables(query).items():
-        entity = upstream.entity_of(inputs[written].source)
+        entity = upstream.ir.entity_in(inputs[written].source)
         if entity is None:
             return None
         schema[name] = dict.fromkeys([*upstream.columns_of(entity), *generated], "UNKNOWN")

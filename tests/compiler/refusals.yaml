@@ -101,6 +101,8 @@ MissingReference:
   date column: {"date: order_placed_at": "date: placed_at"}
   column of the project's own table:
     "  tariff:": "  copy: {grain: x, key: [id], source: silver.customer, fields: {id: string, mail: string, valid_to: date}}\n  tariff:"
+  array of the project's own table:
+    "  tariff:": "  copy: {grain: x, key: [id], source: silver.customer, each: $.mails, fields: {id: string}}\n  tariff:"
   column of the project's own rates:
     "  tariff:": "  rates: {grain: x, key: [base], source: x, fields: {base: string, quote: string, rate: float, since: date, untill: date}}\n  tariff:"
   summarized field: {"where: quantity > 0": "where: qty > 0"}

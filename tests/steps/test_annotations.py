@@ -183,3 +183,33 @@ def test_an_annotated_module_passes_mypy_strict(tmp_path):
     result = subprocess.run([*command, module], cwd=root, capture_output=True, text=True)
     assert result.returncode == 0, result.stdout
     assert 'Revealed type is "def (trips:' in result.stdout
+
+
+COPY = "  copy: {grain: g, key: [id], source: silver.long_trips, %s}\n"
+LINK = "relationships: [{name: r, from: long_trips, to: trip, via: %s, cardinality: many_to_one}]\n"
+MART = "---\nmarts_version: 1\nmarts: {m: {grain: %s, base: %s, flatten: [%s]}}\n"
+SUMMARY = LINK % "{id: id}" + MART % ("trip", "trip", "{summarize: r, columns: {n: %s}}")
+
+
+@pytest.mark.parametrize("annotation", ["Any", "bloomery.Binary"])
+@pytest.mark.parametrize(
+    "reader",
+    [
+        COPY % "fields: {id: int, stops: string}",
+        COPY % "each: $.stops, fields: {id: int}",
+        LINK % "{stops: driver}",
+        "reconcile: [{name: c, left: count(long_trips.stops) by id, right: trip.id, "
+        "tolerance: 0, on_fail: flag}]\n",
+        "---\nmetrics_version: 1\n"
+        "metrics: {n: {grain: long_trips, agg: count, expr: stops, additivity: additive}}\n",
+        MART % ("long_trips", "long_trips", "{date: stops, role: r}"),
+        SUMMARY % "{agg: count, expr: stops}",
+        SUMMARY % "{agg: count, expr: id, where: stops IS NULL}",
+    ],
+)
+def test_a_spec_is_told_why_it_cannot_read_a_column_that_exists(reader, annotation):
+    failure, line = refusal(TRIP + reader, files("stops: Any", f"stops: {annotation}"))
+    assert failure.message == (
+        "the column 'stops' of 'long_trips' is Binary or Any, which only steps can read"
+    )
+    assert "stops" in line
