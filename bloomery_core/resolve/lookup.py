@@ -76,10 +76,13 @@ def require_comparable(name: str, of_type: types.LogicalType, purpose: str, at: 
 def require_joinable(
     ours: Field, theirs: Field, at: Location, *, share_a_column: bool = False
 ) -> None:
-    """Ints and decimals compare exactly, but one column cannot be both."""
+    """An int equals a decimal, and a date a timestamp, exactly. One column cannot be both."""
     require_comparable(ours.name, ours.type, "joined on", at)
-    both_exact = isinstance(ours.type, types.EXACT) and isinstance(theirs.type, types.EXACT)
-    if ours.type != theirs.type and (share_a_column or not both_exact):
+    is_exact = any(
+        isinstance(ours.type, kinds) and isinstance(theirs.type, kinds)
+        for kinds in (types.EXACT, types.TEMPORAL)
+    )
+    if ours.type != theirs.type and (share_a_column or not is_exact):
         raise TypeCheckError(
             f"'{ours.name}' is {ours.type}, and is matched with '{theirs.name}', "
             f"which is {theirs.type}",

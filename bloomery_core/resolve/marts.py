@@ -24,16 +24,9 @@ def resolve_marts(project: Project, ir: ProjectIR, failures: Failures) -> tuple[
     faulty, marts = faulty_entities(project, ir), []
     for name, spec in project.marts.items():
         with failures.gathering():
-            links = (link for step in spec.flatten for link in _relationships(step))
-            if spec.base not in faulty and broken.isdisjoint(links):
+            if spec.base not in faulty and broken.isdisjoint(spec.relationships):
                 marts.append(_mart(name, spec, _flattened(spec, ir), failures))
     return tuple(marts)
-
-
-def _relationships(step: ViaStep | DateStep | SummarizeStep) -> tuple[str, ...]:
-    if isinstance(step, DateStep):
-        return ()
-    return (step.via,) if isinstance(step, ViaStep) else step.path
 
 
 def _flattened(spec: MartSpec, ir: ProjectIR) -> Flattening:

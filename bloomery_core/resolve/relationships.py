@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
-from bloomery_core.errors import Failures, ResolutionError
+from bloomery_core.errors import Failures, ResolutionError, SpecWarning, TypeCheckError
 from bloomery_core.ir.entities import Entity, Relationship
 from bloomery_core.ir.project import ProjectIR
 from bloomery_core.location import Location
@@ -13,25 +13,39 @@ from bloomery_core.resolve.lookup import (
     field_of,
     find,
     require_built,
+    require_comparable,
     require_joinable,
 )
 from bloomery_core.spec import Project
 from bloomery_core.spec.entities import RelationshipSpec
+from bloomery_core.spec.rules import ReferentialRule
 
 
 def resolve_relationships(project: Project, ir: ProjectIR, failures: Failures) -> ProjectIR:
     """`ir` with its relationships, and the checks that span entities."""
-    faulty, relationships = faulty_entities(project, ir), []
+    faulty, joined = faulty_entities(project, ir), _joined_on(project)
+    relationships, warnings = [], list[SpecWarning]()
     for spec in project.relationships.values():
         with failures.gathering():
             if faulty.isdisjoint((spec.from_, spec.to)):
-                relationships.append(_relationship(spec, ir.entity_named))
-    ir = replace(ir, relationships=tuple(relationships))
+                link = _relationship(spec, ir.entity_named)
+                warnings += _check_types(spec, ir.entity_named, is_joined=spec.name in joined)
+                relationships.append(link)
+    ir = replace(ir, relationships=tuple(relationships), warnings=(*ir.warnings, *warnings))
     for link, at in _followed_by_rules(ir):
         for name in (link.from_entity, link.to_entity):
             with failures.gathering():
                 require_built(ir.entity_named[name], at)
     return resolve_cross_checks(project, ir, failures)
+
+
+def _joined_on(project: Project) -> set[str]:
+    rules = (rule for entity in project.entities.values() for rule in entity.quality)
+    return {
+        *(rule.via for rule in rules if isinstance(rule, ReferentialRule)),
+        *(name for mart in project.marts.values() for name in mart.relationships),
+        *(check.relationship for check in project.coverage.values()),
+    }
 
 
 def _followed_by_rules(ir: ProjectIR) -> Iterator[tuple[Relationship, Location]]:
@@ -45,11 +59,9 @@ def _relationship(spec: RelationshipSpec, entities: Mapping[str, Entity]) -> Rel
     start = find("entity", spec.from_, entities, spec.at("from"))
     end = find("entity", spec.to, entities, spec.at("to"))
     for ours, theirs in spec.via.items():
-        require_joinable(
-            field_of(start, ours, spec.key_at("via", ours)),
-            field_of(end, theirs, spec.at("via", ours)),
-            spec.key_at("via", ours),
-        )
+        sides = (start, ours, spec.key_at("via", ours)), (end, theirs, spec.at("via", ours))
+        for entity, name, at in sides:
+            require_comparable(name, field_of(entity, name, at).type, "joined on", at)
     if len(set(spec.via.values())) < len(spec.via):
         message = f"two fields of '{start.name}' are joined to the same field of '{end.name}'"
         raise ResolutionError(message, at=spec.at("via"), hint="declare a relationship for each")
@@ -61,3 +73,19 @@ def _relationship(spec: RelationshipSpec, entities: Mapping[str, Entity]) -> Rel
         cardinality=spec.cardinality,
         at=spec.at("name"),
     )
+
+
+def _check_types(
+    spec: RelationshipSpec, entities: Mapping[str, Entity], *, is_joined: bool
+) -> Iterator[SpecWarning]:
+    """Unlike types do no harm until something joins on them."""
+    start, end = entities[spec.from_].field_named, entities[spec.to].field_named
+    for ours, theirs in spec.via.items():
+        at = spec.key_at("via", ours)
+        try:
+            require_joinable(start[ours], end[theirs], at)
+        except TypeCheckError as error:
+            if is_joined:
+                raise
+            message = f"nothing can join on '{spec.name}': {error.message}"
+            yield SpecWarning("UnjoinableRelationship", message, at, error.hint)

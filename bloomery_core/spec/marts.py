@@ -160,6 +160,15 @@ class MartSpec(_GoldSpec):
     description: str | None = None
     """Reaches the docs and the table's comment."""
 
+    @property
+    def relationships(self) -> Iterator[str]:
+        """Those that its steps join on."""
+        for step in self.flatten:
+            if isinstance(step, ViaStep):
+                yield step.via
+            elif isinstance(step, SummarizeStep):
+                yield from step.path
+
 
 class RollupSpec(_GoldSpec):
     noun = "a rollup"

@@ -169,6 +169,33 @@ def test_each_use_of_a_relationship_starts_from_the_next_appearance_of_its_entit
     assert not ir.warnings
 
 
+def test_a_date_joins_the_timestamp_of_its_midnight():
+    text = """
+    spec_version: 1
+    entities:
+      day: {grain: g, key: [day], source: days, fields: {day: date}}
+      tick:
+        grain: g
+        key: [moment]
+        source: ticks
+        fields: {moment: timestamp}
+        quality: [{rule: referential, via: on_day, on_missing: flag}]
+    relationships:
+      - {name: on_day, from: tick, to: day, via: {moment: day}, cardinality: many_to_one}
+    """
+    marts = "marts: {ticks: {grain: tick, base: tick, flatten: [{via: on_day, prefix: the_}]}}"
+    text = f"{text}\n---\nmarts_version: 1\n{marts}"
+    host = build_on_empty_sources(text, compiled(text))
+    host.fetch("insert into bronze.days (day) values ('2024-01-01')")
+    host.fetch("insert into bronze.ticks (moment) values ('2024-01-01'), ('2024-01-01 09:00')")
+    host.build()
+
+    rows = host.fetch(
+        "select the_day::text, has_quality_flags from gold.mart_ticks order by moment"
+    )
+    assert rows == [("2024-01-01", False), (None, True)]
+
+
 def test_reconcile_keys_pair_by_name_and_then_by_what_is_left():
     sides = (
         'left: "sum(line.amount) by sku, order_id", right: "max(order.total) by order_id, status"'
@@ -219,6 +246,13 @@ def test_what_only_looks_like_a_fault_compiles(edits):
             "UnlikeCatalog",
         ),
         ({"via: order_id, cardinality: many": "via: order_id, cardinality: one"}, "UnlikeCatalog"),
+        (
+            {
+                "via: {referrer_id: id}": "via: {city: id}",
+                "city: {type: string": "city: {type: int",
+            },
+            "UnjoinableRelationship",
+        ),
         ({"list_price: float": "xmin: float"}, "UnportableName"),
         ({"    grants: {select: [analyst, support]}\n": ""}, "UndeclaredAudience"),
         (
