@@ -18,8 +18,8 @@ from bloomery_core.spec.fields import FieldMappingSpec
 from bloomery_core.typecheck.arithmetic import SYMBOLS
 from bloomery_core.typecheck.conversions import convert
 from bloomery_core.typecheck.expressions import check_expression, names_read
+from bloomery_core.typecheck.operations import ORDERINGS
 
-_ORDERINGS = ("lt", "lte", "gt", "gte", "between", "least", "greatest")
 ANY_AMOUNT = types.DecimalType(types.MAX_PRECISION, 18)
 """For a source number of no stated type, which must neither overflow nor be rounded early."""
 
@@ -101,9 +101,7 @@ def recipe_term(
 def _needs_types(value: Term, untyped: Sequence[Read]) -> bool:
     """Arithmetic needs a scale. So does an ordering: as text, '10' is less than '9'."""
     for part in (part for part in walk(value) if isinstance(part, Call)):
-        if part.op in _ORDERINGS and any(
-            a in untyped and a.type == types.STRING for a in part.args
-        ):
+        if part.op in ORDERINGS and any(a in untyped and a.type == types.STRING for a in part.args):
             return True
         if part.op in SYMBOLS and any(a in untyped and a.type != types.STRING for a in walk(part)):
             return True

@@ -28,9 +28,9 @@ def resolve_steps(
     moved = {
         written: f"silver.{use.entity(output)}" for use in uses for output, written in _moved(use)
     }
-    upstream, resolved, warnings = Upstream(ir, outputs, moved), [], list[SpecWarning]()
+    upstream, resolved, warnings = Upstream(ir, outputs, moved), [], [*_inputs_of_macros(steps)]
     for use in uses:
-        warnings += _unmet_wishes(use)
+        warnings += _overruled(use)
         with failures.gathering():
             resolved.append((_step(use, upstream, warnings), use.definition))
 
@@ -133,7 +133,8 @@ def _moved(use: Use) -> Iterator[tuple[str, str]]:
             yield output, written
 
 
-def _unmet_wishes(use: Use) -> Iterator[SpecWarning]:
+def _overruled(use: Use) -> Iterator[SpecWarning]:
+    """What a wiring or a manifest asks for, and does not get."""
     step = use.definition
     for output, written in _moved(use):
         assert use.wiring
@@ -150,6 +151,17 @@ def _unmet_wishes(use: Use) -> Iterator[SpecWarning]:
             step.at,
             hint="write `lineage: coarse`, or annotate the function and use `TableField(lineage=)`",
         )
+
+
+def _inputs_of_macros(steps: StepRegistry) -> Iterator[SpecWarning]:
+    for macro in steps.macros:
+        for name, declared in macro.inputs.items():
+            yield SpecWarning(
+                "UnreadStepInput",
+                f"macro '{macro.use}' reads no relation, so its input '{name}' has no effect",
+                declared.at,
+                hint="remove `inputs`; a macro's values come through `accepts`",
+            )
 
 
 def _unread(step: Step, read: Mapping[str, StepInput]) -> Iterator[SpecWarning]:

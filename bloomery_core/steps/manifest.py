@@ -42,12 +42,7 @@ Entrypoint = Annotated[
     ),
 ]
 
-_KINDS_WITH = {
-    "entrypoint": ("python_model",),
-    "frame": ("python_model",),
-    "accepts": ("sql_macro",),
-    "inputs": ("sql_model", "python_model"),
-}
+_KIND_WITH = {"entrypoint": "python_model", "frame": "python_model", "accepts": "sql_macro"}
 
 
 class StepInput(SpecModel):
@@ -149,9 +144,9 @@ class StepManifest(SpecModel):
     frame: Literal["arrow", "pandas"] = "arrow"
 
     def conflicts(self) -> Iterator[SpecParseError]:
-        for key, kinds in _KINDS_WITH.items():
-            if self.kind not in kinds and getattr(self, key) not in (None, {}, "arrow"):
-                hint = f"remove it; it belongs to a {' or '.join(kinds)}"
+        for key, kind in _KIND_WITH.items():
+            if self.kind != kind and getattr(self, key) not in (None, {}, "arrow"):
+                hint = f"remove it; it belongs to a {kind}"
                 yield SpecParseError(
                     f"a {self.kind} has no `{key}`", at=self.key_at(key), hint=hint
                 )

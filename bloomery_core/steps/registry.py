@@ -59,6 +59,10 @@ class StepRegistry:
     def annotated(self) -> "list[Definition]":
         return [each for each in self._definitions.values() if each.is_annotated]
 
+    @property
+    def macros(self) -> "list[Definition]":
+        return [each for each in self._definitions.values() if each.kind == "sql_macro"]
+
     def definition(self, use: str, at: Location) -> "Definition":
         """The step that a spec means by `ref@version`."""
         ref, _, version = use.partition("@")

@@ -1,6 +1,7 @@
 """A SQL macro used as a field, a chain link or a repair. Its signature types the use."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
 
 from sqlglot import exp
 
@@ -13,7 +14,17 @@ from bloomery_core.errors import (
     TypeCheckError,
 )
 from bloomery_core.ir.macros import MacroCall
-from bloomery_core.ir.terms import Call, Const, Read, Ref, SourcePath, Term
+from bloomery_core.ir.terms import (
+    Call,
+    Const,
+    Read,
+    Ref,
+    SourcePath,
+    Term,
+    names_in,
+    paths_in,
+    walk,
+)
 from bloomery_core.location import Location
 from bloomery_core.steps.bodies import Body, placeholder_name
 from bloomery_core.steps.definition import Definition, Written
@@ -21,6 +32,7 @@ from bloomery_core.steps.registry import StepRegistry
 from bloomery_core.typecheck.conversions import assign, convert
 from bloomery_core.typecheck.expressions import check_expression
 from bloomery_core.typecheck.links import Link
+from bloomery_core.typecheck.operations import ORDERINGS
 
 
 def macro_field(
@@ -53,6 +65,12 @@ def macro_repair(
     steps: StepRegistry, use: str, value: Term, parameters: Written, at: Location
 ) -> Term:
     repaired = _applied_to_one(steps, use, value, parameters, at)
+    if paths := paths_in(repaired):
+        raise StepError(
+            f"macro '{use}' reads the source column {paths[0]}, and a repair sees only its value",
+            at=at,
+            hint="repair it with a macro that reads only its placeholders",
+        )
     if not types.assignable(repaired.type, value.type):
         raise TypeCheckError(
             f"macro '{use}' gives {repaired.type}, and the field that it repairs is {value.type}",
@@ -107,7 +125,12 @@ def _applied(macro: Definition, values: Mapping[str, Term], written: Written, at
     arguments = dict(sorted({**values, **parameters}.items()))
     refs = {name: Ref(name, value.type) for name, value in arguments.items()}
     (output,) = macro.outputs.values()
-    term = _term(body, refs, parameters, output.columns[0].type)
+    gives = output.columns[0].type
+    if columns := _source_columns(body):
+        arguments |= {str(path): Read(path, types.STRING, at=at) for path in columns.values()}
+        term = _term_over_source(body, refs | parameters, columns, gives)
+    else:
+        term = _term(body, refs, parameters, gives)
     return MacroCall(
         "macro",
         tuple(arguments.values()),
@@ -124,22 +147,66 @@ def _term(
     body: Body, refs: Mapping[str, Term], parameters: Mapping[str, Const], gives: types.LogicalType
 ) -> Term:
     """A portable body means the same on every engine. Any other is left to SQLGlot."""
-
-    def portable(scope: Mapping[str, Term]) -> Term:
-        respelled = {f"_{name}": term for name, term in {**scope, **parameters}.items()}
-        return check_expression(body.respelled("_"), respelled, body.place())
-
     try:
-        term = portable(refs)
+        term = _portable(body, {**refs, **parameters}, {})
     except BloomeryError as mistyped:
         try:
-            portable(dict.fromkeys(refs, Const(None, types.UNKNOWN)))
+            _portable(body, {**dict.fromkeys(refs, Const(None, types.UNKNOWN)), **parameters}, {})
         except BloomeryError:
             return Call("sql", (Const(body.text, types.STRING), *refs.values()), gives)
         raise mistyped from None
-    # The signature decides among numbers. A value that it cannot hold fires `coercible`.
+    return _as_declared(term, gives, body)
+
+
+def _term_over_source(
+    body: Body,
+    placeholders: Mapping[str, Term],
+    columns: Mapping[str, SourcePath],
+    gives: types.LogicalType,
+) -> Term:
+    """Nothing states the types of `columns`, so they are text, where that cannot mislead."""
+    as_text = {name: Ref(str(path), types.STRING) for name, path in columns.items()}
+    with suppress(BloomeryError):
+        term = _portable(body, placeholders, as_text)
+        if not _orders_text(term, {ref.name for ref in as_text.values()}):
+            return _as_declared(term, gives, body)
+    raise StepError(
+        f"nothing states the type of {_listed(columns)}, "
+        "so this macro must be portable SQL that neither computes with it nor orders by it",
+        at=body.place(next(_bare_names(body))),
+        hint="declare it under `accepts`, and write it with a colon; or CAST it",
+    )
+
+
+def _orders_text(term: Term, names: set[str]) -> bool:
+    """As text, '10' is less than '9'."""
+    orderings = (part for part in walk(term) if isinstance(part, Call) and part.op in ORDERINGS)
+    operands = (arg for each in orderings for arg in each.args if arg.type == types.STRING)
+    return any(names.intersection(names_in(operand)) for operand in operands)
+
+
+def _portable(body: Body, placeholders: Mapping[str, Term], columns: Mapping[str, Term]) -> Term:
+    # An expression cannot have a keyword after a colon, so placeholders become plain names.
+    scope = {f"_{name}": term for name, term in placeholders.items()}
+    return check_expression(body.respelled("_"), {**scope, **columns}, body.place())
+
+
+def _as_declared(term: Term, gives: types.LogicalType, body: Body) -> Term:
+    """The signature decides among numbers. A value that it cannot hold fires `coercible`."""
     is_number = isinstance(term.type, types.NUMERIC) and isinstance(gives, types.NUMERIC)
     return (convert if is_number else assign)(term, gives, body.place())
+
+
+def _source_columns(body: Body) -> dict[str, SourcePath]:
+    """A name without a colon is a column of the source."""
+    return {
+        each.name: SourcePath(each.name if each.this.quoted else each.name.lower())
+        for each in _bare_names(body)
+    }
+
+
+def _bare_names(body: Body) -> Iterator[exp.Column]:
+    return (each for each in body.tree.find_all(exp.Column) if not placeholder_name(each))
 
 
 def _require_scalar(body: Body) -> None:
@@ -151,8 +218,9 @@ def _require_scalar(body: Body) -> None:
     elif rows := body.tree.find(exp.Window, exp.AggFunc):
         problem, node = "sees one row, so it cannot aggregate", rows
     else:
-        columns = (each for each in body.tree.find_all(exp.Column) if not placeholder_name(each))
-        problem, node = "reads only its placeholders, such as `:email`", next(columns, None)
+        taken = {f"_{name}" for name in body.placeholders}  # see `_portable`
+        unusable = (each for each in _bare_names(body) if each.table or each.name in taken)
+        problem, node = "cannot read this column by its name", next(unusable, None)
     if node:
         hint = "pass the value in through `accepts`, or write a sql_model"
         failures.add(StepError(f"a macro {problem}", at=body.place(node), hint=hint))

@@ -16,8 +16,9 @@ from bloomery_core.values import Scalar, number_type, parse_number
 
 __all__ = ["aggregate_type", "assign", "call", "can_fail", "comparable", "compare", "constant"]
 
-ORDERINGS = ("lt", "lte", "gt", "gte", "between")
-COMPARISONS = ("eq", "ne", "is_distinct", "in", *ORDERINGS)
+_INEQUALITIES = ("lt", "lte", "gt", "gte", "between")
+COMPARISONS = ("eq", "ne", "is_distinct", "in", *_INEQUALITIES)
+ORDERINGS = (*_INEQUALITIES, "least", "greatest")
 AGGREGATES = ("sum", "count", "count_distinct", "min", "max", "avg", "median")
 
 

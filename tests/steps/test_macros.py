@@ -70,6 +70,19 @@ def test_a_body_may_use_what_only_the_engine_knows():
     assert rows(FIELD, files)[:2] == [("Big.example@",), ("nobody@",)]
 
 
+@pytest.mark.parametrize("field", [FIELD, LINK])
+def test_a_name_without_a_colon_is_a_column_of_the_source(field):
+    files = macro("CASE WHEN CAST(N AS int) > 1 THEN lower(:x) || '#' || id END")
+    assert rows(field, files) == [("ann@big.example#1",), ("nobody#2",), (None,), (None,)]
+
+
+def test_inputs_of_a_macro_draw_a_warning():
+    ir = compiled(ENTITY % FIELD, macro(":x", inputs={"raw": {"grain": "row"}}))
+    assert [(each.code, each.at.file) for each in ir.warnings] == [
+        ("UnreadStepInput", "steps/tidy.yaml")
+    ]
+
+
 def test_a_failed_cast_in_a_body_fires_coercible():
     field = '{type: int, step: tidy@1, from: {x: "$.email"}}'
     assert rows(field, macro("CAST(:x AS BIGINT)", "int"), "id") == [(3,)]
@@ -119,7 +132,12 @@ def test_a_macros_body_and_lock_are_in_the_fingerprint():
         (FIELD, macro("CAST(:x + 1 AS TEXT)"), "TypeCheckError", "string"),
         (FIELD, macro(":x", determinism="seeded"), "StepDeterminismError", "seeded"),
         (FIELD, macro(":x || uuid()"), "StepDeterminismError", "UUID()"),
-        (FIELD, macro(":x || email"), "StepError", "only its placeholders"),
+        (FIELD, macro(":x || t.email"), "StepError", "cannot read this column"),
+        (FIELD, macro(":x || _x"), "StepError", "cannot read this column"),
+        (FIELD, macro(":x || (n + 1)"), "StepError", "the type of 'n'"),
+        (FIELD, macro("greatest(:x, trim(n))"), "StepError", "the type of 'n'"),
+        (FIELD, macro("string_split(n, :x)[1]"), "StepError", "the type of 'n'"),
+        (REPAIR % "flag", macro(":x || n"), "StepError", "reads the source column $.n"),
         (FIELD, macro("max(:x)"), "StepError", "cannot aggregate"),
         (FIELD, macro("(SELECT :x FROM t)"), "StepError", "reads no table"),
         (FIELD, macro("'fixed'"), "StepError", "never uses"),
