@@ -91,6 +91,6 @@ def parse_value(text: str, target: LogicalType) -> Value:
             case types.VariantType():
                 json.loads(text, parse_constant=int)  # `int` refuses NaN and Infinity
                 return text
-    except (ValueError, OverflowError, DecimalException):
+    except (ValueError, OverflowError, DecimalException, RecursionError):
         pass
     return None

@@ -22,6 +22,7 @@ _STRICT: dict[str, Callable[..., object]] = {
     "gt": operator.gt,
     "gte": operator.ge,
     "not": operator.not_,
+    "to_float": float,
     "is_null": lambda value: False,
     "in": lambda value, *choices: value in choices,
     "between": lambda value, low, high: low <= value <= high,

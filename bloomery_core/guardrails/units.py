@@ -23,7 +23,7 @@ _BASES = ("net", "gross")
 _RESULTS = {"case": slice(1, None, 2), "switch": slice(2, None, 2)}
 """The arguments that a choice may give, besides its last."""
 _KEEP_MEANING = (
-    *("cast", "fit", "to_float", "negate", "abs", "round", "floor", "ceil", "modulo"),
+    *("cast", "fit", "rescale", "to_float", "negate", "abs", "round", "floor", "ceil", "modulo"),
     *("coalesce", "nullif", "greatest", "least"),
 )
 
@@ -90,6 +90,9 @@ class _Arithmetic:
             return None
         if not isinstance(term, Call):
             return self.amount_of(term) if isinstance(term.type, types.NUMERIC) else None
+        match term:
+            case Call("parse", (Call("to_text", (number,)),)):  # a cast that may lose digits
+                return self.amount(number)
         parts = [self.amount(arg) for arg in term.args]
         if term.op in _RESULTS:
             parts = [*parts[_RESULTS[term.op]], parts[-1]]

@@ -28,8 +28,8 @@ from bloomery_core.location import Location
 from bloomery_core.resolve.lookup import find, require_all_readable, require_built, require_readable
 from bloomery_core.resolve.rules import check_condition
 from bloomery_core.spec.marts import DateStep, SummarizeStep, ViaStep
-from bloomery_core.typecheck.chains import check_zone
 from bloomery_core.typecheck.expressions import check_expression
+from bloomery_core.typecheck.links import check_zone
 from bloomery_core.typecheck.operations import aggregate_type
 
 

@@ -1,5 +1,6 @@
 """A mapping: its source, the rows that it leaves out, and its ingestion metadata."""
 
+import re
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
@@ -18,11 +19,12 @@ from bloomery_core.ir.terms import Read, SourcePath, Term
 from bloomery_core.resolve.fields import FieldResolver
 from bloomery_core.resolve.recipes import ANY_AMOUNT
 from bloomery_core.spec.mappings import ExcludeSpec, MappingSpec
-from bloomery_core.typecheck.operations import compare
+from bloomery_core.typecheck.operations import ORDERINGS, compare
 from bloomery_core.typecheck.paths import parse_path
-from bloomery_core.values import Scalar
+from bloomery_core.values import Scalar, number_type, parse_number
 
 _INGESTION_KEYS = {LOAD_ID: "load_id", INGESTED_AT: "ingested_at", SOURCE_ROW_ID: "row_id"}
+_PADDED = re.compile("[+-]?0[0-9]")
 
 
 def resolve_mapping(resolver: FieldResolver, failures: Failures) -> Mapping:
@@ -69,16 +71,30 @@ def _exclusion(condition: ExcludeSpec, resolver: FieldResolver) -> Term:
 
 
 def _literal_type(values: Sequence[Scalar], op: str) -> types.LogicalType:
-    kinds = {value.natural_type for value in values}
+    """The type that the source value converts to."""
+    kinds = {_type_of(value, op) for value in values}
     if op == "is_null" or not kinds:
         return types.STRING
     if kinds == {types.INT} and op in ("eq", "in"):
         return types.INT
+    if all(isinstance(kind, types.EXACT) for kind in kinds):
+        # A source value that overflowed would match nothing, so it has room for each literal.
+        decimals = (kind for kind in (*kinds, ANY_AMOUNT) if isinstance(kind, types.DecimalType))
+        whole_digits = max(kind.whole_digits for kind in decimals)
+        return types.DecimalType(types.MAX_PRECISION, types.MAX_PRECISION - whole_digits)
     if all(isinstance(kind, types.NUMERIC) for kind in kinds):
-        return types.FLOAT if types.FLOAT in kinds else ANY_AMOUNT
+        return types.FLOAT
     if kinds == {types.DATE, types.TIMESTAMP}:
         return types.TIMESTAMP
     return kinds.pop() if len(kinds) == 1 else types.STRING
+
+
+def _type_of(value: Scalar, op: str) -> types.LogicalType:
+    """`.5` is a number. So is `1E6` as a bound, though in a list it may be a code, as `010` is."""
+    number = None if value.quoted or _PADDED.match(value.text) else parse_number(value.text)
+    if number is not None and ("." in value.text or op in ORDERINGS):
+        return number_type(number)
+    return value.natural_type
 
 
 def _ingestion(

@@ -211,7 +211,7 @@ class _Resolver:
         )
         at, terms = spec.at("expr"), self._terms(inputs)
         value = check_expression(spec.expr, terms, at)
-        read = {each if each in terms else each.lower() for each in names_read(spec.expr, at)}
+        read = names_read(spec.expr, at, terms)
         for each in inputs:
             if each.alias not in read:
                 raise InvalidMetricShape(

@@ -1,9 +1,10 @@
 """Which metrics the specs declare, and which of them the mappings reach. It needs no IR."""
 
 import graphlib
+from collections import ChainMap
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import suppress
 from dataclasses import dataclass
+from typing import Any
 
 from bloomery_core.errors import (
     BloomeryError,
@@ -144,17 +145,19 @@ def no_such_metric(name: str, at: Location, known: Iterable[str]) -> MissingRefe
 
 
 def _canonical_names_read(spec: MetricSpec, project: Project, catalog: Catalog | None) -> list[str]:
-    entity, names = project.entities.get(spec.grain or ""), list[str]()
+    entity = project.entities.get(spec.grain or "")
     if not (catalog and catalog.canonical_fields and entity and spec.expr):
         return []
-    with suppress(BloomeryError):  # the type check reports it
-        names = [*names_read(spec.expr, spec.at("expr"))]
-    linked = {field.canonical for field in entity.fields.values()}
-    known = catalog.canonical_fields
+    known, fields = catalog.canonical_fields, entity.fields
+    try:
+        names = names_read(spec.expr, spec.at("expr"), ChainMap[str, Any](fields, known))
+    except BloomeryError:  # the type check reports it
+        return []
     return [
         name
         for name in names
         if name in known
-        and (name in linked or known[name].entity == spec.grain)
-        and name not in (*entity.fields, *spec.requires)
+        and name not in fields
+        and name not in spec.requires
+        and (known[name].entity == spec.grain or any(f.canonical == name for f in fields.values()))
     ]

@@ -78,7 +78,7 @@ def recipe_term(
     if recipe.expr is None:
         return convert(scope(declared)[recipe.requires[0]], declared, filled.at("recipe"))
     at = recipe.at("expr")
-    untyped = [name for name in names_read(recipe.expr, at) if name in paths.keys() - typed]
+    untyped = [name for name in names_read(recipe.expr, at, paths) if name in paths.keys() - typed]
     if not untyped:
         return convert(check_expression(recipe.expr, scope(declared), at), declared, at)
     # Outside arithmetic, what an operand meets shows whether it is text, a number or a date.

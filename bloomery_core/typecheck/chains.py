@@ -13,7 +13,7 @@ from bloomery_core.errors import (
     batch,
     suggest,
 )
-from bloomery_core.ir.terms import Call, Const, Read, SourcePath, Term, walk
+from bloomery_core.ir.terms import Call, Const, Read, SourcePath, Term
 from bloomery_core.location import NOWHERE, Location
 from bloomery_core.typecheck import time_formats
 from bloomery_core.typecheck.conversions import assign, constant
@@ -31,7 +31,7 @@ from bloomery_core.typecheck.transforms import registered
 from bloomery_core.types import STRING, LogicalType
 from bloomery_core.values import Scalar
 
-__all__ = ["ChainContext", "Link", "check_chain", "check_zone", "enum_targets", "is_wall_clock"]
+__all__ = ["ChainContext", "Link", "check_chain", "is_wall_clock"]
 
 MAX_LINKS = 100
 
@@ -78,15 +78,6 @@ def is_wall_clock(term: Term) -> bool:
     if term.op == "parse_format" and isinstance(written := term.args[1], Const):
         return not time_formats.read_format(str(written.value), NOWHERE).is_instant
     return term.op == "parse_iso"
-
-
-def enum_targets(term: Term) -> tuple[Scalar, ...]:
-    """What the last `enum_map` of a chain maps to; empty if it has none."""
-    for part in walk(term):
-        if isinstance(part, Call) and part.op == "enum_map":
-            targets = (str(arg.value) for arg in part.args[2::2] if isinstance(arg, Const))
-            return tuple(Scalar(target, quoted=True) for target in dict.fromkeys(targets))
-    return ()
 
 
 def _require_known(links: Sequence[Link], at: Location) -> None:

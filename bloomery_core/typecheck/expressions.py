@@ -1,7 +1,7 @@
 """Checks an `expr` against the names in scope, and gives its term."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from dataclasses import replace
 
 from sqlglot import ErrorLevel, exp
@@ -49,8 +49,20 @@ def check_expression(text: str, scope: Mapping[str, Term], at: Location) -> Term
     return checker.term(tree)
 
 
-def names_read(text: str, at: Location) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(map(_written, _names(syntax.parse(text, at)))))
+def names_read(text: str, at: Location, scope: Container[str] = ()) -> tuple[str, ...]:
+    """Each as `scope` spells it, or as written if it is not there."""
+    return tuple(dict.fromkeys(_meant(node, scope) for node in _names(syntax.parse(text, at))))
+
+
+def _meant(node: exp.Expr, scope: Container[str]) -> str:
+    """A name without quotes may be written in capitals."""
+    name = _written(node)
+    folds = name not in scope and not _is_quoted(node) and name.lower() in scope
+    return name.lower() if folds else name
+
+
+def _is_quoted(node: exp.Expr) -> bool:
+    return isinstance(node.this, exp.Identifier) and node.this.quoted
 
 
 def _names(tree: exp.Expr) -> Iterator[exp.Expr]:
@@ -64,7 +76,7 @@ def _written(name: exp.Expr) -> str:
 
 
 def _is_clock(node: exp.Expr) -> bool:
-    is_bare = isinstance(node, exp.Column) and not node.this.args.get("quoted")
+    is_bare = isinstance(node, exp.Column) and not _is_quoted(node)
     return is_bare and _written(node).lower() in _CLOCKS
 
 
@@ -73,12 +85,10 @@ class _Checker:
         self.scope, self.at = scope, at
 
     def name(self, node: exp.Expr) -> Term:
-        name, at = _written(node), self._place(node)
-        is_quoted = isinstance(node.this, exp.Identifier) and node.this.quoted
-        found = self.scope.get(name) or (None if is_quoted else self.scope.get(name.lower()))
-        if found is None:
+        name, at = _meant(node, self.scope), self._place(node)
+        if (found := self.scope.get(name)) is None:
             hint = suggest(name, self.scope)
-            if is_quoted and not hint.startswith("did you"):
+            if _is_quoted(node) and not hint.startswith("did you"):
                 hint = f"for text, use single quotes; for a name, {hint}"
             raise MissingReference(f"nothing here is named '{name}'", at=at, hint=hint)
         return replace(found, at=at) if isinstance(found, Ref) else found
@@ -122,13 +132,9 @@ class _Checker:
         match node:
             case exp.Not():
                 return self._call("not", node.this)
-            case exp.NullSafeEQ():
-                return call(
-                    "not", self._call("is_distinct", node.this, node.expression), at=self.at
-                )
             case exp.Is(expression=exp.Null()):
                 return self._call("is_null", node.this)
-            case exp.Is(expression=exp.Boolean()):
+            case exp.NullSafeEQ() | exp.Is(expression=exp.Boolean()):
                 return call(
                     "not", self._call("is_distinct", node.this, node.expression), at=self.at
                 )

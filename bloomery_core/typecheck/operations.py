@@ -1,6 +1,7 @@
 """Typed operations, for expressions and for every stage that builds terms of its own."""
 
 from collections.abc import Callable, Sequence
+from datetime import datetime, time
 from functools import partial
 
 from bloomery_core import types
@@ -12,7 +13,7 @@ from bloomery_core.typecheck.arithmetic import SYMBOLS, arithmetic, number, quot
 from bloomery_core.typecheck.conversions import assign, common_type, constant, convert, unified
 from bloomery_core.typecheck.functions import FUNCTIONS, expect, literal_text
 from bloomery_core.types import BOOL, STRING, DecimalType, LogicalType
-from bloomery_core.values import Scalar, number_type, parse_number
+from bloomery_core.values import Scalar, number_type, parse_number, parse_value
 
 __all__ = ["aggregate_type", "assign", "call", "can_fail", "comparable", "compare", "constant"]
 
@@ -59,9 +60,17 @@ def comparable(written: Scalar, other: LogicalType, at: Location) -> Const:
     """A literal to compare with a value of type `other`. It is never rounded to fit."""
     if isinstance(other, types.EXACT) and (exact := parse_number(written.text)) is not None:
         return constant(Scalar(f"{exact:f}"), number_type(exact), at)
-    if other == types.DATE and written.natural_type == types.TIMESTAMP:
+    if other == types.DATE and _has_a_time(written):
         return constant(written, types.TIMESTAMP, at)
     return constant(written, other, at)
+
+
+def _has_a_time(written: Scalar) -> bool:
+    """Midnight in quotes is only a way to write a date."""
+    moment, day = (parse_value(written.text, of) for of in (types.TIMESTAMP, types.DATE))
+    if written.quoted and isinstance(moment, datetime):
+        return (moment.date(), moment.time()) != (day, time.min)
+    return written.natural_type == types.TIMESTAMP
 
 
 def aggregate_type(agg: str, of: LogicalType, at: Location) -> LogicalType:

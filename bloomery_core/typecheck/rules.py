@@ -1,8 +1,9 @@
 """The violations of field rules: terms that are true on a value that breaks the rule."""
 
+import operator
 import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from decimal import Decimal
 
 from bloomery_core.errors import SpecParseError, TypeCheckError
@@ -11,10 +12,19 @@ from bloomery_core.location import Location
 from bloomery_core.typecheck import regex
 from bloomery_core.typecheck.operations import call, comparable, compare
 from bloomery_core.types import BOOL, NUMERIC, STRING, TEMPORAL
-from bloomery_core.values import Scalar
+from bloomery_core.values import WHITESPACE, Scalar
 
 _CODE_POINTS = re.compile(r"U\+([0-9A-Fa-f]{4,6})(?:-U\+([0-9A-Fa-f]{4,6}))?")
 _SURROGATES = range(0xD800, 0xE000)
+_TEXT_LINKS: dict[str, Callable[..., str]] = {
+    "trim": lambda text: text.strip(WHITESPACE),
+    "upper": str.upper,
+    "lower": str.lower,
+    "concat": operator.add,
+    "strip_prefix": str.removeprefix,
+    "strip_suffix": str.removesuffix,
+    "replace": lambda text, old, new: text.replace(old, new) if old else text,
+}
 
 
 def range_violation(value: Term, low: Scalar | None, high: Scalar | None, at: Location) -> Term:
@@ -61,6 +71,24 @@ def regex_violation(value: Term, pattern: str, at: Location) -> Term:
 
 def in_set_violation(value: Term, members: Sequence[Scalar], at: Location) -> Term:
     return compare("not_in", value, members, at)
+
+
+def enum_targets(chain: Term) -> tuple[Scalar, ...]:
+    """What the `enum_map` links of a chain map to; empty if it has none."""
+    return tuple(Scalar(target, quoted=True) for target in dict.fromkeys(_targets(chain)))
+
+
+def _targets(term: Term) -> list[str]:
+    """The rule judges the final value, so each target goes through the links after its own."""
+    if not isinstance(term, Call):
+        return []
+    earlier = [target for arg in term.args for target in _targets(arg)]
+    texts = [str(arg.value) for arg in term.args if isinstance(arg, Const)]
+    if term.op == "enum_map":
+        pairs = dict(zip(texts[::2], texts[1::2], strict=True))
+        return [*pairs.values(), *(target for target in earlier if target not in pairs)]
+    edit = _TEXT_LINKS.get(term.op)
+    return [edit(target, *texts) for target in earlier] if edit else earlier
 
 
 def normalize_violation(value: Term, at: Location) -> Term:

@@ -82,6 +82,9 @@ def _require_one_moment(text: str, directives: list[str], at: Location) -> None:
     def refusal(reason: str, hint: str) -> TypeCheckError:
         return TypeCheckError(f"the format '{text}' {reason}", at=at, hint=hint)
 
+    if "j" in directives:
+        hint = "map the year to a date and the day to an int, then use `expr: year + day - 1`"
+        raise refusal("has %j, the day of the year, which is not supported", hint)
     for letter in directives:
         if letter not in _DIRECTIVES:
             raise refusal(f"has the unknown directive %{letter}", f"use %{' %'.join(_DIRECTIVES)}")
@@ -90,5 +93,7 @@ def _require_one_moment(text: str, directives: list[str], at: Location) -> None:
         raise refusal("has no year", f"use {ISO}, epoch_s, epoch_ms or a format such as %d/%m/%Y")
     if repeated := [part for part in parts if parts.count(part) > 1]:
         raise refusal(f"gives the {repeated[0]} twice", "%m is the month, and %M the minute")
+    if "minute" in parts and "hour" not in parts:
+        raise refusal("has a minute and no hour", "%m is the month, and %M the minute")
     if ("I" in directives) != ("p" in directives):
         raise refusal("has only one of %I and %p", "use both, or %H")

@@ -128,6 +128,7 @@ ResolutionError:
 
 UntypedRecipeOperand:
   in arithmetic: {"types: {cents: int}, ": ""}
+  in capitals: {"types: {cents: int}, expr: cents / 100": "expr: CENTS / 100"}
   in an ordering: {"types: {cents: int}, expr: cents / 100": "expr: \"greatest(cents, '5')\""}
 
 CircularDerivation:
@@ -175,6 +176,8 @@ UnitMismatch:
 TaxBasisMismatch:
   gross from net: {"(12,2)\", unit: currency, tax_basis: net": "(12,2)\", unit: currency, tax_basis: gross"}
   unlinked field: {"shipping < 1000": "shipping + total < 1000"}
+  through a wider decimal: {"expr: amount, id": "expr: 'coalesce(amount, 0.000) + order_shipping', id"}
+  through a cast to int: {"expr: amount, id": "expr: cast(amount as int) + order_shipping, id"}
   through a mart's columns: {"expr: amount, id": "expr: amount + order_shipping, id"}
 CurrencyMismatch:
   two codes: {"tax_basis: net, currency: EUR}": "tax_basis: net, currency: NOK}"}

@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from datetime import datetime
 from pathlib import Path
 
 import pytest
@@ -9,7 +10,7 @@ import yaml
 
 from bloomery_core import types
 from bloomery_core.compiler import build_project_ir
-from bloomery_core.ir.terms import Read, walk
+from bloomery_core.ir.terms import Const, Read, walk
 from bloomery_core.spec import load_project
 from tests.compiler.sample import SAMPLE, build_on_empty_sources, compiled, edited
 
@@ -102,6 +103,34 @@ def test_repeated_rules_are_numbered_in_the_order_written():
     assert (rules["quantity_range_min"], rules["quantity_range_min_2"]) == ("fail", "flag")
 
 
+@pytest.mark.parametrize(
+    ("links", "admitted"),
+    [
+        ("{enum_map: {P: paid}}, {enum_map: {O: open}}", {"paid", "open"}),
+        ("{enum_map: {P: p, O: open}}, {enum_map: {p: paid}}", {"paid", "open"}),
+        ("upper, {enum_map: {P: paid}}, upper, {concat: '!'}", {"PAID!"}),
+        ("{enum_map: {P: ' a-b.c'}}, trim, {strip_prefix: a}, {replace: ['.', '']}", {"-bc"}),
+    ],
+)
+def test_in_enum_admits_what_the_chain_makes_of_each_target(links, admitted):
+    ir = compiled(edited({"{enum_map: {P: paid, O: open}}": links}))
+    [rule] = (r for r in ir.entity_named["order"].mappings[0].rules if r.kind == "in_enum")
+    assert {part.value for part in walk(rule.violation) if isinstance(part, Const)} == admitted
+
+
+@pytest.mark.parametrize("bound", ["2024-01-31T12:00:00", "'2024-01-31T12:00:00'"])
+def test_a_time_is_not_cut_to_the_date_that_it_bounds(bound):
+    ir = compiled(edited({"since: date": f"since: {{type: date, assert: {{min: {bound}}}}}"}))
+    [rule] = (r for r in ir.entity_named["tariff"].mappings[0].rules if r.kind == "assert")
+    assert rule.violation.args[1].value == datetime(2024, 1, 31, 12)
+
+
+def test_a_canonical_name_in_capitals_is_required_too():
+    metric = "  gross: {template: line_sum, expr: PRICE}\n  growth:"
+    ir = compiled(edited({"  growth:": metric}))
+    assert ir.metric_named["gross"].definition.missing == ("price",)
+
+
 def test_a_field_that_reads_ingestion_metadata_supplies_it():
     edits = {'"$._load_id", ': "", "value: web": "from: $._load_id"}
     [mapping] = compiled(edited(edits)).entity_named["order"].mappings
@@ -115,6 +144,11 @@ def test_a_field_that_reads_ingestion_metadata_supplies_it():
         ("op: eq, values: ['true']", types.STRING),
         ("op: in, values: [1, 2]", types.INT),
         ("op: gt, values: [9.99]", types.DecimalType(38, 18)),
+        ("op: gt, values: [1e6]", types.DecimalType(38, 18)),
+        ("op: eq, values: [.5]", types.DecimalType(38, 18)),
+        (f"op: in, values: [1, {10**24}]", types.DecimalType(38, 13)),
+        ("op: in, values: [1E6, 010]", types.STRING),
+        ("op: gt, values: [010]", types.STRING),
         ("op: in, values: [0, test]", types.STRING),
         ("op: lt, values: [2020-01-01]", types.DATE),
         ("op: is_null, values: [false]", types.STRING),
@@ -219,6 +253,13 @@ def test_the_calendar_has_a_default_only_where_a_mart_has_measures():
         {"price * quantity - rebate": "'coalesce(price, 0) * quantity / 2 - rebate + 1'"},
         {"price * quantity - rebate": "price / rebate + quantity"},
         {"shipping < 1000": "total + order_id < 1000"},
+        {
+            "list_price: float, details: variant}": "list_price: float}\n"
+            "    quality: [{rule: expression, name: priced, expr: list_price > 0, on_fail: fail}]",
+            "  growth:": "  listed: {template: line_sum, expr: list_price, grain: tariff}\n"
+            "  share: {additivity: ratio, ratio: {numerator: revenue, denominator: listed}}\n"
+            "  growth:",
+        },
         {", {to_utc: Europe/Oslo}]": "], zone_in: UTC"},
         {"{parse_ts: ISO8601}, {to_utc: Europe/Oslo}": "{parse_ts: epoch_s}"},
         {"  line:": "  line:\n    quarantine: {retention: 1d, redact: ['@.note']}"},

@@ -139,6 +139,11 @@ def test_a_pattern_that_the_engines_do_not_share_is_refused_by_name(pattern, wor
     assert words in str(caught.value)
 
 
+def test_json_too_deep_to_read_is_no_variant():
+    with pytest.raises(TypeCheckError, match="not a value of type variant"):
+        check_expression(f"CAST('{'[' * 9000}{']' * 9000}' AS variant)", SCOPE, AT)
+
+
 def test_bounds_and_code_points_must_rise():
     with pytest.raises(SpecParseError, match="no value passes"):
         rules.range_violation(SCOPE["n"], Scalar("10"), Scalar("9.5"), AT)
@@ -169,7 +174,9 @@ ISO = ("parse_ts", "ISO8601")
         ("float", [("to_decimal", 39, 0)], {}, TypeCheckError, "no decimal(39,0)"),
         ("date", [("parse_date", "DD/MM/YYYY")], {}, TypeCheckError, "no year"),
         ("date", [("parse_date", "%Y-%m-%d %H:%m")], {}, TypeCheckError, "month twice"),
+        ("date", [("parse_date", "%Y-%M-%d")], {}, TypeCheckError, "minute and no hour"),
         ("date", [("parse_date", "%Y-%U")], {}, TypeCheckError, "%U"),
+        ("date", [("parse_date", "%Y-%j")], {}, TypeCheckError, "day of the year"),
         ("timestamp", [ISO, ("to_utc", "europe/paris")], {}, TypeCheckError, "'Europe/Paris'?"),
         ("timestamp", [ISO], {"zone_in": "Europe/Paris"}, UndeclaredZone, "to_utc"),
         ("date", [], {"zone_in": "UTC"}, ResolutionError, "describes a timestamp"),
