@@ -73,7 +73,7 @@ class NameListType(LogicalType):
 
 
 class UnknownType(LogicalType):
-    """A bare NULL, or a source value, whose type only the engine knows."""
+    """A bare NULL, or a source value or a step's `Any`, whose type only the engine knows."""
 
     kind = "unknown"
 
@@ -86,7 +86,7 @@ EXACT = (IntType, DecimalType)
 NUMERIC = (IntType, DecimalType, FloatType)
 TEMPORAL = (DateType, TimestampType)
 
-_BY_NAME = {simple.kind: simple for simple in (STRING, INT, FLOAT, BOOL, DATE, TIMESTAMP, VARIANT)}
+SIMPLE_TYPES = {each.kind: each for each in (STRING, INT, FLOAT, BOOL, DATE, TIMESTAMP, VARIANT)}
 _DECIMAL = re.compile(r"decimal\(\s*([0-9]{1,3})\s*,\s*([0-9]{1,3})\s*\)")
 _SQL_NAMES = {
     "bigint": "int",
@@ -104,12 +104,12 @@ _SQL_NAMES = {
 def parse_type(
     text: str, *, source_path: str | None = None, at: Location | None = None
 ) -> LogicalType:
-    if text in _BY_NAME:
-        return _BY_NAME[text]
+    if text in SIMPLE_TYPES:
+        return SIMPLE_TYPES[text]
     if match := _DECIMAL.fullmatch(text):
         return decimal_type(int(match[1]), int(match[2]), at)
     meant = _SQL_NAMES.get(text.lower())
-    hint = f"did you mean '{meant}'?" if meant else suggest(text, [*_BY_NAME, "decimal(p,s)"])
+    hint = f"did you mean '{meant}'?" if meant else suggest(text, [*SIMPLE_TYPES, "decimal(p,s)"])
     raise TypeCheckError(f"unknown type '{text}'", source_path=source_path, at=at, hint=hint)
 
 

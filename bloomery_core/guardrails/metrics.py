@@ -11,7 +11,6 @@ from bloomery_core.errors import (
     MeasureRef,
     NonAdditiveWithoutComponents,
 )
-from bloomery_core.guardrails import ratios, rollups
 from bloomery_core.ir.metrics import (
     REAGGREGATED_BY,
     Formula,
@@ -22,28 +21,31 @@ from bloomery_core.ir.metrics import (
 )
 from bloomery_core.ir.project import ProjectIR
 
-_FROM_ROWS = ("avg", "median")
+_ADDITIVITY_OF = {
+    "avg": "non_additive",
+    "median": "non_additive",
+    "count_distinct": "distinct_count",
+}
 
 
 def additivity_fits_the_aggregate(ir: ProjectIR) -> Iterator[GuardrailError]:
     for metric, measure in _measures(ir):
         claim = f"'{metric.name}' is called {metric.additivity}"
-        true = "non_additive" if measure.agg in _FROM_ROWS else "additive"
-        true = "distinct_count" if measure.agg == "count_distinct" else true
-        if metric.additivity in (true, "semi_additive"):
+        actual = _ADDITIVITY_OF.get(measure.agg, "additive")
+        if metric.additivity in (actual, "semi_additive"):
             continue
         if metric.additivity == "non_additive":
             yield NonAdditiveWithoutComponents(
                 f"{claim}, and has nothing to be computed from",
                 at=metric.additivity_at,
-                hint=f"give it a `ratio` or `derived`, or call this {measure.agg} {true}",
+                hint=f"give it a `ratio` or `derived`, or call this {measure.agg} {actual}",
             )
         else:
             sums = "can" if measure.agg in REAGGREGATED_BY else "cannot"
             yield FalseAdditivityClaim(
                 f"{claim}, but it is a {measure.agg}, whose results {sums} be combined",
                 at=metric.additivity_at,
-                hint=f"write `additivity: {true}`",
+                hint=f"write `additivity: {actual}`",
             )
 
 
@@ -107,15 +109,3 @@ def _measures(ir: ProjectIR) -> Iterator[tuple[Metric, Measure]]:
     for metric in ir.metrics:
         if isinstance(metric.definition, Measure) and not metric.is_builtin:
             yield metric, metric.definition
-
-
-GUARDRAILS = (
-    additivity_fits_the_aggregate,
-    snapshots_are_not_summed,
-    measures_have_their_marts_grain,
-    formulas_are_not_fields,
-    ratios.operands_agree,
-    ratios.zero_rows_are_declared,
-    rollups.kept_columns_exist,
-    rollups.stored_measures_combine,
-)

@@ -15,6 +15,7 @@ from bloomery_core.ir.terms import SourcePath
 
 _Steps = tuple[str | int | None, ...]
 """A path from the row, in which None is any position."""
+_Reads = dict[str | int | None, dict[SourcePath, _Steps]]
 
 
 def quarantine_has_retention(ir: ProjectIR) -> Iterator[GuardrailError]:
@@ -51,9 +52,10 @@ def redacted_paths_are_unread(ir: ProjectIR) -> Iterator[GuardrailError]:
     for entity in ir.entities:
         if (quarantine := entity.quarantine) is None:
             continue
-        for hidden, at in zip(quarantine.redact, quarantine.places, strict=True):
-            for mapping in entity.mappings:
-                if read := _reader_of(hidden, mapping):
+        for mapping in entity.mappings if quarantine.redact else ():
+            reads = _reads_by_column(mapping)
+            for hidden, at in zip(quarantine.redact, quarantine.places, strict=True):
+                if read := _reader_of(hidden, mapping, reads):
                     yield RedactionConflict(
                         f"{hidden} is redacted, and the mapping from '{mapping.source}' reads "
                         f"{read}, so a reject could not be judged again",
@@ -62,11 +64,20 @@ def redacted_paths_are_unread(ir: ProjectIR) -> Iterator[GuardrailError]:
                     )
 
 
-def _reader_of(hidden: SourcePath, mapping: Mapping) -> SourcePath | None:
+def _reads_by_column(mapping: Mapping) -> _Reads:
+    reads: _Reads = {}
+    for path in mapping.paths_read:
+        if not path.is_index:
+            steps = _from_the_row(path, mapping)
+            reads.setdefault(steps[0], {})[path] = steps
+    return reads
+
+
+def _reader_of(hidden: SourcePath, mapping: Mapping, reads: _Reads) -> SourcePath | None:
     """A path that the mapping reads, and that holds `hidden` or lies inside it."""
     ours = _from_the_row(hidden, mapping)
-    for path in mapping.paths_read:
-        if not path.is_index and _overlap(ours, _from_the_row(path, mapping)):
+    for path, theirs in reads.get(ours[0], {}).items():
+        if _overlap(ours, theirs):
             return path
     element = _from_the_row(SourcePath(None), mapping)
     return mapping.each if len(ours) <= len(element) and _overlap(ours, element) else None

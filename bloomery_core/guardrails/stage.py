@@ -3,7 +3,17 @@
 from collections.abc import Callable, Iterator
 
 from bloomery_core.errors import BloomeryError
-from bloomery_core.guardrails import marts, metrics, names, privacy, quality, units, zones
+from bloomery_core.guardrails import (
+    marts,
+    metrics,
+    names,
+    privacy,
+    quality,
+    ratios,
+    rollups,
+    units,
+    zones,
+)
 from bloomery_core.ir.project import ProjectIR
 
 Guardrail = Callable[[ProjectIR], Iterator[BloomeryError]]
@@ -26,7 +36,14 @@ GUARDRAILS: tuple[Guardrail, ...] = (
     marts.measures_have_dates,
     privacy.secrets_stay_in_silver,
     privacy.audiences_do_not_widen,
-    *metrics.GUARDRAILS,
+    metrics.additivity_fits_the_aggregate,
+    metrics.snapshots_are_not_summed,
+    metrics.measures_have_their_marts_grain,
+    metrics.formulas_are_not_fields,
+    ratios.operands_agree,
+    ratios.zero_rows_are_declared,
+    rollups.kept_columns_exist,
+    rollups.stored_measures_combine,
 )
 
 

@@ -4,7 +4,7 @@ import dataclasses
 from dataclasses import dataclass
 from datetime import timedelta
 from functools import cached_property
-from typing import Literal
+from typing import Literal, Self
 
 from bloomery_core.ir.node import Disposition, Materialization, Metadata, Node, Partition
 from bloomery_core.ir.terms import SourcePath, Term, paths_in
@@ -39,6 +39,13 @@ class Source(Node):
     schema: str | None = None
     catalog: str | None = None
     is_ref: bool = False
+
+    @classmethod
+    def named(cls, dotted: str, at: Location) -> Self:
+        """From `name`, `schema.name` or `catalog.schema.name`."""
+        *qualifiers, name = dotted.split(".")
+        catalog, schema = [None, None, *qualifiers][-2:]
+        return cls(name=name, schema=schema, catalog=catalog, at=at)
 
     def __str__(self) -> str:
         return ".".join(filter(None, (self.catalog, self.schema, self.name)))

@@ -18,28 +18,28 @@ Reads = dict[str, Location]
 def relation_graph(ir: ProjectIR) -> dict[str, Reads]:
     graph: dict[str, Reads] = {}
     for entity in ir.entities:
-        graph[_silver(entity.name)] = dict(_entity_reads(entity, ir))
-        graph[_silver(f"{entity.name}__reject")] = {_silver(entity.name): entity.at}
+        graph[silver(entity.name)] = dict(_entity_reads(entity, ir))
+        graph[silver(f"{entity.name}__reject")] = {silver(entity.name): entity.at}
     for step in ir.steps:
         for output in step.outputs:
-            graph[_silver(output.entity)] = {str(each.source): each.at for each in step.inputs}
+            graph[silver(output.entity)] = {str(each.source): each.at for each in step.inputs}
     # A blocking check between two entities holds back the marts of each, so they wait for both.
     partners: dict[str, Reads] = {}
     for check in ir.cross_checks:
         pair = check.entities
         for name in pair if check.disposition == Disposition.FAIL else ():
-            partners.setdefault(name, {}).update(dict.fromkeys(map(_silver, pair), check.at))
+            partners.setdefault(name, {}).update(dict.fromkeys(map(silver, pair), check.at))
     for mart in ir.marts:
         reads = graph[_gold(mart.name)] = {}
         for name in mart.entities_read:
             reads |= partners.get(name, {})
-        reads |= dict.fromkeys(map(_silver, mart.entities_read), mart.at)
+        reads |= dict.fromkeys(map(silver, mart.entities_read), mart.at)
     for rollup in ir.rollups:
         graph[_gold(rollup.name)] = {_gold(rollup.of): rollup.at}
     for reconcile in ir.reconcile:
-        sides = dict.fromkeys(map(_silver, reconcile.entities), reconcile.at)
-        graph[_silver(f"{reconcile.name}__reconcile")] = sides
-    graph[_gold(QUALITY_MART.name)] = {_silver(each.name): each.at for each in ir.entities}
+        sides = dict.fromkeys(map(silver, reconcile.entities), reconcile.at)
+        graph[silver(f"{reconcile.name}__reconcile")] = sides
+    graph[_gold(QUALITY_MART.name)] = {silver(each.name): each.at for each in ir.entities}
     return graph
 
 
@@ -48,11 +48,11 @@ def _entity_reads(entity: Entity, ir: ProjectIR) -> Iterator[tuple[str, Location
         for rule in mapping.rules:
             if link := ir.relationship_named.get(rule.relationship or ""):
                 others = {link.from_entity, link.to_entity} - {entity.name}
-                yield from ((_silver(other), rule.at) for other in others)
+                yield from ((silver(other), rule.at) for other in others)
         for filled in mapping.fields if ir.fx_rates else ():
             for part in walk(filled.value):
                 if ir.fx_rates and isinstance(part, Call) and part.op == "fx_rate":
-                    yield _silver(ir.fx_rates.relation), part.at
+                    yield silver(ir.fx_rates.relation), part.at
         yield str(mapping.source), mapping.source.at
 
 
@@ -72,7 +72,7 @@ def require_no_cycle(ir: ProjectIR) -> None:
         ) from error
 
 
-def _silver(name: str) -> str:
+def silver(name: str) -> str:
     return f"silver.{name}"
 
 

@@ -105,9 +105,9 @@ def implied_rules(
     kinds, value = {rule.kind for rule in explicit}, Ref(field.name, field.type)
     if "coercible" not in kinds and can_fail(filled.value):
         ranks_rows = entity.dedupe and field.name in entity.dedupe.order
-        yield implied("coercible", Disposition.FAIL if ranks_rows else _refusal(entity))
+        yield implied("coercible", Disposition.FAIL if ranks_rows else _keeping_out(entity))
     if "not_null" not in kinds and (field.required or field.name in entity.version_key):
-        yield implied("not_null", _refusal(entity), call("is_null", value, at=filled.at))
+        yield implied("not_null", _keeping_out(entity), call("is_null", value, at=filled.at))
     if filled.direct:
         direct = Ref(f"{field.name}__direct", field.type)
         yield implied("direct", Disposition.FAIL, call("is_distinct", value, direct, at=filled.at))
@@ -116,11 +116,11 @@ def implied_rules(
 def never_admitting_null_keys(entity: Entity, rule: Rule) -> Rule:
     is_about_key = rule.kind == "not_null" and rule.field in entity.version_key
     if is_about_key and rule.disposition == Disposition.FLAG:
-        return replace(rule, disposition=_refusal(entity))
+        return replace(rule, disposition=_keeping_out(entity))
     return rule
 
 
-def _refusal(entity: Entity) -> Disposition:
+def _keeping_out(entity: Entity) -> Disposition:
     return Disposition.QUARANTINE if entity.quarantine else Disposition.FAIL
 
 

@@ -58,9 +58,7 @@ def _source(spec: MappingSpec) -> Source:
     at = spec.at("source", "ref")
     if not isinstance(spec.source, str):
         return Source(name=spec.source.ref, is_ref=True, at=at)
-    *qualifiers, name = spec.source.split(".")
-    catalog, schema = [None, None, *qualifiers][-2:]
-    return Source(name=name, schema=schema, catalog=catalog, at=at)
+    return Source.named(spec.source, at)
 
 
 def _exclusion(condition: ExcludeSpec, resolver: FieldResolver) -> Term:

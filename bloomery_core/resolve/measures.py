@@ -1,5 +1,6 @@
 """A measure's expression and filters, typed against the columns that its marts share."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -134,7 +135,8 @@ def _result_type(measure: Measure) -> LogicalType:
 def _value(text: str, scope: Scope, at: Location) -> Term:
     failures = Failures()
     for name in names_read(text, at):
-        spot = at.within(text.find(name), len(name)) if name in text else at
+        word = re.search(rf"\b{re.escape(name)}\b", text)
+        spot = at.within(word.start(), len(name)) if word else at
         with failures.gathering():
             scope.find(name if name in scope.terms else name.lower(), spot)
     failures.raise_any()

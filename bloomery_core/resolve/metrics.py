@@ -51,6 +51,7 @@ from bloomery_core.types import LogicalType
 MAX_NESTING = 64
 
 Place = Callable[[str], Location]
+"""Where a metric's key is written, which may be on its template."""
 
 
 def resolve_metrics(
@@ -101,7 +102,7 @@ class _Resolver:
             place = partial(place_of_key, spec, self.catalog)
             may_wait = name not in listed and is_outline(spec, self._grain(spec))
             faults = () if may_wait else shape_refusals(name, spec, place)
-            if refusals := [*faults, *_taken(name, spec)]:
+            if refusals := [*faults, *_reserved_name(name, spec)]:
                 self.failures.add(*refusals)
             elif blocked := unreachable.get(name):
                 self._add(name, spec, Unreachable(blocked.missing, blocked.via), types.UNKNOWN)
@@ -153,7 +154,7 @@ class _Resolver:
             id=spec.id,
             requires=tuple(sorted(set(spec.requires))),
             requires_metrics=metrics_read(spec),
-            marts=tuple(dict.fromkeys(self._listings.get(name, ()))),
+            marts=tuple(self._listings.get(name, ())),
             metadata=Metadata(description=spec.description, owner=spec.owner),
             at=spec.at(),
             additivity_at=place_of_key(spec, self.catalog, "additivity"),
@@ -240,7 +241,7 @@ def _reach(offset: OffsetSpec | None) -> Reach | None:
     return span_of(offset.window) if offset.window else StartOf(offset.to_grain or "")
 
 
-def _taken(name: str, spec: MetricSpec) -> Iterator[GuardrailError]:
+def _reserved_name(name: str, spec: MetricSpec) -> Iterator[GuardrailError]:
     if name in BUILT_IN or name == "metric_time":
         owner = "a built-in quality metric" if name in BUILT_IN else "MetricFlow's time dimension"
         yield GuardrailError(f"'{name}' is the name of {owner}", at=spec.at(), hint="rename it")

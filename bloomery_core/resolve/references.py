@@ -98,11 +98,9 @@ def _check_mapping(
 def _check_relationships(project: Project, outputs: Iterable[str], failures: Failures) -> None:
     """The columns of a step's output are known only with its manifest, and are checked then."""
     written = dict.fromkeys((*outputs, *project.wired_outputs))
-    entities: dict[str, EntitySpec | None] = {
-        **written,
-        **project.entities,
-    }
+    entities: dict[str, EntitySpec | None] = {**written, **project.entities}
     for link in project.relationships.values():
+        # In `via`, a field of `from` is a key, and a field of `to` is its value.
         sides = (("from", link.from_, link.key_at), ("to", link.to, link.at))
         for side, (key, name, place) in enumerate(sides):
             with failures.gathering():

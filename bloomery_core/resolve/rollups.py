@@ -43,5 +43,4 @@ def resolve_rollups(project: Project, ir: ProjectIR, failures: Failures) -> Iter
 
 
 def _mentions(spec: RollupSpec, key: str) -> tuple[Mention, ...]:
-    written = enumerate(getattr(spec, key))
-    return tuple(dict.fromkeys(Mention(name, at=spec.at(key, n)) for n, name in written))
+    return tuple(Mention(name, at=spec.at(key, n)) for n, name in enumerate(getattr(spec, key)))

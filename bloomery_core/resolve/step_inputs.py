@@ -22,6 +22,7 @@ _BOUNDS = (
     StepColumn(name="valid_to", type=types.TIMESTAMP),
 )
 _LIKELY_TYPO = 0.8
+"""How alike `difflib` must find two names."""
 
 
 @dataclass(frozen=True)
@@ -59,8 +60,9 @@ class Upstream:
     def columns_of(self, entity: Entity) -> dict[str, StepColumn]:
         if entity.name in self.outputs:
             return {column.name: column for column in self.outputs[entity.name].columns}
+        never_null = _never_null(entity)
         fields = (
-            StepColumn(name=each.name, type=each.type, required=_is_never_null(entity, each.name))
+            StepColumn(name=each.name, type=each.type, required=each.name in never_null)
             for each in entity.fields
         )
         return {column.name: column for column in (*fields, *(_BOUNDS if entity.history else ()))}
@@ -101,9 +103,7 @@ def _qualified(written: str, at: Location) -> Source:
     if not _RELATION.fullmatch(written):
         hint = "write `name`, `schema.name` or `catalog.schema.name`"
         raise StepError(f"'{written}' is not the name of a relation", at=at, hint=hint)
-    *qualifiers, name = written.split(".")
-    catalog, schema = [None, None, *qualifiers][-2:]
-    return _plainest(Source(name=name, schema=schema, catalog=catalog, at=at))
+    return _plainest(Source.named(written, at))
 
 
 def is_generated(column: str) -> bool:
@@ -116,16 +116,19 @@ def _plainest(source: Source) -> Source:
     return replace(source, schema=None) if is_bronze else source
 
 
-def _is_never_null(entity: Entity, field: str) -> bool:
-    def refuses_null(rule: Rule) -> bool:
-        is_about_null = rule.field == field and rule.name.endswith("_not_null")
-        return is_about_null and rule.disposition != Disposition.FLAG
-
-    if field in entity.key:
-        return True
+def _never_null(entity: Entity) -> set[str]:
     if not entity.mappings:
-        return entity.field_named[field].required
-    return all(any(map(refuses_null, mapping.rules)) for mapping in entity.mappings)
+        return {*entity.key, *(field.name for field in entity.fields if field.required)}
+    refused = (
+        {rule.field or "" for rule in mapping.rules if _removes_nulls(rule)}
+        for mapping in entity.mappings
+    )
+    return {*entity.key, *set.intersection(*refused)}
+
+
+def _removes_nulls(rule: Rule) -> bool:
+    is_about_null = rule.kind == "not_null" or rule.name.endswith("_assert_not_null")
+    return is_about_null and rule.disposition != Disposition.FLAG
 
 
 def _misreadings(

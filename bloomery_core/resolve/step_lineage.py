@@ -6,7 +6,7 @@ from dataclasses import replace
 from bloomery_core.errors import Failures, StepError, suggest
 from bloomery_core.ir.entities import Source
 from bloomery_core.ir.steps import Step, StepInput
-from bloomery_core.resolve.dependencies import relation_graph
+from bloomery_core.resolve.dependencies import relation_graph, silver
 from bloomery_core.resolve.step_inputs import Upstream
 from bloomery_core.steps.definition import Claim, Definition
 
@@ -19,7 +19,7 @@ class Lineage:
         self._graph = relation_graph(replace(upstream.ir, steps=tuple(step for step, _ in steps)))
         self._described: dict[type, set[str]] = {}
         for name, table in upstream.outputs.items():
-            self._describe(table.schema, _silver(name))
+            self._describe(table.schema, silver(name))
         for step, definition in steps:
             for read in step.inputs:
                 if (expected := definition.inputs.get(read.name)) and expected.projection:
@@ -50,28 +50,32 @@ class Lineage:
     def _check_projected(self, claim: Claim, read: StepInput) -> None:
         origins = self._origins(claim, [replace(read, columns=None)])
         if str(read.source) in origins and claim.origin_column != claim.column:
-            raise _false(claim, "and a projection does not rename", "give it the upstream name")
+            raise _false_claim(
+                claim, "and a projection does not rename", "give it the upstream name"
+            )
 
     def _origins(self, claim: Claim, inputs: Sequence[StepInput]) -> list[str]:
         """The inputs that the claim names; or failing that, relations further upstream."""
         if isinstance(claim.origin, str):
-            named = {claim.origin, _silver(claim.origin), claim.origin.removeprefix("bronze.")}
+            named = {claim.origin, silver(claim.origin), claim.origin.removeprefix("bronze.")}
         else:
             named = self._described.get(claim.origin, set())
         if direct := [each for each in inputs if str(each.source) in named]:
-            if not any(_hands(each, claim.origin_column) for each in direct):
-                raise _false(claim, "which the step is not given", "add it to the projection")
+            if not any(_is_given(each, claim.origin_column) for each in direct):
+                raise _false_claim(claim, "which the step is not given", "add it to the projection")
             origins = sorted({str(each.source) for each in direct})
         else:
             origins = sorted(named.intersection(self._ancestors(e.source for e in inputs)))
         if not origins:
             read = ", ".join(str(each.source) for each in inputs) or "nothing"
             fix = f'the step reads {read}; name a column of those, as Schema["x"] or "entity.x"'
-            raise _false(claim, "which is not upstream of it", fix)
+            raise _false_claim(claim, "which is not upstream of it", fix)
         for name in filter(None, map(self._entity, origins)):
             present = self._upstream.columns_of(self._upstream.ir.entity_named[name])
             if claim.origin_column not in present:
-                raise _false(claim, "which does not exist", suggest(claim.origin_column, present))
+                raise _false_claim(
+                    claim, "which does not exist", suggest(claim.origin_column, present)
+                )
         return origins
 
     def _ancestors(self, sources: Iterable[Source]) -> Iterator[str]:
@@ -88,15 +92,11 @@ class Lineage:
         return name if schema == "silver" and name in self._upstream.ir.entity_named else None
 
 
-def _hands(read: StepInput, column: str) -> bool:
+def _is_given(read: StepInput, column: str) -> bool:
     return read.columns is None or any(each.name == column for each in read.columns)
 
 
-def _silver(name: str) -> str:
-    return f"silver.{name}"
-
-
-def _false(claim: Claim, problem: str, hint: str) -> StepError:
+def _false_claim(claim: Claim, problem: str, hint: str) -> StepError:
     if isinstance(claim.origin, str):
         origin = f"{claim.origin}.{claim.origin_column}"
     else:

@@ -104,10 +104,8 @@ def _unmatched(
 ) -> Iterator[StepError]:
     for name in wired:
         if name not in declared:
-            message, at = (
-                f"step '{step.use}' has no {noun} '{name}'",
-                wiring.key_at(f"{noun}s", name),
-            )
+            message = f"step '{step.use}' has no {noun} '{name}'"
+            at = wiring.key_at(f"{noun}s", name)
             yield StepError(message, at=at, hint=suggest(name, declared))
     for name in declared:
         if name not in wired:
@@ -198,10 +196,8 @@ def _require_link(
     catalog: Catalog | None,
 ) -> None:
     if column not in columns:
-        message, at = (
-            f"'{output}' has no column '{column}'",
-            wiring.key_at("canonical", output, column),
-        )
+        message = f"'{output}' has no column '{column}'"
+        at = wiring.key_at("canonical", output, column)
         raise MissingReference(message, at=at, hint=suggest(column, columns))
     at = wiring.at("canonical", output, column)
     check_link(entity, wiring.canonical[output][column], catalog, at)

@@ -12,7 +12,7 @@ from bloomery_core.errors import TypeCheckError
 from bloomery_core.spec.loader import describe
 from bloomery_core.spec.model import Refusal, SpecModel
 from bloomery_core.spec.written import Text
-from bloomery_core.types import LogicalType, parse_type
+from bloomery_core.types import SIMPLE_TYPES, LogicalType, parse_type
 from bloomery_core.values import Scalar
 
 LITERAL_SCHEMA = {"type": ["string", "number", "boolean"]}
@@ -65,7 +65,7 @@ def _literal(value: object) -> Scalar:
     raise Refusal(f"one value is needed here, not {describe(value)}", "quote text with brackets")
 
 
-def _type(value: object) -> LogicalType:
+def read_type(value: object) -> LogicalType:
     if isinstance(value, LogicalType):
         return value
     try:
@@ -118,17 +118,16 @@ TEXT_OR_MAP = Discriminator(_shape)
 """For a union of `Tag("text")` and `Tag("map")`, so that only one side reports errors."""
 NOT_EMPTY = Field(min_length=1)
 
-_TYPE_NAMES = ["string", "int", "float", "bool", "date", "timestamp", "variant"]
 _TYPE_SCHEMA = {
     "anyOf": [
-        {"enum": _TYPE_NAMES},
+        {"enum": list(SIMPLE_TYPES)},
         {"type": "string", "pattern": r"^decimal\( *[0-9]{1,2} *, *[0-9]{1,2} *\)$"},
     ]
 }
 
 Version = Annotated[int, PlainValidator(_version), WithJsonSchema({"enum": [1, "1"]})]
 Constant = Annotated[Scalar, PlainValidator(_literal), WithJsonSchema(LITERAL_SCHEMA)]
-Type = Annotated[LogicalType, PlainValidator(_type), WithJsonSchema(_TYPE_SCHEMA)]
+Type = Annotated[LogicalType, PlainValidator(read_type), WithJsonSchema(_TYPE_SCHEMA)]
 Filled = Annotated[str, NOT_EMPTY]
 _DISTINCT = _Combined(AfterValidator(_distinct), Field(json_schema_extra={"uniqueItems": True}))
 Names = Annotated[tuple[str, ...], _DISTINCT]

@@ -38,9 +38,7 @@ def assemble_registry(sources: Mapping[str, str], folder: str) -> StepRegistry:
             failures.add(
                 StepError("this SQL has no manifest", at=Location(body.at.file, 1, 1), hint=hint)
             )
-        elif (
-            is_readable and annotated.is_complete
-        ):  # else its schema may be in the module that failed
+        elif is_readable and annotated.is_complete:  # else a failed module may hold its schema
             with failures.gathering():
                 definitions.append(annotated.sql_model(body))
     failures.add(*_duplicates(definitions))

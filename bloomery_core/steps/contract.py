@@ -132,10 +132,8 @@ def _orphans(
 ) -> Iterator[StepContractViolation]:
     for name, contract in declared.items():
         for column, parent in contract.get("references", {}).items():
-            keys, held = (
-                tables[parent][declared[parent]["key"][0]],
-                tables[name][column].drop_null(),
-            )
+            keys = tables[parent][declared[parent]["key"][0]]
+            held = tables[name][column].drop_null()
             if count := len(held) - len(held.filter(pc.is_in(held, keys.combine_chunks()))):
                 problem = f"column '{column}' names no row of '{parent}' in {count} of its rows"
                 yield _violation(_subject(step, name, contract), problem)

@@ -7,9 +7,9 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, Field
 
 from bloomery_core import types
-from bloomery_core.errors import SpecParseError, TypeCheckError, suggest
+from bloomery_core.errors import SpecParseError, suggest
 from bloomery_core.ir.steps import Module, PythonBody, StepColumn
-from bloomery_core.spec.model import Refusal, SpecModel
+from bloomery_core.spec.model import SpecModel
 from bloomery_core.spec.scalars import (
     IDENTIFIER,
     NOT_EMPTY,
@@ -19,16 +19,14 @@ from bloomery_core.spec.scalars import (
     Name,
     Names,
     matching,
+    read_type,
 )
 from bloomery_core.steps.bodies import Body
 from bloomery_core.steps.definition import Definition, Determinism, Input, Kind, Parameter, Table
 
 
 def _type_name(text: str) -> str:
-    try:
-        return str(types.parse_type(text))
-    except TypeCheckError as error:
-        raise Refusal(error.message, error.hint or "") from error
+    return str(read_type(text))
 
 
 TypeName = Annotated[str, AfterValidator(_type_name)]

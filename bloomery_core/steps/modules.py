@@ -12,6 +12,7 @@ import linecache
 import sys
 import traceback
 from collections.abc import Iterator, Mapping, Sequence
+from functools import lru_cache
 from importlib.machinery import ModuleSpec
 from pathlib import Path
 from types import ModuleType
@@ -44,8 +45,13 @@ def needed_by(name: str, modules: Mapping[str, Module]) -> tuple[Module, ...]:
     return tuple(module for _, module in sorted(found.items()))
 
 
-def imports_of(module: Module) -> Iterator[str]:
+@lru_cache(maxsize=4096)
+def imports_of(module: Module) -> tuple[str, ...]:
     """The absolute names that a module's import statements may load."""
+    return tuple(_imports(module))
+
+
+def _imports(module: Module) -> Iterator[str]:
     parts = module.name.split(".")
     package = parts if _is_package(module) else parts[:-1]
     for node in ast.walk(ast.parse(module.source)):

@@ -24,9 +24,8 @@ _ARROW_TYPES = (
 
 
 def from_duckdb(relation: Any, contract: InputContract) -> pa.Table:
-    return relation.select(
-        ", ".join(map(_quoted, _needed(relation.columns, contract)))
-    ).to_arrow_table()
+    columns = ", ".join(map(_quoted, _needed(relation.columns, contract)))
+    return relation.select(columns).to_arrow_table()
 
 
 def from_rows(

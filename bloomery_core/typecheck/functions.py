@@ -17,7 +17,7 @@ DATE_UNITS = ("year", "quarter", "month", "week", "day")
 CLOCK_UNITS = ("hour", "minute", "second")
 DATE_PARTS = (*DATE_UNITS, *CLOCK_UNITS, "dow", "isodow", "doy")
 
-_ANY_NUMBER = 1000
+_MOST_CHOICES = 1000
 Typing = Callable[[str, Sequence[Term], Location], Term]
 
 
@@ -184,7 +184,7 @@ def _part(name: str, args: Sequence[Term], at: Location) -> Term:
 
 
 FUNCTIONS: dict[str, Function] = {
-    **dict.fromkeys(("coalesce", "greatest", "least"), Function(1, _ANY_NUMBER, _choice)),
+    **dict.fromkeys(("coalesce", "greatest", "least"), Function(1, _MOST_CHOICES, _choice)),
     "nullif": Function(2, 2, _nullif),
     **dict.fromkeys(("abs", "sign", "floor", "ceil"), Function(1, 1, _numeric)),
     "round": Function(1, 2, _numeric),

@@ -128,7 +128,7 @@ def _applied(macro: Definition, values: Mapping[str, Term], written: Written, at
     gives = output.columns[0].type
     if columns := _source_columns(body):
         arguments |= {str(path): Read(path, types.STRING, at=at) for path in columns.values()}
-        term = _term_over_source(body, refs | parameters, columns, gives)
+        term = _term_over_source(body, {**refs, **parameters}, columns, gives)
     else:
         term = _term(body, refs, parameters, gives)
     return MacroCall(

@@ -10,12 +10,10 @@ from bloomery_core.ir.macros import MacroCall
 from bloomery_core.ir.terms import Call, Const, Read, Term, walk
 from bloomery_core.location import Location
 from bloomery_core.typecheck.arithmetic import SYMBOLS, arithmetic, number, quotient_type
-from bloomery_core.typecheck.conversions import assign, common_type, constant, convert, unified
+from bloomery_core.typecheck.conversions import common_type, constant, convert, unified
 from bloomery_core.typecheck.functions import FUNCTIONS, expect, literal_text
 from bloomery_core.types import BOOL, STRING, DecimalType, LogicalType
 from bloomery_core.values import Scalar, number_type, parse_number, parse_value
-
-__all__ = ["aggregate_type", "assign", "call", "can_fail", "comparable", "compare", "constant"]
 
 _INEQUALITIES = ("lt", "lte", "gt", "gte", "between")
 COMPARISONS = ("eq", "ne", "is_distinct", "in", *_INEQUALITIES)

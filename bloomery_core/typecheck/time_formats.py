@@ -38,6 +38,7 @@ _DIRECTIVES = {
     "A": ("weekday", "|".join(_DAYS)),
 }
 _UNREAD = "aAZ"
+"""Matched, and then ignored: they do not move the moment."""
 
 
 @dataclass(frozen=True)
