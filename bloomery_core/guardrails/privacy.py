@@ -6,7 +6,9 @@ from dataclasses import dataclass
 from bloomery_core.errors import AudienceWidened, GuardrailError, SecretPublished
 from bloomery_core.ir.entities import Entity, Field
 from bloomery_core.ir.marts import Mart, MartColumn
+from bloomery_core.ir.metrics import Measure, Rollup
 from bloomery_core.ir.project import ProjectIR
+from bloomery_core.ir.terms import Ref
 from bloomery_core.location import Location
 
 
@@ -46,13 +48,22 @@ def personal_data_grants(ir: ProjectIR) -> Iterator[PersonalDataGrant]:
     """Each pii field in a mart or rollup that is granted to someone."""
     shown = [(m.name, m.metadata.readers, m, m.columns, m.place_of("grants")) for m in ir.marts]
     for rollup in ir.rollups:
-        mart, kept = ir.mart_named[rollup.of], {mention.name for mention in rollup.keep}
+        mart, kept = ir.mart_named[rollup.of], set(_columns_shown(ir, rollup))
         columns = tuple(column for column in mart.columns if column.name in kept)
         shown.append((rollup.name, rollup.metadata.readers, mart, columns, rollup.at))
     for name, readers, mart, columns, at in shown:
         for column in columns if readers else ():
             for entity, field in _classified("pii", ir, mart, column):
                 yield PersonalDataGrant(name, readers or (), entity, field, at)
+
+
+def _columns_shown(ir: ProjectIR, rollup: Rollup) -> Iterator[str]:
+    """Those that it keeps, and those whose least or greatest value it stores."""
+    yield from (kept.name for kept in rollup.keep)
+    for stored in rollup.measures:
+        match ir.metric_named[stored.name].definition:
+            case Measure(agg="min" | "max", value=Ref(name)):
+                yield name
 
 
 def _classified(

@@ -243,6 +243,10 @@ SecretPublished:
 AudienceWidened:
   mart: {"select: [analyst]}": "select: [analyst, intern]}"}
   rollup: {"keep: [ordered_month, sku]": "keep: [ordered_month, customer_email], grants: {select: [intern]}"}
+  greatest value in a rollup:
+    "  growth:": "  last_email: {template: line_sum, agg: max, expr: customer_email}\n  growth:"
+    "line_count, weekly_revenue]": "line_count, weekly_revenue, last_email]"
+    "measures: [revenue]}": "measures: [last_email], grants: {select: [intern]}}"
 DanglingExposure:
   metric: {"metrics: [growth]": "metrics: [growht]"}
   mart: {"marts: [customers]": "marts: [customer]"}
