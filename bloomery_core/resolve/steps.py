@@ -10,8 +10,9 @@ from bloomery_core.ir.steps import PythonBody, Step, StepInput, StepOutput
 from bloomery_core.resolve.fields import located_parameters
 from bloomery_core.resolve.step_inputs import Upstream
 from bloomery_core.resolve.step_lineage import Lineage
-from bloomery_core.resolve.step_outputs import Use, output_entities, uses_of
+from bloomery_core.resolve.step_outputs import output_entities
 from bloomery_core.resolve.step_queries import check_columns, query_inputs
+from bloomery_core.resolve.step_wiring import Use, uses_of
 from bloomery_core.spec import Project
 from bloomery_core.steps.registry import StepRegistry
 
