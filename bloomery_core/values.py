@@ -20,7 +20,7 @@ DATE_TEXT = r"[0-9]{4}-[0-9]{2}-[0-9]{2}"
 CLOCK_TEXT = r"([01][0-9]|2[0-3]):[0-5][0-9](:[0-5][0-9]([.][0-9]+)?)?"
 OFFSET_TEXT = r"(Z|[+-](0[0-9]|1[0-4])(:?[0-5][0-9])?)"
 TIMESTAMP_TEXT = f"{DATE_TEXT}([T ]{CLOCK_TEXT}{OFFSET_TEXT}?)?"
-HAS_OFFSET = ":.*[Z+-]"
+HAS_OFFSET = ":.*[Z+-]"  # a sign after the first colon is not one of the date's dashes
 TRUE_WORDS = ("true", "t", "yes", "y", "1")
 FALSE_WORDS = ("false", "f", "no", "n", "0")
 WHITESPACE = " \t\n\f\r"
@@ -91,6 +91,6 @@ def parse_value(text: str, target: LogicalType) -> Value:
             case types.VariantType():
                 json.loads(text, parse_constant=int)  # `int` refuses NaN and Infinity
                 return text
-    except (ValueError, OverflowError, DecimalException):
+    except (ValueError, OverflowError, DecimalException, RecursionError):
         pass
     return None

@@ -4,7 +4,7 @@ import dataclasses
 from dataclasses import dataclass
 from datetime import timedelta
 from functools import cached_property
-from typing import Literal
+from typing import Literal, Self
 
 from bloomery_core.ir.node import Disposition, Materialization, Metadata, Node, Partition
 from bloomery_core.ir.terms import SourcePath, Term, paths_in
@@ -39,6 +39,13 @@ class Source(Node):
     schema: str | None = None
     catalog: str | None = None
     is_ref: bool = False
+
+    @classmethod
+    def named(cls, dotted: str, at: Location) -> Self:
+        """From `name`, `schema.name` or `catalog.schema.name`."""
+        *qualifiers, name = dotted.split(".")
+        catalog, schema = [None, None, *qualifiers][-2:]
+        return cls(name=name, schema=schema, catalog=catalog, at=at)
 
     def __str__(self) -> str:
         return ".".join(filter(None, (self.catalog, self.schema, self.name)))
@@ -107,7 +114,7 @@ class Mapping(Node):
     def field_named(self) -> dict[str, FieldMapping]:
         return {each.field: each for each in self.fields}
 
-    @property
+    @cached_property
     def paths_read(self) -> tuple[SourcePath, ...]:
         """Those that decide a row's values, its identity, or whether it is excluded."""
         terms = (term for filled in self.fields for term in (filled.value, filled.direct) if term)
@@ -154,6 +161,8 @@ class Entity(Node):
     metadata: Metadata = dataclasses.field(default_factory=Metadata)
     step: str | None = None
     """The ref of the step that writes it."""
+    opaque_columns: tuple[str, ...] = dataclasses.field(default=(), compare=False, repr=False)
+    """That step's `Binary` and `Any` columns. They are in the table, and are not fields."""
 
     @cached_property
     def field_named(self) -> dict[str, Field]:

@@ -6,7 +6,10 @@ from typing import TypeVar
 from bloomery_core import types
 from bloomery_core.errors import GuardrailError, MissingReference, TypeCheckError, suggest
 from bloomery_core.ir.entities import Entity, Field
+from bloomery_core.ir.project import ProjectIR
 from bloomery_core.location import Location
+from bloomery_core.spec import Project
+from bloomery_core.typecheck.expressions import names_read
 
 Found = TypeVar("Found")
 
@@ -22,6 +25,33 @@ def find_field(entity: str, name: str, among: Mapping[str, Found], at: Location)
         hint = suggest(name, among)
         raise MissingReference(f"'{entity}' has no field '{name}'", at=at, hint=hint)
     return among[name]
+
+
+def field_of(entity: Entity, name: str, at: Location) -> Field:
+    require_readable(entity, name, at)
+    return find_field(entity.name, name, entity.field_named, at)
+
+
+def require_readable(entity: Entity, name: str, at: Location) -> None:
+    """A column that specs cannot use is not missing, and must not be reported as that."""
+    if name not in entity.field_named and name.lower() in map(str.lower, entity.opaque_columns):
+        raise TypeCheckError(
+            f"the column '{name}' of '{entity.name}' is Binary or Any, which only steps can read",
+            at=at,
+            hint=f"have the step '{entity.step}' return it as another type, such as String",
+        )
+
+
+def require_all_readable(entity: Entity, expression: str, at: Location) -> None:
+    for name in names_read(expression, at) if entity.opaque_columns else ():
+        require_readable(entity, name, at)
+
+
+def faulty_entities(project: Project, ir: ProjectIR) -> set[str]:
+    """Those whose step or key was refused. What reads them is left out: one fault, one error."""
+    built = ir.entity_named
+    lost_a_key = {name for name, spec in project.entities.items() if built[name].key != spec.key}
+    return lost_a_key | (project.wired_outputs - built.keys())
 
 
 def require_built(entity: Entity, at: Location) -> Entity:
@@ -46,10 +76,13 @@ def require_comparable(name: str, of_type: types.LogicalType, purpose: str, at: 
 def require_joinable(
     ours: Field, theirs: Field, at: Location, *, share_a_column: bool = False
 ) -> None:
-    """Ints and decimals compare exactly, but one column cannot be both."""
+    """An int equals a decimal, and a date a timestamp, exactly. One column cannot be both."""
     require_comparable(ours.name, ours.type, "joined on", at)
-    both_exact = isinstance(ours.type, types.EXACT) and isinstance(theirs.type, types.EXACT)
-    if ours.type != theirs.type and (share_a_column or not both_exact):
+    is_exact = any(
+        isinstance(ours.type, kinds) and isinstance(theirs.type, kinds)
+        for kinds in (types.EXACT, types.TEMPORAL)
+    )
+    if ours.type != theirs.type and (share_a_column or not is_exact):
         raise TypeCheckError(
             f"'{ours.name}' is {ours.type}, and is matched with '{theirs.name}', "
             f"which is {theirs.type}",

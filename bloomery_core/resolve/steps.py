@@ -10,8 +10,9 @@ from bloomery_core.ir.steps import PythonBody, Step, StepInput, StepOutput
 from bloomery_core.resolve.fields import located_parameters
 from bloomery_core.resolve.step_inputs import Upstream
 from bloomery_core.resolve.step_lineage import Lineage
-from bloomery_core.resolve.step_outputs import Use, output_entities, uses_of
+from bloomery_core.resolve.step_outputs import output_entities
 from bloomery_core.resolve.step_queries import check_columns, query_inputs
+from bloomery_core.resolve.step_wiring import Use, uses_of
 from bloomery_core.spec import Project
 from bloomery_core.steps.registry import StepRegistry
 
@@ -28,9 +29,9 @@ def resolve_steps(
     moved = {
         written: f"silver.{use.entity(output)}" for use in uses for output, written in _moved(use)
     }
-    upstream, resolved, warnings = Upstream(ir, outputs, moved), [], list[SpecWarning]()
+    upstream, resolved, warnings = Upstream(ir, outputs, moved), [], [*_inputs_of_macros(steps)]
     for use in uses:
-        warnings += _unmet_wishes(use)
+        warnings += _overruled(use)
         with failures.gathering():
             resolved.append((_step(use, upstream, warnings), use.definition))
 
@@ -133,7 +134,8 @@ def _moved(use: Use) -> Iterator[tuple[str, str]]:
             yield output, written
 
 
-def _unmet_wishes(use: Use) -> Iterator[SpecWarning]:
+def _overruled(use: Use) -> Iterator[SpecWarning]:
+    """What a wiring or a manifest asks for, and does not get."""
     step = use.definition
     for output, written in _moved(use):
         assert use.wiring
@@ -150,6 +152,17 @@ def _unmet_wishes(use: Use) -> Iterator[SpecWarning]:
             step.at,
             hint="write `lineage: coarse`, or annotate the function and use `TableField(lineage=)`",
         )
+
+
+def _inputs_of_macros(steps: StepRegistry) -> Iterator[SpecWarning]:
+    for macro in steps.macros:
+        for name, declared in macro.inputs.items():
+            yield SpecWarning(
+                "UnreadStepInput",
+                f"macro '{macro.use}' reads no relation, so its input '{name}' has no effect",
+                declared.at,
+                hint="remove `inputs`; a macro's values come through `accepts`",
+            )
 
 
 def _unread(step: Step, read: Mapping[str, StepInput]) -> Iterator[SpecWarning]:

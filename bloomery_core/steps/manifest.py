@@ -7,9 +7,9 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, Field
 
 from bloomery_core import types
-from bloomery_core.errors import SpecParseError, TypeCheckError, suggest
+from bloomery_core.errors import SpecParseError, suggest
 from bloomery_core.ir.steps import Module, PythonBody, StepColumn
-from bloomery_core.spec.model import Refusal, SpecModel
+from bloomery_core.spec.model import SpecModel
 from bloomery_core.spec.scalars import (
     IDENTIFIER,
     NOT_EMPTY,
@@ -19,16 +19,14 @@ from bloomery_core.spec.scalars import (
     Name,
     Names,
     matching,
+    read_type,
 )
 from bloomery_core.steps.bodies import Body
 from bloomery_core.steps.definition import Definition, Determinism, Input, Kind, Parameter, Table
 
 
 def _type_name(text: str) -> str:
-    try:
-        return str(types.parse_type(text))
-    except TypeCheckError as error:
-        raise Refusal(error.message, error.hint or "") from error
+    return str(read_type(text))
 
 
 TypeName = Annotated[str, AfterValidator(_type_name)]
@@ -42,12 +40,7 @@ Entrypoint = Annotated[
     ),
 ]
 
-_KINDS_WITH = {
-    "entrypoint": ("python_model",),
-    "frame": ("python_model",),
-    "accepts": ("sql_macro",),
-    "inputs": ("sql_model", "python_model"),
-}
+_KIND_WITH = {"entrypoint": "python_model", "frame": "python_model", "accepts": "sql_macro"}
 
 
 class StepInput(SpecModel):
@@ -149,9 +142,9 @@ class StepManifest(SpecModel):
     frame: Literal["arrow", "pandas"] = "arrow"
 
     def conflicts(self) -> Iterator[SpecParseError]:
-        for key, kinds in _KINDS_WITH.items():
-            if self.kind not in kinds and getattr(self, key) not in (None, {}, "arrow"):
-                hint = f"remove it; it belongs to a {' or '.join(kinds)}"
+        for key, kind in _KIND_WITH.items():
+            if self.kind != kind and getattr(self, key) not in (None, {}, "arrow"):
+                hint = f"remove it; it belongs to a {kind}"
                 yield SpecParseError(
                     f"a {self.kind} has no `{key}`", at=self.key_at(key), hint=hint
                 )

@@ -71,6 +71,12 @@ MissingReference:
   key field: {"key: [sku]": "key: [sk]"}
   key field of a mart's base: {"key: [id]": "key: [idd]"}
   key field of a reconciled entity: {"key: [order_id]": "key: [order_idd]"}
+  one of several key fields:
+    "key: [order_id, position]": "key: [order_id, positon]"
+    "sum(line.amount) by order_id, right: order.total": "line.amount, right: 'sum(line.amount) by order_id, position'"
+  key field behind a metric that no mart lists:
+    "key: [order_id]": "key: [order_idd]"
+    "  growth:": "  freight: {template: line_sum, expr: order_shipping}\n  growth:"
   mapping target: {"target: line": "target: lines"}
   target of an entity's only mapping:
     "    source: {ref: stg_tariffs}\n": ""
@@ -95,6 +101,8 @@ MissingReference:
   date column: {"date: order_placed_at": "date: placed_at"}
   column of the project's own table:
     "  tariff:": "  copy: {grain: x, key: [id], source: silver.customer, fields: {id: string, mail: string, valid_to: date}}\n  tariff:"
+  array of the project's own table:
+    "  tariff:": "  copy: {grain: x, key: [id], source: silver.customer, each: $.mails, fields: {id: string}}\n  tariff:"
   column of the project's own rates:
     "  tariff:": "  rates: {grain: x, key: [base], source: x, fields: {base: string, quote: string, rate: float, since: date, untill: date}}\n  tariff:"
   summarized field: {"where: quantity > 0": "where: qty > 0"}
@@ -120,6 +128,7 @@ ResolutionError:
 
 UntypedRecipeOperand:
   in arithmetic: {"types: {cents: int}, ": ""}
+  in capitals: {"types: {cents: int}, expr: cents / 100": "expr: CENTS / 100"}
   in an ordering: {"types: {cents: int}, expr: cents / 100": "expr: \"greatest(cents, '5')\""}
 
 CircularDerivation:
@@ -140,6 +149,7 @@ UnknownStep:
     "  - {name: referrer": "  - {name: scored, from: order, to: score, via: {order_id: id}, cardinality: one_to_one}\n  - {name: referrer"
     "right: order.total": "right: score.total"
     "rollups:": "  scores: {grain: score, base: score}\nrollups:"
+    "  growth:": "  scored: {grain: score, additivity: additive, agg: count}\n  growth:"
 
 UnknownTransformError:
   misspelt: {"[trim, lower]": "[trim, lowre]"}
@@ -166,6 +176,8 @@ UnitMismatch:
 TaxBasisMismatch:
   gross from net: {"(12,2)\", unit: currency, tax_basis: net": "(12,2)\", unit: currency, tax_basis: gross"}
   unlinked field: {"shipping < 1000": "shipping + total < 1000"}
+  through a wider decimal: {"expr: amount, id": "expr: 'coalesce(amount, 0.000) + order_shipping', id"}
+  through a cast to int: {"expr: amount, id": "expr: cast(amount as int) + order_shipping, id"}
   through a mart's columns: {"expr: amount, id": "expr: amount + order_shipping, id"}
 CurrencyMismatch:
   two codes: {"tax_basis: net, currency: EUR}": "tax_basis: net, currency: NOK}"}
@@ -231,6 +243,10 @@ SecretPublished:
 AudienceWidened:
   mart: {"select: [analyst]}": "select: [analyst, intern]}"}
   rollup: {"keep: [ordered_month, sku]": "keep: [ordered_month, customer_email], grants: {select: [intern]}"}
+  greatest value in a rollup:
+    "  growth:": "  last_email: {template: line_sum, agg: max, expr: customer_email}\n  growth:"
+    "line_count, weekly_revenue]": "line_count, weekly_revenue, last_email]"
+    "measures: [revenue]}": "measures: [last_email], grants: {select: [intern]}}"
 DanglingExposure:
   metric: {"metrics: [growth]": "metrics: [growht]"}
   mart: {"marts: [customers]": "marts: [customer]"}

@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from datetime import datetime
 from pathlib import Path
 
 import pytest
@@ -9,7 +10,7 @@ import yaml
 
 from bloomery_core import types
 from bloomery_core.compiler import build_project_ir
-from bloomery_core.ir.terms import Read, walk
+from bloomery_core.ir.terms import Const, Read, walk
 from bloomery_core.spec import load_project
 from tests.compiler.sample import SAMPLE, build_on_empty_sources, compiled, edited
 
@@ -102,6 +103,34 @@ def test_repeated_rules_are_numbered_in_the_order_written():
     assert (rules["quantity_range_min"], rules["quantity_range_min_2"]) == ("fail", "flag")
 
 
+@pytest.mark.parametrize(
+    ("links", "admitted"),
+    [
+        ("{enum_map: {P: paid}}, {enum_map: {O: open}}", {"paid", "open"}),
+        ("{enum_map: {P: p, O: open}}, {enum_map: {p: paid}}", {"paid", "open"}),
+        ("upper, {enum_map: {P: paid}}, upper, {concat: '!'}", {"PAID!"}),
+        ("{enum_map: {P: ' a-b.c'}}, trim, {strip_prefix: a}, {replace: ['.', '']}", {"-bc"}),
+    ],
+)
+def test_in_enum_admits_what_the_chain_makes_of_each_target(links, admitted):
+    ir = compiled(edited({"{enum_map: {P: paid, O: open}}": links}))
+    [rule] = (r for r in ir.entity_named["order"].mappings[0].rules if r.kind == "in_enum")
+    assert {part.value for part in walk(rule.violation) if isinstance(part, Const)} == admitted
+
+
+@pytest.mark.parametrize("bound", ["2024-01-31T12:00:00", "'2024-01-31T12:00:00'"])
+def test_a_time_is_not_cut_to_the_date_that_it_bounds(bound):
+    ir = compiled(edited({"since: date": f"since: {{type: date, assert: {{min: {bound}}}}}"}))
+    [rule] = (r for r in ir.entity_named["tariff"].mappings[0].rules if r.kind == "assert")
+    assert rule.violation.args[1].value == datetime(2024, 1, 31, 12)
+
+
+def test_a_canonical_name_in_capitals_is_required_too():
+    metric = "  gross: {template: line_sum, expr: PRICE}\n  growth:"
+    ir = compiled(edited({"  growth:": metric}))
+    assert ir.metric_named["gross"].definition.missing == ("price",)
+
+
 def test_a_field_that_reads_ingestion_metadata_supplies_it():
     edits = {'"$._load_id", ': "", "value: web": "from: $._load_id"}
     [mapping] = compiled(edited(edits)).entity_named["order"].mappings
@@ -115,6 +144,11 @@ def test_a_field_that_reads_ingestion_metadata_supplies_it():
         ("op: eq, values: ['true']", types.STRING),
         ("op: in, values: [1, 2]", types.INT),
         ("op: gt, values: [9.99]", types.DecimalType(38, 18)),
+        ("op: gt, values: [1e6]", types.DecimalType(38, 18)),
+        ("op: eq, values: [.5]", types.DecimalType(38, 18)),
+        (f"op: in, values: [1, {10**24}]", types.DecimalType(38, 13)),
+        ("op: in, values: [1E6, 010]", types.STRING),
+        ("op: gt, values: [010]", types.STRING),
         ("op: in, values: [0, test]", types.STRING),
         ("op: lt, values: [2020-01-01]", types.DATE),
         ("op: is_null, values: [false]", types.STRING),
@@ -169,6 +203,33 @@ def test_each_use_of_a_relationship_starts_from_the_next_appearance_of_its_entit
     assert not ir.warnings
 
 
+def test_a_date_joins_the_timestamp_of_its_midnight():
+    text = """
+    spec_version: 1
+    entities:
+      day: {grain: g, key: [day], source: days, fields: {day: date}}
+      tick:
+        grain: g
+        key: [moment]
+        source: ticks
+        fields: {moment: timestamp}
+        quality: [{rule: referential, via: on_day, on_missing: flag}]
+    relationships:
+      - {name: on_day, from: tick, to: day, via: {moment: day}, cardinality: many_to_one}
+    """
+    marts = "marts: {ticks: {grain: tick, base: tick, flatten: [{via: on_day, prefix: the_}]}}"
+    text = f"{text}\n---\nmarts_version: 1\n{marts}"
+    host = build_on_empty_sources(text, compiled(text))
+    host.fetch("insert into bronze.days (day) values ('2024-01-01')")
+    host.fetch("insert into bronze.ticks (moment) values ('2024-01-01'), ('2024-01-01 09:00')")
+    host.build()
+
+    rows = host.fetch(
+        "select the_day::text, has_quality_flags from gold.mart_ticks order by moment"
+    )
+    assert rows == [("2024-01-01", False), (None, True)]
+
+
 def test_reconcile_keys_pair_by_name_and_then_by_what_is_left():
     sides = (
         'left: "sum(line.amount) by sku, order_id", right: "max(order.total) by order_id, status"'
@@ -192,6 +253,13 @@ def test_the_calendar_has_a_default_only_where_a_mart_has_measures():
         {"price * quantity - rebate": "'coalesce(price, 0) * quantity / 2 - rebate + 1'"},
         {"price * quantity - rebate": "price / rebate + quantity"},
         {"shipping < 1000": "total + order_id < 1000"},
+        {
+            "list_price: float, details: variant}": "list_price: float}\n"
+            "    quality: [{rule: expression, name: priced, expr: list_price > 0, on_fail: fail}]",
+            "  growth:": "  listed: {template: line_sum, expr: list_price, grain: tariff}\n"
+            "  share: {additivity: ratio, ratio: {numerator: revenue, denominator: listed}}\n"
+            "  growth:",
+        },
         {", {to_utc: Europe/Oslo}]": "], zone_in: UTC"},
         {"{parse_ts: ISO8601}, {to_utc: Europe/Oslo}": "{parse_ts: epoch_s}"},
         {"  line:": "  line:\n    quarantine: {retention: 1d, redact: ['@.note']}"},
@@ -219,6 +287,13 @@ def test_what_only_looks_like_a_fault_compiles(edits):
             "UnlikeCatalog",
         ),
         ({"via: order_id, cardinality: many": "via: order_id, cardinality: one"}, "UnlikeCatalog"),
+        (
+            {
+                "via: {referrer_id: id}": "via: {city: id}",
+                "city: {type: string": "city: {type: int",
+            },
+            "UnjoinableRelationship",
+        ),
         ({"list_price: float": "xmin: float"}, "UnportableName"),
         ({"    grants: {select: [analyst, support]}\n": ""}, "UndeclaredAudience"),
         (
