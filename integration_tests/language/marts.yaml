@@ -181,3 +181,97 @@ empty_sources_build:
       rows:
         select id, valid_to from silver.a: [[5, null], [6, null]]
         select id from gold.mart_b: [[1]]
+
+a_marts_asserts_warn_with_each_aggregate:
+  specs: |
+    spec_version: 1
+    entities:
+      item: {grain: a row, key: [id], source: items, fields: {id: int, shop: string, n: int, day: date}}
+    ---
+    marts_version: 1
+    marts:
+      items:
+        grain: item
+        base: item
+        flatten: [{date: day, role: sold}]
+        assert:
+          - {name: by_min, measure: n, agg: min, min: 1, on_fail: flag}
+          - {name: by_max, measure: n, agg: max, max: 6, on_fail: flag}
+          - {name: by_avg, measure: n, agg: avg, min: 3, max: 3, on_fail: flag}
+          - {name: by_sum, measure: n, agg: sum, by: [shop, sold_month], max: 6, on_fail: flag}
+          - {name: by_count, measure: n, agg: count, max: 3, on_fail: flag}
+          - {name: by_date, measure: day, agg: max, max: 2024-01-31, on_fail: flag}
+  builds:
+    - sql: |
+        create table bronze.items as from (values (1, 'a', 1, '2024-01-01'), (2, 'a', 2, '2024-01-31'), (3, null, 6, null), (4, null, null, null)) t(id, shop, n, day)
+      never_says: [by_]
+    - sql: update bronze.items set n = 0 where id = 1; update bronze.items set n = 3 where id = 2
+      says: [by_min]
+      never_says: [by_max, by_avg, by_sum, by_count, by_date]
+    - sql: update bronze.items set n = 1 where id in (1, 4); update bronze.items set day = '2024-02-01' where id = 2
+      says: [by_avg, by_sum, by_count, by_date]
+      never_says: [by_min, by_max]
+    - sql: update bronze.items set n = 7 where id = 1
+      says: [by_max]
+      rows:
+        select sum(n) from gold.mart_items: [[17]]
+
+every_materialization_of_a_mart_equals_its_rebuild:
+  specs: |
+    spec_version: 1
+    entities:
+      shop: {grain: a row, key: [id], source: shops, fields: {id: int, name: string}}
+      sale: {grain: a row, key: [id], source: sales, fields: {id: int, shop: int, day: date, n: int}}
+    relationships: [{name: in, from: sale, to: shop, via: {shop: id}, cardinality: many_to_one}]
+    ---
+    metrics_version: 1
+    metrics:
+      total: {grain: sale, additivity: additive, agg: sum, expr: n}
+    ---
+    marts_version: 1
+    marts:
+      keyed: &sales
+        grain: sale
+        base: sale
+        flatten: [{via: in, prefix: shop_}, {date: day, role: sold}]
+        measures: [total]
+        materialization: incremental_by_key
+      parted: {<<: *sales, materialization: incremental_by_partition, partition_by: [months(sold_day)]}
+      shops:
+        grain: shop
+        base: shop
+        flatten: [{summarize: in, columns: {first: {agg: min, expr: day}, none: {agg: min, expr: n, where: n > 99}}}]
+    rollups:
+      keyed_months: {of: keyed, keep: [sold_month], measures: [total], materialization: incremental_by_key}
+      parted_months: {of: parted, keep: [sold_month], measures: [total], partition_by: [years(sold_month)]}
+  builds:
+    - sql: |
+        create table bronze.shops as select 1 as id, 'old' as name;
+        create table bronze.sales as from (values (1, 1, '2020-01-05', 1), (2, 1, '2024-05-05', 2), (3, 1, '2024-04-05', 4)) t(id, shop, day, n)
+    - sql: |
+        update bronze.shops set name = 'new'; delete from bronze.sales where id = 3; update bronze.sales set day = null where id = 2
+      rows:
+        select id, shop_name, sold_month from gold.mart_keyed: &sales [[1, new, 2020-01-01], [2, new, null]]
+        select id, shop_name, sold_month from gold.mart_parted: *sales
+        select * from gold.mart_keyed_months: &months [[2020-01-01, 1], [null, 2]]
+        select * from gold.mart_parted_months: *months
+        select "first", "none" from gold.mart_shops: [[2020-01-05, null]]
+
+an_earlier_fact_finds_the_first_observed_version:
+  specs: |
+    spec_version: 1
+    entities:
+      shop: {grain: a row, key: [id], source: shops, scd: type2, fields: {id: int, name: string}}
+      sale: {grain: a row, key: [id], source: sales, fields: {id: int, shop: int, day: date}}
+    relationships: [{name: in, from: sale, to: shop, via: {shop: id}, cardinality: many_to_one}]
+    ---
+    marts_version: 1
+    marts:
+      sales: {grain: sale, base: sale, flatten: [{via: in, prefix: shop_, as_of: day}]}
+  builds:
+    - sql: |
+        create table bronze.shops as select 1 as id, 'old' as name;
+        create table bronze.sales as from (values (1, 1, '1970-01-01'), (2, 1, '2024-06-02'), (3, 1, '2024-06-03'), (4, 1, null), (5, 2, '1999-01-01')) t(id, shop, day)
+    - sql: update bronze.shops set name = 'new'; insert into bronze.shops values (2, 'late')
+      rows:
+        select id, shop_name from gold.mart_sales: [[1, old], [2, old], [3, new], [4, null], [5, late]]
