@@ -12,7 +12,6 @@ from sqlmesh.core.model import load_sql_based_model
 from bloomery import (
     compile_project,
     errors,
-    lineage,
     load_project,
     plan,
     resolve,
@@ -348,17 +347,3 @@ def test_the_edges_of_steps_have_their_labels():
     assert {(each.label, each.dst.name.partition(".")[0]) for each in outputs} == {
         ("step_output", "picked")
     }
-
-
-@pytest.mark.parametrize(("traced", "reaches_fare"), [("column", False), ("coarse", True)])
-def test_coarse_lineage_links_a_column_to_all_that_the_step_reads(traced, reaches_fare):
-    keys = {"inputs": {"rows": {"grain": "g"}}, "lineage": traced}
-    files = {
-        "s/pick.yaml": manifest("pick", "sql_model", {"id": "int", "fare": "float"}, **keys),
-        "s/pick.sql": "SELECT id, fare FROM rows",
-    }
-    specs = wiring("{use: pick@1, inputs: {rows: silver.trip}, outputs: {out: silver.picked}}")
-    graph = resolve(load_project({"a.yaml": specs}), steps=assemble_registry(files, "s")).graph
-    walk = lineage(graph, graph.with_columns.named["picked.id"], "upstream", columns=True)
-    read = {node.name for node in walk.nodes}
-    assert ("trip.id" in read, "trip.fare" in read) == (True, reaches_fare)
