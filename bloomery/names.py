@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Container
 from itertools import chain, count
 
-LONGEST_NAME = 63  # bytes; PostgreSQL cuts off the rest
+from bloomery_core.naming import MAX_NAME_BYTES
 
 # Letters that Unicode does not split into a plain letter and an accent.
 _LIGATURES = str.maketrans(
@@ -31,7 +31,7 @@ def identifier(text: str, noun: str) -> str:
     """`text` in snake case, after `noun` if it does not start with a letter."""
     name = snake_case(text)
     name = name if name[:1].isalpha() else f"{noun}_{name}".rstrip("_")
-    return name.encode()[:LONGEST_NAME].decode(errors="ignore")
+    return name.encode()[:MAX_NAME_BYTES].decode(errors="ignore")
 
 
 def ascii_identifier(text: str, noun: str, longest: int) -> str:

@@ -4,6 +4,9 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Protocol
 
+MAX_NAME_BYTES = 63
+"""PostgreSQL cuts every name here, and says nothing."""
+
 
 class Layer(StrEnum):
     BRONZE = "bronze"

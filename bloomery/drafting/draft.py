@@ -18,10 +18,11 @@ from bloomery_core.ir import entities as declared
 from bloomery_core.ir.project import ProjectIR
 from bloomery_core.ir.terms import Call, SourcePath, Term, names_in, paths_in, walk
 from bloomery_core.lower.blueprint import External
+from bloomery_core.spec.reserved import RESERVED_ENTITIES
 from bloomery_core.types import LogicalType
 from bloomery_core.warehouse import Warehouse
 
-_RESERVED_ENTITIES = ("canonical", "metric", "source", "step", "mart", "exposure", "dim_date")
+_RESERVED_ENTITIES = (*RESERVED_ENTITIES, "dim_date")
 _LONGEST_ENTITY = 28
 
 Tables = dict[External, dict[str, LogicalType]]

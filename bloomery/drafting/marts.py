@@ -7,12 +7,13 @@ from dataclasses import replace
 from bloomery.drafting import vocabulary
 from bloomery.drafting.model import Entity, Field, Mart, Metric, Reference
 from bloomery.drafting.profiles import Profiler
-from bloomery.names import LONGEST_NAME, plural, unused
+from bloomery.names import plural, unused
 from bloomery_core import types
 from bloomery_core.ir.entities import INGESTED_AT
 from bloomery_core.ir.marts import BUCKETS
 from bloomery_core.ir.project import ProjectIR
 from bloomery_core.ir.quality_metrics import QUALITY_MART
+from bloomery_core.naming import MAX_NAME_BYTES
 
 
 def draft_marts(
@@ -103,7 +104,7 @@ def _prefix(wanted: str, parent: Entity, columns: set[str]) -> str | None:
         return None
     for prefix in (wanted, f"its_{wanted}"):
         added = [prefix + field.name for field in parent.fields]
-        if columns.isdisjoint(added) and max(map(len, added)) <= LONGEST_NAME:
+        if columns.isdisjoint(added) and max(map(len, added)) <= MAX_NAME_BYTES:
             return prefix
     return None
 

@@ -15,6 +15,7 @@ from bloomery_core.ir.entities import INGESTION_TYPES, LOAD_ID, SOURCE_ROW_ID
 from bloomery_core.ir.terms import Call, SourcePath, Term
 from bloomery_core.location import NOWHERE
 from bloomery_core.lower.terms import inline
+from bloomery_core.spec.reserved import RESERVED_COLUMNS
 from bloomery_core.typecheck.chains import ChainContext, Link, check_chain
 from bloomery_core.types import STRING, LogicalType
 from bloomery_core.values import Scalar
@@ -23,7 +24,6 @@ from bloomery_core.warehouse import Warehouse
 _MOST_SHAPES = 1000
 _LONGEST_SHAPE = 48
 _LONGEST_FIELD = 40
-_RESERVED_FIELDS = ("metric_time", "has_quality_flags")
 _EMAIL = re.compile(r"\s*[^@\s]+@[^@\s]+\.\w+\s*")
 _FIRST_SERIAL, _LAST_SERIAL = 20_000, 80_000  # a spreadsheet's numbers for 1954 and 2119
 
@@ -48,7 +48,7 @@ class Profiler:
             self.progress.begin(f"profiling {table}.{column}")
             # Flattened into a mart, a bare `id` would collide with the child's own reference.
             wanted = f"{name}_id" if word == "id" and f"{name}_id" not in words else word
-            taken = [*_RESERVED_FIELDS, *(field.name for field in entity.fields)]
+            taken = [*RESERVED_COLUMNS, *(field.name for field in entity.fields)]
             field = self.field(unused(wanted, taken), column, columns[column])
             field.word = word.removeprefix(prefix)
             self._profile(entity, field, columns[column])

@@ -19,7 +19,6 @@ from bloomery_core.ir.project import ProjectIR
 from bloomery_core.ir.steps import PythonBody, Step
 from bloomery_core.lower.context import Context
 from bloomery_core.lower.sql_steps import typed_result
-from bloomery_core.lower.steps import input_relation
 from bloomery_core.steps.call import call_of
 from bloomery_core.warehouse import Warehouse, WarehouseError
 
@@ -48,7 +47,7 @@ def impure_steps(ir: ProjectIR, warehouse: Warehouse) -> list[BloomeryError]:
 
 
 def _sql_runs(step: Step, context: Context, warehouse: Warehouse) -> list[Rows]:
-    inputs = {each.name: input_relation(context, each) for each in step.inputs}
+    inputs = {each.name: context.step_input(each.source) for each in step.inputs}
     query = warehouse.dialect.render(typed_result(step, inputs))
     return [{step.outputs[0].name: [*map(_plain, warehouse.fetch(query))]} for _ in range(2)]
 
@@ -62,7 +61,7 @@ def _python_runs(step: Step, context: Context, warehouse: Warehouse) -> list[Row
 
     call, inputs, engine = call_of(step), {}, warehouse.dialect.name
     for each in step.inputs:
-        table = Embedding(warehouse.dialect).relation(input_relation(context, each))
+        table = Embedding(warehouse.dialect).relation(context.step_input(each.source))
         columns = _columns(warehouse, table)
         inputs[each.name] = from_rows(
             warehouse.fetch, table, columns, call["inputs"][each.name], engine

@@ -21,7 +21,7 @@ from bloomery_core.ir.marts import Aggregate, Flattened, Mart, QualityFlagged
 from bloomery_core.ir.node import Disposition
 from bloomery_core.ir.project import ProjectIR
 from bloomery_core.ir.quality_metrics import QUALITY_MART
-from bloomery_core.ir.terms import Call, paths_in, walk
+from bloomery_core.ir.terms import paths_in
 
 REFERENTIAL = "referential"
 """The label of an edge that needs no backfill, because each build judges such rules again."""
@@ -92,9 +92,7 @@ class Flow:
             paths += [*filter(None, [mapping.each]), *(path for _, path in mapping.ingestion)]
             yield own_columns_read(mapping, paths, self._own), rows
             for filled in mapping.fields:
-                if any(
-                    isinstance(each, Call) and each.op == "fx_rate" for each in walk(filled.value)
-                ):
+                if filled.rate_lookups:
                     yield [graph.RATES], field_node(entity.name, filled.field)
         for field in entity.fields:
             yield [rows], field_node(entity.name, field.name)

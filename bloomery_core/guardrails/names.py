@@ -9,14 +9,12 @@ from bloomery_core.ir.marts import QualityFlagged
 from bloomery_core.ir.project import ProjectIR
 from bloomery_core.ir.quality_metrics import QUALITY_MART
 from bloomery_core.location import NOWHERE, Location
-from bloomery_core.spec.reserved import is_reserved
+from bloomery_core.naming import MAX_NAME_BYTES
+from bloomery_core.spec.reserved import RESERVED_ENTITIES, is_reserved
 
-MAX_NAME_BYTES = 63
-"""PostgreSQL cuts every name here, and says nothing."""
 MAX_COLUMNS = 1500
 """PostgreSQL allows 1,600, and some are generated."""
 
-_ID_PREFIXES = ("canonical", "metric", "source", "step", "mart", "exposure")
 _ENTITY_HELPERS = ("staged", "ledger", "history", "reject")
 _SNAPSHOT_COLUMNS = ("dbt_scd_id", "dbt_updated_at", "dbt_unique_key", "dbt_change_type")
 _RECONCILE_COLUMNS = ("left_value", "right_value", "difference", "within_tolerance")
@@ -32,7 +30,7 @@ class _Claim(NamedTuple):
 
 def entities_are_not_reserved(ir: ProjectIR) -> Iterator[GuardrailError]:
     for entity in ir.entities:
-        if entity.name in _ID_PREFIXES:
+        if entity.name in RESERVED_ENTITIES:
             yield ReservedEntityName(
                 f"an entity cannot be named '{entity.name}': lineage ids start with that word",
                 at=entity.at,

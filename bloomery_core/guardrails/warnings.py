@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 from bloomery_core import types
 from bloomery_core.errors import SpecWarning
-from bloomery_core.guardrails.names import MAX_NAME_BYTES
 from bloomery_core.guardrails.privacy import personal_data_grants
 from bloomery_core.ir.entities import Field
 from bloomery_core.ir.marts import MartColumn
 from bloomery_core.ir.node import Node
 from bloomery_core.ir.project import ProjectIR
+from bloomery_core.naming import MAX_NAME_BYTES
 
 _POSTGRES_SYSTEM_COLUMNS = ("cmax", "cmin", "ctid", "tableoid", "xmax", "xmin")
 

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Literal, Self
 
 from bloomery_core.ir.node import Disposition, Materialization, Metadata, Node, Partition
-from bloomery_core.ir.terms import SourcePath, Term, paths_in
+from bloomery_core.ir.terms import Call, SourcePath, Term, paths_in, walk
 from bloomery_core.location import NOWHERE, Location
 from bloomery_core.types import STRING, TIMESTAMP, LogicalType
 
@@ -72,6 +72,12 @@ class FieldMapping(Node):
     """The code that the value is in, where `currency_in` or `convert` says so."""
     recipe_at: Location = dataclasses.field(default=NOWHERE, compare=False, repr=False)
     """Where the catalog says what the recipe computes."""
+
+    @property
+    def rate_lookups(self) -> list[Call]:
+        """One for each `convert` in its chain."""
+        parts = walk(self.value)
+        return [part for part in parts if isinstance(part, Call) and part.op == "fx_rate"]
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from bloomery_core import types
 from bloomery_core.ir.entities import INGESTED_AT, Mapping
-from bloomery_core.ir.terms import Call, Read, walk
+from bloomery_core.ir.terms import Read
 from bloomery_core.lower.blueprint import External, Input, SourceFreshness, SourceTable
 from bloomery_core.lower.context import Context
 from bloomery_core.lower.terms import inline
@@ -15,7 +15,7 @@ def inputs_of_specs(context: Context) -> list[Input]:
     rates, inputs = context.ir.fx_rates, []
     for mapping in _mappings(context):
         inputs.append(context.source(mapping.source))
-        if rates and _converts_currency(mapping):
+        if rates and any(filled.rate_lookups for filled in mapping.fields):
             inputs.append(context.supplied(rates.relation))
     read = (each.source for step in context.ir.steps for each in step.inputs)
     return [*inputs, *map(context.step_input, read)]
@@ -38,11 +38,6 @@ def source_tables(context: Context, inputs: Sequence[Input]) -> tuple[SourceTabl
 
 def _mappings(context: Context) -> list[Mapping]:
     return [each for entity in context.entities if not entity.step for each in entity.mappings]
-
-
-def _converts_currency(mapping: Mapping) -> bool:
-    parts = (part for each in mapping.fields for part in walk(each.value))
-    return any(isinstance(part, Call) and part.op == "fx_rate" for part in parts)
 
 
 def _columns(context: Context, table: External, mappings: Sequence[Mapping]) -> tuple[str, ...]:

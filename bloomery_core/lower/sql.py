@@ -10,10 +10,9 @@ from sqlglot import exp
 
 from bloomery_core import types
 from bloomery_core.lower.blueprint import Input
+from bloomery_core.naming import MAX_NAME_BYTES
 from bloomery_core.types import LogicalType
 from bloomery_core.values import Value
-
-_LONGEST_NAME = 63
 
 
 class Op(exp.Expression):
@@ -81,9 +80,9 @@ def identifier(name: str) -> exp.Identifier:
 
 def short_name(name: str) -> str:
     """A name of our own making, short enough that PostgreSQL does not cut it into another."""
-    if len(name.encode()) <= _LONGEST_NAME:
+    if len(name.encode()) <= MAX_NAME_BYTES:
         return name
-    start = name.encode()[: _LONGEST_NAME - 9].decode(errors="ignore")
+    start = name.encode()[: MAX_NAME_BYTES - 9].decode(errors="ignore")
     return f"{start}_{zlib.crc32(name.encode()):08x}"
 
 

@@ -9,9 +9,9 @@ from sqlglot import exp
 from bloomery_core import types
 from bloomery_core.ir.entities import Entity, Rule
 from bloomery_core.ir.node import Disposition, Metadata
-from bloomery_core.ir.steps import PythonBody, Step, StepInput, StepOutput
+from bloomery_core.ir.steps import PythonBody, Step, StepOutput
 from bloomery_core.lower import sql
-from bloomery_core.lower.blueprint import Check, Column, Input, Own, PythonCall, Relation
+from bloomery_core.lower.blueprint import Check, Column, Own, PythonCall, Relation
 from bloomery_core.lower.context import Context
 from bloomery_core.lower.entity.checks import declared_checks, key_check
 from bloomery_core.lower.entity.layout import FLAGS, OK, Layout
@@ -32,10 +32,6 @@ def lower_steps(context: Context) -> Iterator[Relation]:
         shared = gate(f"the output of step {step.use} ({names})", breaches)
         yield replace(_result(context, step, outputs), verdict=shared)
         yield from (output.published(shared) for output in outputs)
-
-
-def input_relation(context: Context, read: StepInput) -> Input:
-    return context.step_input(read.source)
 
 
 def _result(context: Context, step: Step, outputs: list["_Output"]) -> Relation:

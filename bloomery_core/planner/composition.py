@@ -11,10 +11,11 @@ from bloomery_core.ir.metrics import Formula, Measure, Metric, Reach
 from bloomery_core.lower import sql
 from bloomery_core.lower.context import Context
 from bloomery_core.lower.terms import aggregate, inline
+from bloomery_core.naming import MAX_NAME_BYTES
 from bloomery_core.planner.aggregation import Aggregation
 from bloomery_core.planner.coverage import Coverage
 from bloomery_core.planner.dimensions import Dimension
-from bloomery_core.planner.draft import MAX_NAME_LENGTH, Draft, Template
+from bloomery_core.planner.draft import Draft, Template
 from bloomery_core.planner.errors import InvalidRequest
 from bloomery_core.planner.plan import ColumnDescriptor
 from bloomery_core.planner.scans import (
@@ -89,7 +90,7 @@ class Composition:
         (mart, column), *others = dimension.columns.items()
         grain = next(each.grain for each in self.coverage.carriers.values() if each.name == mart)
         qualified = _qualified(grain, column)
-        alias = dimension.name if others or len(qualified) > MAX_NAME_LENGTH else qualified
+        alias = dimension.name if others or len(qualified) > MAX_NAME_BYTES else qualified
         return ColumnDescriptor(
             name=dimension.name,
             sql_alias=self.draft.columns.new(alias),

@@ -11,11 +11,9 @@ from bloomery_core.dialects import Dialect
 from bloomery_core.ir.marts import MartColumn
 from bloomery_core.lower import sql
 from bloomery_core.lower.terms import inline
+from bloomery_core.naming import MAX_NAME_BYTES
 from bloomery_core.planner.filters import condition
 from bloomery_core.planner.request import Clause
-
-MAX_NAME_LENGTH = 63
-"""PostgreSQL cuts longer names."""
 
 # No spec and no filter may hold a NUL, so a hole cannot be confused with anyone's text.
 _HOLE = re.compile("\0([0-9]+)\0")
@@ -29,7 +27,7 @@ class Names:
 
     def new(self, wanted: str) -> str:
         suffixes = (f"_{number}" if number > 1 else "" for number in count(1))
-        names = (wanted[: MAX_NAME_LENGTH - len(suffix)] + suffix for suffix in suffixes)
+        names = (wanted[: MAX_NAME_BYTES - len(suffix)] + suffix for suffix in suffixes)
         name = next(name for name in names if name.lower() not in self._taken)
         self._taken.add(name.lower())
         return name

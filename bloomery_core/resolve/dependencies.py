@@ -8,7 +8,6 @@ from bloomery_core.ir.entities import Entity
 from bloomery_core.ir.node import Disposition
 from bloomery_core.ir.project import ProjectIR
 from bloomery_core.ir.quality_metrics import QUALITY_MART
-from bloomery_core.ir.terms import Call, walk
 from bloomery_core.location import Location
 
 Reads = dict[str, Location]
@@ -49,10 +48,9 @@ def _entity_reads(entity: Entity, ir: ProjectIR) -> Iterator[tuple[str, Location
             if link := ir.relationship_named.get(rule.relationship or ""):
                 others = {link.from_entity, link.to_entity} - {entity.name}
                 yield from ((silver(other), rule.at) for other in others)
-        for filled in mapping.fields if ir.fx_rates else ():
-            for part in walk(filled.value):
-                if ir.fx_rates and isinstance(part, Call) and part.op == "fx_rate":
-                    yield silver(ir.fx_rates.relation), part.at
+        if rates := ir.fx_rates:
+            lookups = (each for filled in mapping.fields for each in filled.rate_lookups)
+            yield from ((silver(rates.relation), each.at) for each in lookups)
         yield str(mapping.source), mapping.source.at
 
 

@@ -65,7 +65,8 @@ def _compile(folder: "ProjectFolder") -> "ProjectIR":
     if host := host_of(folder.root):
         artifacts_of(ir, host, default_engine(folder.root), folder.naming())
     else:
-        lower_project(ir, folder.naming())
+        for part in lower_project(ir, folder.naming()).parts:
+            part.lower()
     return ir
 
 
