@@ -8,8 +8,10 @@ import hashlib
 import json
 import os
 import shutil
-from collections.abc import Iterable, Mapping
-from contextlib import suppress
+import signal
+import threading
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING, Literal
 
@@ -61,18 +63,38 @@ def _update(folder: Path, wanted: Mapping[str, bytes]) -> dict[str, Difference]:
         for name, draft in drafts.items():
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             draft.write_bytes(wanted[name])
-        # Claim the new files first, so that the run after a killed one still knows them as ours.
-        _write_ledger(folder, checksums | owned)
-        for name in stale:
-            (folder / name).unlink()
-        for name, draft in drafts.items():
-            draft.replace(folder / name)
-        _write_ledger(folder, checksums)
+        with _uninterrupted():
+            # Claim the new files first, so that the run after a killed one knows them as ours.
+            _write_ledger(folder, checksums | owned)
+            for name in stale:
+                (folder / name).unlink()
+            for name, draft in drafts.items():
+                draft.replace(folder / name)
+            _write_ledger(folder, checksums)
     finally:
         shutil.rmtree(folder / _DRAFTS, ignore_errors=True)
     for name in stale:
         _remove_empty_parents(folder, name)
     return found
+
+
+@contextmanager
+def _uninterrupted() -> Iterator[None]:
+    """Ctrl-C, and any kill that a process may put off, waits until the folder is whole again."""
+    received: list[int] = []
+    is_allowed = threading.current_thread() is threading.main_thread()
+    handlers = {
+        number: signal.signal(number, lambda number, _: received.append(number))
+        for number in (signal.SIGINT, signal.SIGTERM)
+        if is_allowed and signal.getsignal(number) is not None  # None is a handler written in C
+    }
+    try:
+        yield
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
+        for each in received:
+            signal.raise_signal(each)
 
 
 def _compare(
