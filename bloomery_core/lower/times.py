@@ -1,13 +1,13 @@
 """Text in a strftime format is rewritten as ISO 8601, which every engine reads alike."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from sqlglot import exp
 
 from bloomery_core.lower import sql
-from bloomery_core.lower.scalars import switch
+from bloomery_core.lower.scalars import as_text, bucket, parsed, switch
 from bloomery_core.typecheck.time_formats import MONTHS, TimeFormat
-from bloomery_core.types import INT, STRING
+from bloomery_core.types import DATE, INT, STRING
 
 
 def iso_text(lowered: exp.Expr, written: TimeFormat) -> exp.Expr:
@@ -17,8 +17,20 @@ def iso_text(lowered: exp.Expr, written: TimeFormat) -> exp.Expr:
         group = written.directives.index(directive) + 1
         return sql.op("regex_extract", lowered.copy(), written.pattern, group)
 
-    pieces: list[sql.Operand] = []
-    for separator, default, readers in _PIECES:
+    day = _spelled(_DATE, written, part)
+    if "j" in written.directives:
+        day = [_day_of_year(sql.op("concat", *day), sql.cast(part("j"), INT))]
+    return sql.op("concat", *_spelled(_CLOCK, written, part, day))
+
+
+def _spelled(
+    layout: "_Layout",
+    written: TimeFormat,
+    part: Callable[[str], exp.Expr],
+    start: Iterable[sql.Operand] = (),
+) -> list[sql.Operand]:
+    pieces = list(start)
+    for separator, default, readers in layout:
         directive = next((each for each in readers if each in written.directives), None)
         found: list[sql.Operand]
         if directive == "I":
@@ -32,7 +44,14 @@ def iso_text(lowered: exp.Expr, written: TimeFormat) -> exp.Expr:
                 pieces[-1] += piece
             else:
                 pieces.append(piece)
-    return sql.op("concat", *pieces)
+    return pieces
+
+
+def _day_of_year(new_year: exp.Expr, number: exp.Expr) -> exp.Expr:
+    """NULL for day 0, and for one past the year's last."""
+    day = sql.op("date_add", "day", sql.binary(exp.Sub, number, 1), sql.op("bound"), result=DATE)
+    is_same_year = sql.eq(bucket(day, DATE, "year"), sql.op("bound"))
+    return sql.op("let", parsed(new_year, DATE), sql.when(is_same_year, as_text(day.copy(), DATE)))
 
 
 def _as_written(text: exp.Expr) -> exp.Expr:
@@ -61,10 +80,14 @@ def _hour_of_day(hour: exp.Expr, half: exp.Expr) -> exp.Expr:
 
 
 _Reader = Callable[[exp.Expr], exp.Expr]
-_PIECES: tuple[tuple[str, str, dict[str, _Reader]], ...] = (
+_Layout = tuple[tuple[str, str, dict[str, _Reader]], ...]
+"""For each piece: the text before it, its default, and the directives that can give it."""
+_DATE: _Layout = (
     ("", "", {"Y": _as_written, "y": _with_century}),
     ("-", "01", {"m": _two_digits, "b": _month_number, "B": _month_number}),
     ("-", "01", {"d": _two_digits, "e": _two_digits}),
+)
+_CLOCK: _Layout = (
     (" ", "00", {"H": _two_digits, "I": _as_written}),
     (":", "00", {"M": _two_digits}),
     (":", "00", {"S": _two_digits}),

@@ -26,6 +26,7 @@ _DIRECTIVES = {
     "B": ("month", "|".join(MONTHS)),
     "d": ("day", _NUMBER),
     "e": ("day", _NUMBER),
+    "j": ("day", "[0-9]{1,3}"),
     "H": ("hour", _NUMBER),
     "I": ("hour", "1[0-2]|0?[1-9]"),
     "p": ("half of the day", "am|pm"),
@@ -66,8 +67,8 @@ def read_format(text: str, at: Location) -> TimeFormat:
             continue
         digits = _DIRECTIVES[letter][1]
         neighbours = letters[max(index - 1, 0) : index] + letters[index + 1 : index + 2]
-        if digits == _NUMBER and any(other and other in "YymdeHIMSf" for other in neighbours):
-            digits = "[0-9]{2}"  # with no separator, 2024111 could be January or November
+        if letter != "f" and any(other and other in "YymdejHIMSf" for other in neighbours):
+            digits = digits.replace("{1,", "{")  # or 2024111 could be January or November
         pattern += f"(?:{digits})" if letter in _UNREAD else f"({digits})"
     return TimeFormat(
         f"^{SPACE}*{pattern}{SPACE}*$",
@@ -83,9 +84,6 @@ def _require_one_moment(text: str, directives: list[str], at: Location) -> None:
     def refusal(reason: str, hint: str) -> TypeCheckError:
         return TypeCheckError(f"the format '{text}' {reason}", at=at, hint=hint)
 
-    if "j" in directives:
-        hint = "map the year to a date and the day to an int, then use `expr: year + day - 1`"
-        raise refusal("has %j, the day of the year, which is not supported", hint)
     for letter in directives:
         if letter not in _DIRECTIVES:
             raise refusal(f"has the unknown directive %{letter}", f"use %{' %'.join(_DIRECTIVES)}")
@@ -94,6 +92,8 @@ def _require_one_moment(text: str, directives: list[str], at: Location) -> None:
         raise refusal("has no year", f"use {ISO}, epoch_s, epoch_ms or a format such as %d/%m/%Y")
     if repeated := [part for part in parts if parts.count(part) > 1]:
         raise refusal(f"gives the {repeated[0]} twice", "%m is the month, and %M the minute")
+    if "j" in directives and "month" in parts:
+        raise refusal("has a month, and the day of the year", "use %d for the day of the month")
     if "minute" in parts and "hour" not in parts:
         raise refusal("has a minute and no hour", "%m is the month, and %M the minute")
     if ("I" in directives) != ("p" in directives):

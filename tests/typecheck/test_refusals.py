@@ -176,7 +176,7 @@ ISO = ("parse_ts", "ISO8601")
         ("date", [("parse_date", "%Y-%m-%d %H:%m")], {}, TypeCheckError, "month twice"),
         ("date", [("parse_date", "%Y-%M-%d")], {}, TypeCheckError, "minute and no hour"),
         ("date", [("parse_date", "%Y-%U")], {}, TypeCheckError, "%U"),
-        ("date", [("parse_date", "%Y-%j")], {}, TypeCheckError, "day of the year"),
+        ("date", [("parse_date", "%Y-%m-%j")], {}, TypeCheckError, "day of the year"),
         ("timestamp", [ISO, ("to_utc", "europe/paris")], {}, TypeCheckError, "'Europe/Paris'?"),
         ("timestamp", [ISO], {"zone_in": "Europe/Paris"}, UndeclaredZone, "to_utc"),
         ("date", [], {"zone_in": "UTC"}, ResolutionError, "describes a timestamp"),
