@@ -4,7 +4,7 @@ import hashlib
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from sqlglot import exp
 
@@ -53,12 +53,18 @@ def freshness_audits(source: SourceTable, embedding: ModelEmbedding) -> Iterator
     for level, limit in (("warn", freshness.warn_after), ("error", freshness.error_after)):
         hours = limit // timedelta(hours=1)
         newest = sql.highest(freshness.loaded_at.copy())
-        is_fresh = sql.binary(exp.GTE, newest, sql.op("minus_hours", sql.op("run_time"), hours))
+        is_fresh = sql.binary(exp.GTE, newest, sql.op("minus_hours", _audit_time(), hours))
         stale = sql.select(
             {"newest": newest.copy()}, table, having=sql.negate(sql.is_true(is_fresh))
         )
         description = f"A row of {table.name} arrived in the last {hours} hours."
         yield _audit(f"{name}__freshness_{level}", description, stale, embedding, standalone=True)
+
+
+def _audit_time() -> exp.Expr:
+    """Plain `sqlmesh audit` has no execution time, and gives the epoch for it."""
+    given = sql.op("nullif", sql.op("run_time"), sql.literal(datetime(1970, 1, 1), types.TIMESTAMP))
+    return sql.coalesce(given, sql.op("utc_now"))
 
 
 @dataclass(frozen=True)

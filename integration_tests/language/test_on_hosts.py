@@ -43,3 +43,4 @@ def test_a_prefixed_build_names_its_run_and_a_stale_source_is_an_error(project):
         assert "ERROR STALE" in project.run("dbt", "source", "freshness").output
     else:
         assert "freshness_error' audit error" in project.build(1).ok().output
+        assert "freshness_error ❌ FAIL" in project.run("sqlmesh", "audit").output
