@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from bloomery_core import types
 from bloomery_core.errors import SpecWarning
 from bloomery_core.guardrails.privacy import personal_data_grants
-from bloomery_core.ir.entities import Field
+from bloomery_core.ir.entities import Entity, Field
 from bloomery_core.ir.marts import MartColumn
 from bloomery_core.ir.node import Node
 from bloomery_core.ir.project import ProjectIR
@@ -17,6 +17,7 @@ _POSTGRES_SYSTEM_COLUMNS = ("cmax", "cmin", "ctid", "tableoid", "xmax", "xmin")
 def warnings(ir: ProjectIR) -> Iterator[SpecWarning]:
     yield from _unfilled(ir)
     yield from _unlike_the_catalog(ir)
+    yield from _idle_lags(ir)
     yield from _unportable_columns(ir)
     yield from _ambiguous_hops(ir)
     yield from _unbounded_audiences(ir)
@@ -58,6 +59,20 @@ def _unlike_the_catalog(ir: ProjectIR) -> Iterator[SpecWarning]:
         usual = stated.get((link.from_entity, link.to_entity, link.via[0][0]))
         if usual and len(link.via) == 1 and usual.cardinality != link.cardinality:
             yield unlike(f"'{link.name}' is {link.cardinality}", usual.cardinality, link)
+
+
+def _idle_lags(ir: ProjectIR) -> Iterator[SpecWarning]:
+    for entity in ir.entities:
+        if (
+            entity.history
+            and entity.history.closes_deletes
+            and entity.arrival_lag != Entity.arrival_lag
+        ):
+            message = (
+                f"'{entity.name}' reads its whole source to find deletes, "
+                "so its `arrival_lag` has no effect"
+            )
+            yield SpecWarning("IdleArrivalLag", message, entity.history.at, "remove `arrival_lag`")
 
 
 def _unportable_columns(ir: ProjectIR) -> Iterator[SpecWarning]:

@@ -31,7 +31,7 @@ from bloomery_core.resolve.lookup import find_field, require_comparable
 from bloomery_core.resolve.mappings import resolve_mapping
 from bloomery_core.resolve.rules import resolve_rules
 from bloomery_core.resolve.storage import materialization_of, partitions_of, readers_of
-from bloomery_core.spec import Project
+from bloomery_core.spec import Catalog, Project
 from bloomery_core.spec.entities import EntitySpec, FieldSpec
 from bloomery_core.spec.mappings import MappingSpec
 from bloomery_core.spec.model import defined_twice
@@ -52,7 +52,7 @@ def resolve_entities(
     )
     entities = []
     for name, spec in project.entities.items():
-        entity = _Declaration(name, spec, failures).entity(written[name])
+        entity = _Declaration(name, spec, around.catalog, failures).entity(written[name])
         mappings = []
         for each in written[name]:
             resolver = FieldResolver(spec, each, around)
@@ -79,8 +79,11 @@ def with_outputs(
 class _Declaration:
     """What an entity says of itself, whatever maps it."""
 
-    def __init__(self, name: str, spec: EntitySpec, failures: Failures) -> None:
+    def __init__(
+        self, name: str, spec: EntitySpec, catalog: Catalog | None, failures: Failures
+    ) -> None:
         self.name, self.spec, self.failures = name, spec, failures
+        self.canonical = catalog.canonical_fields if catalog else {}
         self.types = {each: field.type for each, field in spec.fields.items()}
 
     def entity(self, mappings: Sequence[MappingSpec]) -> Entity:
@@ -123,6 +126,7 @@ class _Declaration:
         others = [(each, spec.at("determines", n)) for n, each in enumerate(spec.determines)]
         if others:
             self._comparable("a determinant", [(name, spec.key_at("determines"))])
+        linked = self.canonical.get(spec.canonical or "")
         return Field(
             name=name,
             type=spec.type,
@@ -131,7 +135,7 @@ class _Declaration:
             determines=self._comparable("determined", others),
             classification=spec.classification,
             renamed_from=spec.renamed_from,
-            description=spec.description,
+            description=spec.description or (linked.description if linked else None),
             at=self.spec.key_at("fields", name),
         )
 

@@ -32,7 +32,6 @@ from tests.steps.projects import manifest
 INERT = {
     "Catalog.vertical",
     # Only `plan`, lineage or the docs page read these.
-    "CanonicalFieldSpec.description",
     "CanonicalFieldSpec.id",
     "MetricSpec.id",
     "TemplateSpec.owner",

@@ -168,6 +168,27 @@ def test_the_docs_page_shows_a_metrics_owner_and_description(bloomery, tmp_path)
     assert ('"Ida"' in page, "How many." in page) == (True, True)
 
 
+def test_a_linked_field_takes_the_catalogs_description():
+    catalog = "catalog_version: 1\nvertical: shop\ncanonical_fields:\n  "
+    catalog += "number: {entity: sale, type: int, description: As printed.}"
+    specs = SALE.replace("id: int", "id: {type: int, canonical: number}")
+    files = compile_project(
+        load_project({"a": specs, "b": catalog}), target="dbt", dialect="duckdb"
+    )
+    [sale] = (yaml.safe_load(each.content) for each in files if each.path.endswith("/sale.yml"))
+    assert sale["models"][0]["columns"][0]["description"] == "As printed."
+
+
+def test_a_lag_that_closing_deletes_makes_idle_is_warned_of(bloomery):
+    history = "scd: type2, history: {deletes: close}, materialization: incremental_by_key"
+    specs = SALE.replace("fields:", f"{history}, unmapped: [$._ingested_at], fields:")
+    for lag, codes in (("", []), ("arrival_lag: 1h,", ["IdleArrivalLag"])):
+        printed = bloomery(
+            "check . --format json", {"a.yaml": specs.replace("scd:", f"{lag} scd:")}
+        )
+        assert [each["code"] for each in json.loads(printed)["warnings"]] == codes
+
+
 def test_what_a_mart_and_a_rollup_say_reaches_dbt():
     def described(name, dialect):
         files = emitted(SHOP, "dbt", dialect)
