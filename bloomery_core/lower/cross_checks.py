@@ -118,7 +118,7 @@ def _compared(context: Context, check: Reconcile) -> tuple[list[Column], exp.Que
     both_null = sql.all_of(sql.is_null(sql.column(name)) for name in sides)
     agree = sql.all_of([sql.eq(sql.column("_quality_sides"), 2), sql.coalesce(is_close, both_null)])
     both = sql.union_all([totals(name, side) for name, side in sides.items()])
-    results = {"difference": inline(difference), _verdict(check): agree}
+    results = {"difference": sql.cast(inline(difference), difference.type), _verdict(check): agree}
     columns = [
         *(Column(each.name, each.type) for each in values),
         Column("difference", difference.type),

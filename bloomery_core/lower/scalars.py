@@ -86,7 +86,10 @@ def aggregate(agg: str, value: exp.Expr, of: LogicalType) -> exp.Expr:
             )
     if of == types.BOOL:
         return sql.op("all_true" if agg == "min" else "any_true", value)
-    return (exp.Min if agg == "min" else exp.Max)(this=in_order(value, of))
+    extreme = (exp.Min if agg == "min" else exp.Max)(this=in_order(value, of))
+    # Each engine has its own idea of a computed number's type.
+    is_computed = isinstance(of, types.NUMERIC) and not isinstance(value, exp.Column)
+    return sql.cast(extreme, result) if is_computed else extreme
 
 
 def bucket(value: exp.Expr, of: LogicalType, grain: str, zone: str | None = None) -> exp.Expr:

@@ -76,6 +76,8 @@ def aggregate_type(agg: str, of: LogicalType, at: Location) -> LogicalType:
         raise TypeCheckError(f"unknown aggregate '{agg}'", at=at, hint=suggest(agg, AGGREGATES))
     if agg == "count" or (agg == "count_distinct" and of != types.VARIANT):
         return types.INT
+    if of == types.UNKNOWN:
+        raise TypeCheckError("there is nothing to aggregate in NULL", at=at, hint="name a field")
     if agg in ("min", "max") and of != types.VARIANT:
         return of
     if not isinstance(of, types.NUMERIC):

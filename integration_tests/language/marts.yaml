@@ -275,3 +275,20 @@ an_earlier_fact_finds_the_first_observed_version:
     - sql: update bronze.shops set name = 'new'; insert into bronze.shops values (2, 'late')
       rows:
         select id, shop_name from gold.mart_sales: [[1, old], [2, old], [3, new], [4, null], [5, late]]
+
+computed_columns_have_their_declared_types:
+  specs: |
+    spec_version: 1
+    entities:
+      e: {grain: a row, key: [id], source: s, fields: {id: int, x: "decimal(30,9)"}}
+    relationships: [{name: r, from: e, to: e, via: {id: id}, cardinality: many_to_one}]
+    reconcile: [{name: c, left: e.id, right: e.x, tolerance: 0, on_fail: flag}]
+    ---
+    marts_version: 1
+    marts:
+      m: {grain: e, base: e, flatten: [{summarize: r, columns: {big: {agg: max, expr: case when id > 1 then 1 else 0 end}}}]}
+  builds:
+    - sql: create table bronze.s as select 1 as id, 3 as x
+      rows:
+        select big, typeof(big) from gold.mart_m: [[0, BIGINT]]
+        select difference from silver.c__reconcile: [[2]]

@@ -157,6 +157,7 @@ UnknownTransformError:
 TypeCheckError:
   join of unlike types: {"via: {sku: sku}": "via: {position: sku}"}
   reconcile keys of unlike types: {"      order_id: int": "      order_id: decimal(19,0)"}
+  summary of NULL: {"agg: sum, expr: amount, where": 'agg: max, expr: "null", where'}
   variant key: {"key: [sku]": "key: [details]"}
   days of text: {"days(placed_at)": "days(status)"}
   version dated by a number: {"changed_at: since": "changed_at: list_price"}
