@@ -1,8 +1,9 @@
 """What every part of the lowering needs: the project, and where its relations live."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 from bloomery_core.ir.entities import Entity, Relationship, Source
 from bloomery_core.ir.project import ProjectIR
@@ -10,13 +11,22 @@ from bloomery_core.ir.quality_metrics import QUALITY_MART
 from bloomery_core.lower.blueprint import External, HostModel, Input, Own
 from bloomery_core.naming import DefaultNaming, Layer, NamingPolicy
 
+_Name = tuple[str, str]
+"""A schema and a table, as specs write them: in the default way, whatever the policy."""
+
+
+class _Table(NamedTuple):
+    relation: Own
+    capitals: dict[str, str]
+    """The columns that are not in lower case, by their lower case."""
+
 
 @dataclass(frozen=True)
 class Context:
     ir: ProjectIR
     naming: NamingPolicy
-    outside: Mapping[tuple[str, str], Own] | None = None
-    """Where `ir` is a slice of the project: the own relations that it reads, as it writes them."""
+    outside: Mapping[_Name, _Table] | None = None
+    """Where `ir` is a slice of the project: the own tables that it reads."""
 
     def around(self, entity: Entity) -> "Context":
         """All that the entity's relations may depend on. Lowering them sees nothing else."""
@@ -46,7 +56,7 @@ class Context:
         if source.schema is None:
             return External(None, *self.naming.relation(source.name, Layer.BRONZE), True)
         own = None if source.catalog else self._written_as.get((source.schema, source.name))
-        return own or External(source.catalog, source.schema, source.name)
+        return own.relation if own else External(source.catalog, source.schema, source.name)
 
     def step_input(self, source: Source) -> Input:
         is_silver = source.schema == Layer.SILVER and not source.catalog
@@ -55,7 +65,14 @@ class Context:
     def supplied(self, name: str) -> Input:
         """A silver table that the specs may build, and that the user supplies otherwise."""
         own = self._written_as.get(DefaultNaming().relation(name, Layer.SILVER))
-        return own or External(None, *self.naming.relation(name, Layer.SILVER), True)
+        return (
+            own.relation if own else External(None, *self.naming.relation(name, Layer.SILVER), True)
+        )
+
+    def capitals(self, read: Input) -> Mapping[str, str]:
+        """A path folds its column's name, and PostgreSQL would then miss a field like `Amount`."""
+        tables = self._written_as.values()
+        return next((each.capitals for each in tables if each.relation == read), {})
 
     @cached_property
     def entities(self) -> tuple[Entity, ...]:
@@ -88,17 +105,27 @@ class Context:
         return links
 
     @cached_property
-    def _written_as(self) -> Mapping[tuple[str, str], Own]:
-        """Specs name the project's own relations in the default way, whatever the policy."""
+    def _written_as(self) -> Mapping[_Name, _Table]:
         if self.outside is not None:
             return self.outside
-        names = [(entity.name, Layer.SILVER) for entity in self.entities]
-        names += [(f"{e.name}__reject", Layer.SILVER) for e in self.entities if e.quarantine]
-        names += [(mart.name, Layer.GOLD) for mart in self.ir.marts]
-        names += [(rollup.name, Layer.GOLD) for rollup in self.ir.rollups]
-        names += [(f"{check.name}__reconcile", Layer.SILVER) for check in self.ir.reconcile]
-        names.append((QUALITY_MART.name, Layer.GOLD))
-        own = {DefaultNaming().relation(*name): self._own(*name, None) for name in names}
-        if calendar := self.ir.date_dimension:
-            own[Layer.GOLD, calendar.name] = self.gold(calendar.name)
-        return own
+        ir, tables = self.ir, {}
+
+        def add(name: str, layer: Layer, columns: Iterable[str] = ()) -> None:
+            capitals = {each.lower(): each for each in columns if each != each.lower()}
+            table = _Table(self._own(name, layer, None), capitals)
+            tables[DefaultNaming().relation(name, layer)] = table
+
+        for entity in self.entities:
+            add(entity.name, Layer.SILVER, entity.field_named)
+            if entity.quarantine:
+                add(f"{entity.name}__reject", Layer.SILVER)
+        for mart in ir.marts:
+            add(mart.name, Layer.GOLD, mart.column_named)
+        for rollup in ir.rollups:
+            add(rollup.name, Layer.GOLD, (each.name for each in (*rollup.keep, *rollup.measures)))
+        for check in ir.reconcile:
+            add(f"{check.name}__reconcile", Layer.SILVER, check.left.by)
+        add(QUALITY_MART.name, Layer.GOLD)
+        if calendar := ir.date_dimension:
+            tables[Layer.GOLD, calendar.name] = _Table(self.gold(calendar.name), {})
+        return tables

@@ -123,3 +123,25 @@ def test_trino(on_trino):
     [(created,)] = project.sql(f'show create table {silver}."order"')
     assert "partitioning = ARRAY['year(placed_on)']" in created
     project.bloomery("replay", "order").ok()
+
+
+CAPITALS = """
+spec_version: 1
+entities:
+  sale:
+    {grain: a sale, key: [Id], source: sales, fields: {Id: int, Amount: int, Landed: timestamp}}
+  copy:
+    grain: a sale
+    key: [Id]
+    source: silver.sale
+    materialization: incremental_by_key
+    ingestion: {ingested_at: $.landed}
+    fields: {Id: int, Amount: int}
+"""
+
+
+def test_postgres_finds_the_capitals_of_an_own_table(on_postgres):
+    on_postgres.write_specs(CAPITALS)
+    on_postgres.sql("create table bronze.sales as select 1 as id, 5 as amount, now() as landed")
+    on_postgres.build().ok()
+    assert on_postgres.sql('select "Id", "Amount" from silver.copy') == [(1, 5)]

@@ -15,6 +15,25 @@ _PLAIN = "converted"
 _LONGEST_STEM = 50  # PostgreSQL cuts a name at 63 bytes
 
 
+@dataclass(frozen=True)
+class Rows:
+    """What the first layer picks from: a table, or a CTE by its name."""
+
+    source: Input | str
+    capitals: Mapping[str, str] = field(default_factory=dict)
+    """See `Context.capitals`."""
+
+    def spelled(self, column: str) -> str:
+        return self.capitals.get(column.lower(), column)
+
+    def select(self, values: Mapping[str, exp.Expr], where: exp.Expr | None = None) -> exp.Select:
+        """Unqualified, a column that the source lacks could be read from an alias or the row."""
+        for column in find_all(exp.Column, *values.values()):
+            column.set("this", sql.identifier(self.spelled(column.name)))
+            column.set("table", sql.identifier("src"))
+        return sql.select(values, sql.table(self.source, "src"), where=where)
+
+
 @dataclass
 class Layer:
     name: str
@@ -71,11 +90,11 @@ class Layers:
             self._layers.append(Layer(stage, where=where))
             self._stage = _PLAIN
 
-    def ctes(self, source: Input | str) -> dict[str, exp.Query]:
+    def ctes(self, source: Rows) -> dict[str, exp.Query]:
         first, *rest = self._layers
         values = first.values or {self.private("row"): sql.literal(1, INT)}
         last = self._prefix + first.name
-        ctes: dict[str, exp.Query] = {last: _fenced(select_qualified(values, source))}
+        ctes: dict[str, exp.Query] = {last: _fenced(source.select(values))}
         counts: Counter[str] = Counter()
         for layer in rest:
             star = last if layer.joins else True
@@ -85,15 +104,6 @@ class Layers:
             last = self._prefix + layer.name + number
             ctes[last] = _fenced(query)
         return ctes
-
-
-def select_qualified(
-    values: Mapping[str, exp.Expr], source: Input | str, where: exp.Expr | None = None
-) -> exp.Select:
-    """Unqualified, a column that the source lacks could be read from an alias or the whole row."""
-    for column in find_all(exp.Column, *values.values()):
-        column.set("table", sql.identifier("src"))
-    return sql.select(values, sql.table(source, "src"), where=where)
 
 
 def _fenced(query: exp.Select) -> exp.Select:

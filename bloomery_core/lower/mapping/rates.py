@@ -8,7 +8,7 @@ from sqlglot import exp
 from bloomery_core.ir.terms import Call, Read, SourcePath
 from bloomery_core.lower import sql
 from bloomery_core.lower.context import Context
-from bloomery_core.lower.mapping.layers import Layers
+from bloomery_core.lower.mapping.layers import Layers, Rows
 from bloomery_core.lower.mapping.source_row import SourceRow
 from bloomery_core.types import INT, STRING, TIMESTAMP, DecimalType
 
@@ -101,6 +101,7 @@ class Rates:
             sql.not_null(values["valid_from"].copy()),
             sql.coalesce(has_length, is_open),
         ]
-        ctes = layers.ctes(self._context.supplied(table.relation))
+        source = self._context.supplied(table.relation)
+        ctes = layers.ctes(Rows(source, self._context.capitals(source)))
         declared = sql.select(values, next(reversed(ctes)), where=sql.all_of(usable))
         return {**ctes, f"{self._prefix}declared": declared.distinct(copy=False)}

@@ -9,9 +9,8 @@ from sqlglot import exp
 from bloomery_core.ir.entities import INGESTED_AT, INGESTION_TYPES, Entity, Mapping, Rule
 from bloomery_core.ir.terms import Call, Const, Read, Ref, SourcePath, Term, paths_in
 from bloomery_core.lower import sql
-from bloomery_core.lower.blueprint import Input
 from bloomery_core.lower.context import Context
-from bloomery_core.lower.mapping.layers import Layers, select_qualified
+from bloomery_core.lower.mapping.layers import Layers, Rows
 from bloomery_core.lower.mapping.named_terms import NamedTerms
 from bloomery_core.lower.mapping.rates import Rates
 from bloomery_core.lower.mapping.source_row import RAW, Judged, RejectedRow, SourceRow, folded
@@ -32,7 +31,8 @@ def read_source(
         entity, mapping, SourceRow(layers, _readers(entity, mapping)), Rates(context, prefix)
     )
     reading.read_ingestion()
-    source = context.source(mapping.source)
+    table = context.source(mapping.source)
+    source = Rows(table, context.capitals(table))
     stamp = dict(mapping.ingestion).get(INGESTED_AT)
     if since is None or stamp is None:
         return reading.finish(source)
@@ -48,13 +48,13 @@ def read_source(
         return reading.finish(source)
     # With no OR in it, each filter lets the engine skip whole blocks of a typed source.
     filters = (
-        sql.op("may_be_since", sql.column(str(stamp.column)), horizon()),
-        sql.is_null(sql.column(str(stamp.column))),
+        sql.op("may_be_since", sql.column(source.spelled(str(stamp.column))), horizon()),
+        sql.is_null(sql.column(source.spelled(str(stamp.column)))),
     )
     read = dict.fromkeys(path.column for path in _recorded_paths(entity, mapping) if path.column)
-    arrivals = sql.union_all([select_qualified(sql.columns(read), source, f) for f in filters])
+    arrivals = sql.union_all([source.select(sql.columns(read), f) for f in filters])
     reading.ctes[f"{prefix}arrivals"] = arrivals
-    return reading.finish(f"{prefix}arrivals")
+    return reading.finish(Rows(f"{prefix}arrivals"))
 
 
 def read_rejects(
@@ -72,7 +72,7 @@ def read_rejects(
         layers.pick(name, sql.column(name))
     reading = Reading(entity, mapping, RejectedRow(layers), Rates(context, prefix))
     reading.read_ingestion(but=carried)
-    return reading.finish(rejects)
+    return reading.finish(Rows(rejects))
 
 
 def _readers(entity: Entity, mapping: Mapping) -> dict[str | None, str]:
@@ -166,7 +166,7 @@ class Reading:
             if name not in but:
                 self._define(name, Read(path, INGESTION_TYPES[name]))
 
-    def finish(self, source: Input | str) -> "Reading":
+    def finish(self, source: Rows) -> "Reading":
         if self._mapping.each:
             self._row.expand(self._mapping.each)
         self._exclude()
