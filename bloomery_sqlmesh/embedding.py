@@ -48,5 +48,9 @@ class ModelEmbedding(HostNames):
     def run_id(self) -> str:
         return "@execution_ts"
 
+    def error_text(self, message: str) -> str:
+        # SQLMesh prints errors as Rich markup, which swallows `[id=7]` and crashes on `[/x]`.
+        return f"REPLACE({message}, '[', '\\[')"
+
     def is_rebuild(self) -> str:
         return "@VAR('bloomery_is_rebuild', FALSE)"

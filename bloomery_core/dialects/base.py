@@ -56,6 +56,10 @@ class Embedding:
         """Text that names this run."""
         return "NULL"
 
+    def error_text(self, message: str) -> str:
+        """`message` is SQL for text that the host will print in an error."""
+        return message
+
 
 @dataclass(frozen=True, eq=False)
 class Dialect:

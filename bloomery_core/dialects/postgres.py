@@ -71,7 +71,7 @@ def _at_path(template: str) -> Spelling:
 
 def _json_object(use: Use) -> str | Respelt:
     if len(use.args) <= _MOST_ARGUMENTS:
-        return "JSONB_BUILD_OBJECT({all})"
+        return "JSONB_BUILD_OBJECT({pairs})"
     parts = (use.args[:_MOST_ARGUMENTS], use.args[_MOST_ARGUMENTS:])
     return "({joined})", [sql.op("json_object", *part) for part in parts]
 
@@ -175,6 +175,7 @@ END""",
     " ELSE (STRING_TO_ARRAY({x}, {y}))[{z}] END",
     "like": "({x} LIKE {y} ESCAPE '')",
     "matches": _with_pattern("({x} ~ {y})"),
+    "has_non_digit": "({x} ~ '[^0-9]')",
     "regex_extract": _with_pattern("REGEXP_SUBSTR({x}, {y}, 1, 1, '', {z})"),
     "regex_replace": _with_pattern("REGEXP_REPLACE({x}, {y}, {z}, 'g')"),
     "joined": f"STRING_AGG({{x}}, '; ' ORDER BY {_BY_CODE_POINT})",

@@ -24,7 +24,7 @@ _LONGEST_REPEATED = 400
 """Longer SQL is bound to a name, not repeated, so that nesting never multiplies it."""
 _BOUND = "_v"
 _PLACES = "xyzw"
-_HOLE = re.compile(r"\{([xyzw]|all|else|joined|type)\}")
+_HOLE = re.compile(r"\{([xyzw]|all|pairs|else|joined|type)\}")
 _SEARCHED_CASE = re.compile(r"CASE\s+(WHEN .*?)\s+END", re.DOTALL)
 _OPENS = re.compile(r"(\(|\[|,|\bWHEN|\bTHEN|\bELSE)\s*$")
 _CLOSES = re.compile(r"\s*(\)|\]|,|(AS|THEN|WHEN|ELSE|END)\b)")
@@ -54,6 +54,8 @@ class Printer(Generator):
                 return self.embedding.run_id()
             case "is_rebuild":
                 return self.embedding.is_rebuild()
+            case "error_text":
+                return self.embedding.error_text(self.sql(args[0]))
             case "authored":
                 return self._authored(args[0])
             case "bound":
@@ -99,6 +101,8 @@ class Printer(Generator):
             return branches[1].replace("\n  ", "\n") if branches else f"ELSE {texts[1]}"
         if hole == "joined":
             return self._listed([*map(self._operand, args, texts)], " || ", "\n|| ")
+        if hole == "pairs":
+            texts = [*map(", ".join, zip(texts[::2], texts[1::2], strict=True))]
         return self._listed(texts, ", ", ",\n")
 
     def _listed(self, texts: list[str], between: str, between_lines: str) -> str:
@@ -161,6 +165,13 @@ class Printer(Generator):
         if isinstance(node.this, exp.Is) and isinstance(node.this.expression, exp.Null):
             return f"{self.sql(node.this, 'this')} IS NOT NULL"
         return self.not_sql(node)
+
+    def order_sql(self, expression: exp.Order, flat: bool = False) -> str:
+        """SQLGlot keeps a window's order on one line, however long that gets."""
+        if not flat or expression.this:
+            return super().order_sql(expression, flat)
+        terms = self._listed([*map(self.sql, expression.expressions)], ", ", ",\n").rstrip()
+        return f"ORDER BY{terms}" if terms.startswith("\n") else f"ORDER BY {terms}"
 
     def query(self, node: exp.Select) -> str:
         # The stock rewrites of a SELECT change the tree in place, and ours need none of them.

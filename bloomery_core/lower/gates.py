@@ -45,8 +45,7 @@ def gate(subject: str, breaches: Sequence[exp.Query]) -> exp.Query | None:
     place = sql.over(exp.RowNumber(), [rule.copy()], [example.copy()])
     shown = sql.when(sql.binary(exp.LTE, sql.column("place"), _EXAMPLES), example.copy())
     total = sql.cast(sql.cast(exp.Sum(this=rows.copy()), types.INT), types.STRING)
-    # SQLMesh prints errors as Rich markup, which swallows `[id=7]` and crashes on `[/x]`.
-    examples = sql.op("replace", sql.op("joined", shown), "[", "\\[")
+    examples = sql.op("joined", shown)
     finding = sql.op("concat", rule.copy(), " fails on ", total, " row(s) (", examples, ")")
     message = sql.op(
         "concat", f"{subject} is not published: ", sql.op("joined", sql.column("finding"))
@@ -60,7 +59,8 @@ def gate(subject: str, breaches: Sequence[exp.Query]) -> exp.Query | None:
         ),
         "findings": sql.select({"finding": finding}, "offenders", group_by=[rule]),
     }
-    passed = sql.case((sql.eq(sql.count(), 0), exp.true()), otherwise=sql.op("raise", message))
+    failure = sql.op("raise", sql.op("error_text", message))
+    passed = sql.case((sql.eq(sql.count(), 0), exp.true()), otherwise=failure)
     return sql.with_ctes(ctes, sql.select({"passed": passed}, "findings"))
 
 

@@ -111,7 +111,7 @@ a_blocked_build_names_keys_that_look_like_markup:
   builds:
     - sql: create table bronze.pages as from (values ('[/home]', 'x'), ('[bold]', 'y')) t(path, hits)
       blocked: [hits_coercible fails on 2 row(s), "[/home]", "[bold]"]
-      never_says: [MarkupError]
+      never_says: [MarkupError, '\[/home]']
 
 messages_keep_their_square_brackets:
   specs: |

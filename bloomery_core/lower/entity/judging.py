@@ -35,7 +35,7 @@ Known = Callable[[Mapping, Reading], dict[str, exp.Expr]]
 def judged_columns(layout: Layout) -> tuple[Column, ...]:
     """What `judge_rows` gives."""
     wanted = {
-        Column(ROW, types.STRING): layout.has_rejects or _breaks_ties_by_hash(layout),
+        Column(ROW, types.STRING): layout.rejects_need_identity or _breaks_ties_by_hash(layout),
         Column(POSITION, types.INT): layout.has_elements,
         Column(EXCLUDED, types.BOOL): layout.can_exclude,
         Column(OWN_FAILED, types.STRING): layout.has_rule(*_RECORDED, spanning=False),

@@ -146,6 +146,11 @@ class Layout:
         return any(mapping.each for mapping in self.entity.mappings)
 
     @property
+    def rejects_need_identity(self) -> bool:
+        """Whether it takes more than the source's row id to tell one reject from another."""
+        return self.has_rejects and (self.has_elements or not self.has_row_ids)
+
+    @property
     def can_exclude(self) -> bool:
         return any(mapping.exclude or mapping.each for mapping in self.entity.mappings)
 
@@ -192,7 +197,7 @@ class Layout:
         rejects = self.has_rejects
         recorded = (Disposition.FLAG, Disposition.QUARANTINE, Disposition.UNKNOWN_MEMBER)
         wanted = {
-            Column(ROW, types.STRING): rejects,
+            Column(ROW, types.STRING): self.rejects_need_identity,
             Column(POSITION, types.INT): self.has_elements,
             Column(OUTCOME, types.STRING): rejects or self.can_exclude or self.entity.dedupe,
             Column(FAILED, types.STRING): rejects or self.has_rule(*recorded),

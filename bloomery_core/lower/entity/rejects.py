@@ -82,7 +82,7 @@ def _quarantined(layout: Layout) -> dict[str, exp.Query]:
     def origin(name: str) -> exp.Expr:
         return sql.column(name) if name in kept else sql.null(layout.column_named[name].type)
 
-    row = sql.column(ROW)
+    row = sql.column(ROW if ROW in layout.marks else SOURCE_ROW_ID)
     if not (layout.has_ledger or layout.has_row_ids):
         hashed = copy_number(row.copy(), *[sql.column(SOURCE)] * layout.is_merged)
         row = sql.case((sql.is_null(origin(SOURCE_ROW_ID)), hashed), otherwise=row)

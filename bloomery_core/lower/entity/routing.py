@@ -186,7 +186,7 @@ class Router:
 def _newest_first(column: Column) -> Iterator[exp.Expr]:
     if column.name in (LOAD_ID, SOURCE_ROW_ID):
         # Ids are kept as text, and load 10 must still come after load 9.
-        is_number = sql.negate(sql.op("matches", sql.column(column.name), "[^0-9]"))
+        is_number = sql.negate(sql.op("has_non_digit", sql.column(column.name)))
         length = sql.when(is_number, sql.op("length", sql.column(column.name)))
         yield sql.op("descending", length, operands=[types.INT])
     yield sql.descending(column.name, column.type)
