@@ -37,13 +37,17 @@ def measure(scratch: Path, peer: Path) -> Iterator[Result]:
 
 def _dirty_rows(folder: Path) -> Result:
     projects = _with_specs(folder, HERE / "dirty_rows.yaml"), _by_hand(folder, "dirty")
-    overheads = _costs(_source(folder, "empty", sales=SALES.format(0, 0)), *projects)
-    costs = _costs(_source(folder, "full", sales=SALES.format(0, 1_000_000)), *projects)
+    sizes = {"empty": 0, "full": 1_000_000}
+    sources = [_source(folder, name, sales=SALES.format(0, rows)) for name, rows in sizes.items()]
+    # A difference has the noise of both its terms, so these get more tries.
+    builds = (partial(_build, source, project) for source in sources for project in projects)
+    our_start, their_start, ours, theirs = (each.seconds for each in best(*builds, repeats=7))
     values = "id, email, status, quantity, amount, sold_on, _quality_flags"
     _assert_same(projects, f"select sum(hash({values})) from {{}}sale", "silver.")
     _assert_same(projects, "select count(*) from {}sale__reject", "silver.")
-    ours, theirs = (cost - overhead for cost, overhead in zip(costs, overheads, strict=True))
-    return Result("build 1M dirty rows, against SQL by hand", ours, theirs, 1.3)
+    return Result(
+        "build 1M dirty rows, against SQL by hand", ours - our_start, theirs - their_start, 1.3
+    )
 
 
 def _tpch(folder: Path) -> Result:

@@ -36,9 +36,13 @@ class Result:
 
     def __str__(self) -> str:
         ratio = self.ours / self.theirs
-        cells = [self.measure, *(f"{n:.3g} {self.unit}" for n in (self.ours, self.theirs))]
+        cells = [self.measure, *(f"{_rounded(n)} {self.unit}" for n in (self.ours, self.theirs))]
         cells += [f"{ratio:.3g}", f"{self.limit:.3g}", "met" if ratio <= self.limit else "missed"]
         return f"| {' | '.join(cells)} |"
+
+
+def _rounded(number: float) -> str:
+    return f"{number:,.0f}" if number >= 100 else f"{number:.3g}"
 
 
 def run(program: str | Path, *args: str | Path, cwd: Path | None = None) -> Cost:
