@@ -78,11 +78,11 @@ def product_digest() -> str:
     """Stands for all the code that turns specs into SQL."""
     # Nothing tells whether a registered transform is as it was, so no other process may match.
     transforms = sys.modules.get("bloomery_core.typecheck.transforms")
-    return _code_digest() + (_THIS_PROCESS if transforms and transforms.registered else "")
+    return code_digest() + (_THIS_PROCESS if transforms and transforms.registered else "")
 
 
 @cache
-def _code_digest() -> str:
+def code_digest() -> str:
     """Of the code itself, since an install from git or a checkout changes under one version."""
     from importlib.metadata import version
 

@@ -1,7 +1,7 @@
 """Adds the specs' models to a SQLMesh project, in memory: `Config(loader=BloomeryLoader)`."""
 
-import hashlib
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -9,15 +9,15 @@ from rich.markup import escape
 from sqlmesh.core.audit import StandaloneAudit, load_multiple_audits
 from sqlmesh.core.dialect import parse
 from sqlmesh.core.loader import LoadedProject, SqlMeshLoader, get_variables
-from sqlmesh.core.model import Model, ModelCache, create_external_model, load_sql_based_models
-from sqlmesh.utils.cache import FileCache
+from sqlmesh.core.model import Model, create_external_model, load_sql_based_models
 from sqlmesh.utils.errors import ConfigError
 
 import bloomery_sqlmesh.runtime  # noqa: F401  (registers what the models call)
 from bloomery_core.errors import BloomeryError, Failures, ResolutionError
-from bloomery_core.folder import ProjectFolder, is_project, read_folder
+from bloomery_core.folder import ProjectFolder, code_digest, is_project, read_folder
 from bloomery_core.location import Location
 from bloomery_core.memory import kept_from_collection
+from bloomery_sqlmesh.cache import CheckedCache
 from bloomery_sqlmesh.package import ModelFile, Package
 
 if TYPE_CHECKING:
@@ -55,9 +55,9 @@ class BloomeryLoader(SqlMeshLoader):
             for model in project.models.values()
             if not model.kind.is_external
         )
-        key = _digest(folder.digest, self._dialect, self.context.selected_gateway, theirs)
-        cache = FileCache[Package](self.context.cache_dir, prefix="bloomery")
-        return cache.get_or_load(key, loader=lambda: self._compile(folder, theirs))
+        inputs = (folder.digest, self._dialect, self.context.selected_gateway, theirs)
+        cache = CheckedCache[Package](self.context.cache_dir, "bloomery")
+        return cache.get_or_make(inputs, lambda: self._compile(folder, theirs))
 
     def _compile(self, folder: ProjectFolder, theirs: list[tuple[str, str, str]]) -> Package:
         from bloomery_core.dialects import get_dialect
@@ -117,25 +117,39 @@ class BloomeryLoader(SqlMeshLoader):
         self, package: Package, project: LoadedProject
     ) -> Iterator[tuple[ModelFile, Model]]:
         """Each model is cached by its text, so an edit parses only what it changed."""
-        cache = ModelCache(self.context.cache_dir)
-        # The project's defaults for models may name its macros and audits.
-        surroundings = _digest(
+        cache = CheckedCache[Model](self.context.cache_dir, "bloomery_models")
+        surroundings = (
+            code_digest(),
             self.config.fingerprint,
             self.context.default_catalog,
             self.context.selected_gateway,
+            # The project's defaults for models may name its macros and audits.
             self._macros_max_mtime,
             self._audits_max_mtime,
         )
         for file in package.models:
-            key = f"bloomery_{_digest(surroundings, file.text, file.audits)}"
-            models = cache.get(key)
-            if not models:
-                models = self._parse(file, project)
-                cache.put(models, key)
-            yield file, models[0]
+            if file.is_python:
+                from bloomery_sqlmesh.python_steps import load_python_model
 
-    def _parse(self, file: ModelFile, project: LoadedProject) -> list[Model]:
-        settings: dict[str, Any] = {
+                path = Path("models", file.path)
+                yield file, load_python_model(file.text, path, **self._settings(project))
+            else:
+                inputs = (surroundings, file.text, file.audits)
+                yield file, cache.get_or_make(inputs, partial(self._parse, file, project))
+
+    def _parse(self, file: ModelFile, project: LoadedProject) -> Model:
+        [model] = load_sql_based_models(
+            [*parse(file.text), *parse(file.audits)],
+            get_variables,
+            path=self.config_path / file.spec_file,
+            default_catalog_per_gateway=self.context.default_catalog_per_gateway,
+            **self._settings(project),
+        )
+        _ = model.full_depends_on  # found now, so that it is cached with the model
+        return model
+
+    def _settings(self, project: LoadedProject) -> dict[str, Any]:
+        return {
             "defaults": self.config.model_defaults.dict(),
             "macros": project.macros,
             "jinja_macros": project.jinja_macros,
@@ -147,17 +161,6 @@ class BloomeryLoader(SqlMeshLoader):
             "default_catalog": self.context.default_catalog,
             "virtual_environment_mode": self.config.virtual_environment_mode,
         }
-        if file.is_python:
-            from bloomery_sqlmesh.python_steps import load_python_model
-
-            return [load_python_model(file.text, Path("models", file.path), **settings)]
-        return load_sql_based_models(
-            [*parse(file.text), *parse(file.audits)],
-            get_variables,
-            path=self.config_path / file.spec_file,
-            default_catalog_per_gateway=self.context.default_catalog_per_gateway,
-            **settings,
-        )
 
 
 def _name_taken(model: Model, file: ModelFile, theirs: Model) -> BloomeryError:
@@ -166,7 +169,3 @@ def _name_taken(model: Model, file: ModelFile, theirs: Model) -> BloomeryError:
         at=Location(file.spec_file),
         hint="rename one of them",
     )
-
-
-def _digest(*parts: object) -> str:
-    return hashlib.sha256(repr(parts).encode()).hexdigest()

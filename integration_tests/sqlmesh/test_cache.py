@@ -1,8 +1,11 @@
 """No cache serves a stale model."""
 
+import gzip
 import os
 
 import pytest
+
+from tests.dbt.test_package_folder import MACRO
 
 SPECS = """
 spec_version: 1
@@ -12,6 +15,19 @@ entities:
     key: [id]
     source: tags
     fields: {id: int, label: {type: string, value: aaaa}}
+"""
+UPGRADED = """
+from bloomery_core import folder
+folder.code_digest = lambda: "another release"
+from sqlmesh.cli.main import cli
+cli()
+"""
+ON_TRINO = """
+from bloomery_sqlmesh.loader import BloomeryLoader
+BloomeryLoader._dialect = "trino"
+BloomeryLoader._check_server = lambda *_: None
+from sqlmesh.cli.main import cli
+cli()
 """
 RENDER = ("render", "silver.tag__staged")
 
@@ -41,6 +57,44 @@ def test_a_damaged_cache_is_rebuilt(cached):
     for path in entries:
         path.write_bytes(path.read_bytes()[:40])
     assert "'aaaa'" in rendered(cached)
+
+
+@pytest.mark.parametrize("kept", ["bloomery", "bloomery_models"])
+def test_an_entry_that_is_altered_and_still_loads_is_not_used(cached, kept):
+    for path in (cached.root / ".cache").glob("*/*"):
+        if path.parent.name == kept:
+            altered = gzip.decompress(path.read_bytes()).replace(b"aaaa", b"aaac")
+            path.write_bytes(gzip.compress(altered))
+    assert list((cached.root / ".cache" / kept).iterdir())
+    assert "'aaaa'" in rendered(cached)
+
+
+def test_a_new_release_compiles_and_parses_again(cached):
+    def entries():
+        folders = (cached.root / ".cache" / name for name in ("bloomery", "bloomery_models"))
+        return [len(list(folder.iterdir())) for folder in folders]
+
+    before = entries()
+    rendered(cached)
+    assert entries() == before
+    cached.write("upgraded.py", UPGRADED)
+    cached.run(cached.root / "upgraded.py", *RENDER).ok()
+    assert entries() == [2 * count for count in before]
+
+
+def test_an_edit_to_a_macro_is_seen(project):
+    project.write_specs(SPECS.replace("value: aaaa", "transform: [{step: tidy@1}]"))
+    project.write("steps/tidy.yaml", MACRO)
+    for function in ("LOWER", "UPPER"):
+        project.write("steps/tidy.sql", f"{function}(:text)")
+        assert f"{function}(" in rendered(project)
+
+
+def test_another_dialect_gets_its_own_models(cached):
+    cached.write("on_trino.py", ON_TRINO)
+    here = rendered(cached)
+    assert cached.run(cached.root / "on_trino.py", *RENDER).ok().stdout != here
+    assert rendered(cached) == here
 
 
 def test_a_new_setting_or_catalog_is_seen(cached):
