@@ -4,6 +4,7 @@ A ledger in the folder lists the generated files with their checksums. That tell
 ours from a file of the user's.
 """
 
+import errno
 import hashlib
 import json
 import os
@@ -11,11 +12,11 @@ import shutil
 import signal
 import threading
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING, Literal
 
-from filelock import FileLock
+from filelock import FileLock, SoftFileLock
 
 from bloomery_core.errors import EmitError, batch
 from bloomery_core.folder import LEDGER_FILE
@@ -27,6 +28,7 @@ Difference = Literal["missing", "changed", "stale"]
 
 _LOCK_FILE = ".bloomery.lock"
 _DRAFTS = ".bloomery-drafts"
+_NO_LOCKS = (errno.ENOLCK, errno.ENOSYS, errno.ENOTSUP, errno.EOPNOTSUPP)
 
 
 def differences(folder: Path, artifacts: Iterable["EmittedArtifact"]) -> dict[str, Difference]:
@@ -37,10 +39,28 @@ def differences(folder: Path, artifacts: Iterable["EmittedArtifact"]) -> dict[st
 def write_artifacts(folder: Path, artifacts: Iterable["EmittedArtifact"]) -> dict[str, Difference]:
     """Bring the folder up to date, and return the differences that there were."""
     wanted = _contents(artifacts)
-    try:
+    with writing_to(folder):
         folder.mkdir(parents=True, exist_ok=True)
-        with FileLock(folder / _LOCK_FILE):
+        with take_lock(folder / _LOCK_FILE):
             return _update(folder, wanted)
+
+
+def take_lock(path: Path) -> AbstractContextManager[object]:
+    """Wait for the lock at `path`. Leaving the returned context releases it."""
+    try:
+        return FileLock(path).acquire()
+    except (OSError, NotImplementedError) as error:
+        if isinstance(error, OSError) and error.errno not in _NO_LOCKS:
+            raise
+    # Some network and container mounts have no locks. There the file's existence is the lock.
+    return SoftFileLock(path.with_suffix(".soft.lock")).acquire()
+
+
+@contextmanager
+def writing_to(folder: Path) -> Iterator[None]:
+    """Turns the file system's errors into a refusal."""
+    try:
+        yield
     except OSError as error:
         raise EmitError(
             f"cannot write '{error.filename or folder}': {error.strerror}",

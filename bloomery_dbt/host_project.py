@@ -4,7 +4,9 @@ from pathlib import Path
 from typing import Any
 
 import yaml
+from dbt.clients.jinja import get_rendered
 from dbt.config.project import Project
+from dbt.contracts.files import SchemaSourceFile
 from dbt.contracts.graph.manifest import Manifest
 from dbt.contracts.graph.nodes import CompiledNode
 
@@ -77,6 +79,16 @@ def build_sources_first(manifest: Manifest) -> None:
             for builder in filter(None, [*map(builder_of.get, node.depends_on_nodes)]):
                 if manifest.nodes[builder].package_name != PACKAGE_NAME:
                     node.depends_on.add_node(builder)
+
+
+def restore_test_descriptions(manifest: Manifest) -> None:
+    """When partial parsing reads a test again for its model's sake, it drops the description."""
+    for file in manifest.files.values():
+        if file.project_name == PACKAGE_NAME and isinstance(file, SchemaSourceFile):
+            for entry in file.dict_from_yaml.get("data_tests", ()):
+                test = manifest.nodes.get(f"test.{PACKAGE_NAME}.{entry['name']}")
+                if test and not test.description:
+                    test.description = get_rendered(entry["description"], {})
 
 
 def missing_models(root: Path, name: str) -> list[MissingReference]:

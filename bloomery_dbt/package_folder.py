@@ -7,13 +7,16 @@ from collections.abc import Iterable
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
-
-from filelock import FileLock
+from typing import TYPE_CHECKING
 
 from bloomery_core.errors import SpecWarning
 from bloomery_core.folder import ProjectFolder, read_folder
 from bloomery_core.memory import collection_paused
+from bloomery_core.output_folder import take_lock, write_artifacts, writing_to
 from bloomery_dbt import PACKAGE_NAME
+
+if TYPE_CHECKING:
+    from bloomery_core.emit import EmittedArtifact
 
 LOCAL_PATH = ".bloomery/dbt"
 """What `packages.yml` declares."""
@@ -33,24 +36,36 @@ class PackageFolder:
         """Hold this while writing or reading: another command may be for another target."""
         if not os.access(self.root, os.W_OK):
             return nullcontext()
-        return FileLock(self._state / "dbt.lock")
+        with writing_to(self._state):
+            self._state.mkdir(exist_ok=True)
+            return take_lock(self._state / "dbt.lock")
 
     def declare(self) -> None:
         """Write the one file that `dbt deps` reads. It runs before there is a profile."""
         from bloomery_dbt.emitter import PROJECT_FILE
 
-        (self.root / LOCAL_PATH).mkdir(parents=True, exist_ok=True)
-        (self.root / LOCAL_PATH / PROJECT_FILE.path).write_bytes(PROJECT_FILE.content.encode())
+        path, content = self.root / LOCAL_PATH / PROJECT_FILE.path, PROJECT_FILE.content.encode()
+        with writing_to(path.parent):
+            if not path.is_file() or path.read_bytes() != content:
+                path.parent.mkdir(parents=True, exist_ok=True)
+                path.write_bytes(content)
 
+    @collection_paused()
     def refresh(self, engine: str, target: str) -> tuple[SpecWarning, ...]:
         """Bring the package up to date. Returns the warnings, if it had to compile."""
-        folder, home = read_folder(self.root), self._home()
+        folder = read_folder(self.root)
         inputs = _digest([folder.digest, engine, repr(folder.naming(target))])
-        recorded_inputs, _, recorded_files = self.stamp().partition(" ")
-        is_intact = recorded_files == _folder_digest(home)
-        warnings: tuple[SpecWarning, ...] = ()
-        if inputs != recorded_inputs or not is_intact:
-            warnings = _generate(folder, engine, target, home, is_intact=is_intact)
+        with writing_to(self._state):
+            home = self._home()
+            recorded_inputs, _, recorded_files = self.stamp().partition(" ")
+            is_intact = recorded_files == _folder_digest(home)
+            if is_intact and inputs == recorded_inputs:
+                return ()
+            artifacts, warnings = _compile(folder, engine, target, home if is_intact else None)
+            if is_intact:
+                write_artifacts(home, artifacts)
+            else:
+                self._replace(home, artifacts)
             (self._state / "dbt.stamp").write_text(f"{inputs} {_folder_digest(home)}", "ascii")
         return warnings
 
@@ -78,26 +93,29 @@ class PackageFolder:
                 installed.mkdir()
         return local if installed.is_symlink() else installed
 
+    def _replace(self, home: Path, artifacts: list["EmittedArtifact"]) -> None:
+        """Only the stamp may be at fault, so the old package stays until the new one is whole."""
+        draft = self._state / "dbt.draft"
+        shutil.rmtree(draft, ignore_errors=True)
+        write_artifacts(draft, artifacts)
+        if home.exists():
+            shutil.rmtree(home)
+        shutil.move(draft, home)
 
-@collection_paused()
-def _generate(
-    folder: ProjectFolder, engine: str, target: str, home: Path, *, is_intact: bool
-) -> tuple[SpecWarning, ...]:
+
+def _compile(
+    folder: ProjectFolder, engine: str, target: str, intact_package: Path | None
+) -> tuple[list["EmittedArtifact"], tuple[SpecWarning, ...]]:
     from bloomery_core.compiler import project_fingerprint
     from bloomery_core.dialects import get_dialect
     from bloomery_core.emit import EmitContext
-    from bloomery_core.output_folder import write_artifacts
     from bloomery_dbt.emitter import EMITTER
     from bloomery_dbt.part_index import PartIndex
 
     dialect, ir = get_dialect(engine), folder.build_ir()
     ctx = EmitContext(dialect, folder.naming(target), project_fingerprint(ir))
-    parts = PartIndex(engine, home if is_intact else None)
-    artifacts = EMITTER.emit(ir, ctx, parts.reuse)
-    if not is_intact and home.exists():
-        shutil.rmtree(home)
-    write_artifacts(home, [*artifacts, parts.artifact()])
-    return ir.warnings
+    parts = PartIndex(engine, intact_package)
+    return [*EMITTER.emit(ir, ctx, parts.reuse), parts.artifact()], ir.warnings
 
 
 def _folder_digest(folder: Path) -> str:

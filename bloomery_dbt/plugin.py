@@ -58,6 +58,7 @@ def _parsing_watched(package: PackageFolder, generated: tuple[str, ...]) -> Iter
                     raise batch(missing) from error
                 raise
         host_project.build_sources_first(manifest)
+        host_project.restore_test_descriptions(manifest)
         if config.args.WHICH in ("build", "run", "snapshot"):
             with _reported(package.root):
                 _check_engine(config)

@@ -69,6 +69,10 @@ def manifest(project):
     return json.loads((project.root / "target/manifest.json").read_text(encoding="utf-8"))
 
 
+def described(manifest):
+    return {name: node["description"] for name, node in manifest["nodes"].items()}
+
+
 def test_what_the_specs_say_reaches_dbt_and_the_warehouse(project):
     project.write_specs(SPECS)
     project.sql(SOURCES)
@@ -134,9 +138,12 @@ def test_a_spec_error_stops_the_command_and_an_edit_leaves_nothing_stale(project
     project.edit("  customer:", "  client:")
     project.edit("    materialization: incremental_by_key\n", "")
     project.run("dbt", "parse").ok()
+    project.edit("[daily]", "[weekly]")
+    project.run("dbt", "parse").ok()
     partly = manifest(project)
     project.run("dbt", "parse", "--no-partial-parse").ok()
     assert partly["parent_map"] == manifest(project)["parent_map"]
+    assert described(partly) == described(manifest(project))
     assert "model.bloomery.client" in partly["nodes"]
     assert not [name for name in partly["nodes"] if "customer" in name or "ledger" in name]
 

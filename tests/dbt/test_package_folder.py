@@ -31,6 +31,10 @@ entities:
     source: cities
     fields: {id: int, name: {type: string, transform: [lower]}}
 """
+MACRO = """
+{ref: tidy, version: 1, kind: sql_macro, determinism: pure, runtime_lock: x,
+ accepts: {text: string}, outputs: {value: {grain: row, key: [text], produces: {text: {type: string}}}}}
+"""
 MODEL = "models/silver/city/city__staged.sql"
 
 
@@ -160,10 +164,20 @@ def test_a_change_of_a_step_or_of_the_product_compiles_again(package, compiles, 
     (package.root / "steps").mkdir()
     (package.root / "steps/helpers.py").write_text("RATE = 1")
     refreshed(package)
-    monkeypatch.setattr(folder, "_code_digest", lambda: "another release")
+    monkeypatch.setattr(folder, "code_digest", lambda: "another release")
     monkeypatch.setattr(Node, "_header", lambda *_: "-- another release\n")
     assert refreshed(package)[MODEL].startswith("-- another release")
     assert len(compiles) == 3
+
+
+def test_an_entity_follows_the_body_of_its_macro(package):
+    (package.root / "specs/city.yaml").write_text(SPECS.replace("lower", "{step: tidy@1}"))
+    (package.root / "steps").mkdir()
+    (package.root / "steps/tidy.yaml").write_text(MACRO)
+    (package.root / "steps/tidy.sql").write_text("LOWER(:text)")
+    assert "UPPER(" not in refreshed(package)[MODEL]
+    edit_unseen(package.root / "steps/tidy.sql", "LOWER", "UPPER")
+    assert "UPPER(" in refreshed(package)[MODEL]
 
 
 @pytest.mark.parametrize(
@@ -195,14 +209,45 @@ def test_it_needs_no_symbolic_links(package, monkeypatch):
     assert "UPPER(" in refreshed(package)[MODEL]
 
 
-def test_a_full_disk_leaves_the_last_good_package(package, monkeypatch):
-    def refuse(*args):
-        raise OSError(errno.ENOSPC, "No space left on device")
+@pytest.mark.parametrize("code", [errno.ENOLCK, errno.EOPNOTSUPP])
+def test_it_needs_no_locks_of_the_file_system(package, monkeypatch, code):
+    monkeypatch.setattr(pytest.importorskip("fcntl"), "flock", failing(code))
+    first = refreshed(package)
+    with package.locked():
+        assert (package.root / ".bloomery/dbt.soft.lock").exists()
+    assert refreshed(package) == first
 
+
+def failing(code):
+    def fail(*args):
+        raise OSError(code, os.strerror(code))
+
+    return fail
+
+
+def test_a_full_disk_at_the_stamp_is_a_refusal(package, monkeypatch):
+    with monkeypatch.context() as full:
+        full.setattr(Path, "write_text", failing(errno.ENOSPC))
+        with pytest.raises(EmitError, match="No space"):
+            refreshed(package)
+    assert_fresh(package)
+
+
+def test_declaring_a_built_package_writes_nothing(package, monkeypatch):
     good = refreshed(package)
+    monkeypatch.setattr(Path, "write_bytes", failing(errno.ENOSPC))
+    package.declare()
+    assert contents(package) == good
+
+
+@pytest.mark.parametrize("has_stamp", [True, False])
+def test_a_full_disk_leaves_the_last_good_package(package, monkeypatch, has_stamp):
+    good = refreshed(package)
+    if not has_stamp:
+        (package.root / ".bloomery/dbt.stamp").write_text("")
     edit_unseen(package.root / "specs/city.yaml", "lower", "upper")
     with monkeypatch.context() as full:
-        full.setattr(Path, "write_bytes", refuse)
+        full.setattr(Path, "write_bytes", failing(errno.ENOSPC))
         with pytest.raises(EmitError, match="No space"):
             refreshed(package)
     assert contents(package) == good
