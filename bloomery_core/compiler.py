@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 
 from bloomery_core.errors import BloomeryError, Failures, GuardrailError, batch
+from bloomery_core.guardrails.names import too_many_columns
 from bloomery_core.guardrails.stage import refusals
 from bloomery_core.guardrails.warnings import warnings
 from bloomery_core.ir.project import ProjectIR
@@ -61,6 +62,11 @@ def run_stages(
 ) -> Progress:
     """Go as far as the specs allow. A refusal is returned, not raised."""
     failures, references = Failures(), Failures()
+    # First, because a wrong name costs a search through its entity's fields.
+    for name, entity in project.entities.items():
+        failures.add(*too_many_columns(name, len(entity.fields), entity.at()))
+    if failures.found:
+        return Progress(Stage.RESOLVE, ProjectIR(), batch(failures.found))
     given, catalog = catalog, project.catalog or catalog
     ir = _with_entities(project, catalog, steps, failures)
     with references.gathering():

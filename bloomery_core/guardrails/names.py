@@ -91,6 +91,12 @@ def columns_are_distinct(ir: ProjectIR) -> Iterator[GuardrailError]:
         yield from _evidence_columns(each.name, key, _COVERAGE_COLUMNS, each.at)
 
 
+def too_many_columns(table: str, count: int, at: Location) -> Iterator[GuardrailError]:
+    if count > MAX_COLUMNS:
+        message = f"'{table}' has {count:,} columns, and the limit is {MAX_COLUMNS:,}"
+        yield GuardrailError(message, at=at, hint="split it in two")
+
+
 def _entity_columns(entity: Entity) -> Iterator[GuardrailError]:
     fields = [_Claim(f.name, f"the field '{f.name}'", f.at) for f in entity.fields]
     for field in entity.fields:
@@ -117,9 +123,7 @@ def _generated_columns(entity: Entity) -> Iterator[_Claim]:
 def _table_columns(
     table: str, generated: Iterable[_Claim], columns: list[_Claim], at: Location
 ) -> Iterator[GuardrailError]:
-    if len(columns) > MAX_COLUMNS:
-        message = f"'{table}' has {len(columns):,} columns, and the limit is {MAX_COLUMNS:,}"
-        yield GuardrailError(message, at=at, hint="split it in two")
+    yield from too_many_columns(table, len(columns), at)
     for column in columns:
         if is_reserved(column.name):
             message = f"{column.owner} of '{table}' has a reserved name"

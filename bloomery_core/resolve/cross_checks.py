@@ -33,7 +33,7 @@ def resolve_cross_checks(project: Project, ir: ProjectIR, failures: Failures) ->
     faulty, reconcile, coverage = faulty_entities(project, ir), [], []
     for check in project.reconcile.values():
         with failures.gathering():
-            if faulty.isdisjoint(re.findall(r"(\w+)\.", f"{check.left} {check.right}")):
+            if faulty.isdisjoint(re.findall(r"\b(\w+)\.", f"{check.left} {check.right}")):
                 reconcile.append(_reconcile(check, ir.entity_named))
     for each in project.coverage.values():
         with failures.gathering():

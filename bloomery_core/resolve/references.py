@@ -15,6 +15,9 @@ from bloomery_core.spec.metrics import MetricSpec
 from bloomery_core.spec.model import nearest_key
 from bloomery_core.spec.reserved import VALIDITY_COLUMNS
 
+_MOST_MISSPELT = 20
+"""Each is compared with every field. With more, the mapping is for some other entity."""
+
 
 def check_references(
     project: Project, catalog: Catalog | None = None, outputs: Iterable[str] = ()
@@ -76,7 +79,8 @@ def _check_mapping(
 ) -> None:
     target, filled = mapping.target, mapping.all_fields
     # A field whose name is misspelt is not reported as missing too.
-    misspelt = {nearest_key(name, list(entity.fields)) for name in filled.keys() - entity.fields}
+    unknown = [name for name in filled if name not in entity.fields]
+    misspelt = {nearest_key(name, list(entity.fields)) for name in unknown[:_MOST_MISSPELT]}
     for name, each in (*mapping.key.items(), *mapping.fields.items()):
         with failures.gathering():
             field = find_field(target, name, entity.fields, each.at())

@@ -139,7 +139,7 @@ def defined_twice(what: str, at: Location, first: Location) -> SpecParseError:
 
 
 def nearest_key(key: str, keys: list[str]) -> str | None:
-    return next(iter(difflib.get_close_matches(key.lower(), keys, n=1)), None)
+    return next(iter(difflib.get_close_matches(key.lower()[:100], keys, n=1)), None)
 
 
 def unknown_key(

@@ -179,3 +179,22 @@ def test_any_filter_is_refused_or_runs(planner, warehouse, dimension, op, value)
         sql = planner.plan(world_ir(), request, dialect="duckdb").sql
 
         assert 0 <= warehouse.sql(sql).fetchone()[0] <= 120
+
+
+_KEYS = st.sampled_from(
+    ["sku", "price", "", "$", "$and", "$or", "$not", "$in", "$null", "$like", "$regex", *_OPS]
+)
+_JSON = st.recursive(
+    st.sampled_from([None, True, 0, 1.5, "", "a%"]),
+    lambda inner: st.lists(inner, max_size=2) | st.dictionaries(_KEYS, inner, max_size=2),
+    max_leaves=5,
+)
+
+
+@settings(derandomize=True, deadline=None, max_examples=200)
+@given(st.dictionaries(_KEYS, _JSON, min_size=1, max_size=2))
+def test_a_document_of_any_shape_is_refused_or_runs(planner, warehouse, document):
+    with suppress(PlannerError):
+        request = MetricRequest(("line_count",), filters=parse_filter_json(document))
+        sql = planner.plan(world_ir(), request, dialect="duckdb").sql
+        assert 0 <= warehouse.sql(sql).fetchone()[0] <= 120

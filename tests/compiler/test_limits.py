@@ -1,0 +1,48 @@
+"""Large faults are refused without work that grows faster than they do."""
+
+import difflib
+
+import pytest
+
+from bloomery_core.errors import BloomeryError
+from bloomery_core.guardrails.names import MAX_COLUMNS
+from tests.compiler.mutation import as_text
+from tests.compiler.sample import compiled, edited
+
+
+def refusal(text):
+    with pytest.raises(BloomeryError) as raised:
+        compiled(text)
+    return raised.value
+
+
+def all_misspelt(count):
+    fields = {"id": "int"} | {f"field_{n}": "int" for n in range(count)}
+    entity = {"grain": "a row", "key": ["id"], "fields": fields}
+    mapping = {"mapping_version": 1, "source": "s", "target": "e", "key": {"id": {"from": "$.id"}}}
+    mapping["fields"] = {f"feild_{n}": {"from": "$.a"} for n in range(count)}
+    return as_text([{"spec_version": 1, "entities": {"e": entity}}, mapping])
+
+
+def test_suggestions_grow_linearly_with_misspelt_fields(monkeypatch):
+    compared = []
+    monkeypatch.setattr(
+        difflib, "get_close_matches", lambda _, names, n: compared.append(len(names)) or []
+    )
+
+    def comparisons(count):
+        compared.clear()
+        assert len(refusal(all_misspelt(count)).failures) == count
+        return sum(compared)
+
+    assert comparisons(1200) < 5 * comparisons(300)
+
+
+def test_an_entity_that_is_too_wide_is_refused_before_its_names_are_checked():
+    [failure] = refusal(all_misspelt(MAX_COLUMNS)).failures
+    assert failure.message == "'e' has 1,501 columns, and the limit is 1,500"
+    assert failure.at.line == 4
+
+
+def test_a_huge_side_of_a_reconcile_check_is_refused():
+    assert "not a side" in refusal(edited({"order.total": "a" * 1_000_000})).message
