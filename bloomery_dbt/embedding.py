@@ -33,7 +33,9 @@ def refer_to(source: Input) -> str:
         # dbt warns about a package that reads from the root project without naming it.
         return f"ref(project_name, {source.name!r})"
     function, arguments = reference(source)
-    return call(function, *arguments)
+    # dbt's static parser leaves escapes as they are. An operator makes it hand over to Jinja.
+    written = (f"{each} ~ ''" if "\\" in each else each for each in map(repr, arguments))
+    return f"{function}({', '.join(written)})"
 
 
 def source_name(table: External) -> str:

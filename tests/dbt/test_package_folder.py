@@ -199,6 +199,13 @@ def test_a_damaged_package_is_mended(package, damage):
     assert refreshed(package) == whole
 
 
+def test_sources_with_long_names_get_files_of_their_own(package):
+    for name in ("a", "b"):
+        specs = SPECS.replace("cities", "表" * 40 + name).replace("city", name)
+        (package.root / f"specs/{name}.yaml").write_text(specs, "utf-8")
+    assert len([path for path in refreshed(package) if path.startswith("models/sources/")]) == 3
+
+
 def test_it_needs_no_symbolic_links(package, monkeypatch):
     def refuse(*args, **options):
         raise OSError(errno.EPERM, "no links here")
