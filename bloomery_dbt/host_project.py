@@ -84,7 +84,7 @@ def build_sources_first(manifest: Manifest) -> None:
 def restore_test_descriptions(manifest: Manifest) -> None:
     """When partial parsing reads a test again for its model's sake, it drops the description."""
     for file in manifest.files.values():
-        if file.project_name == PACKAGE_NAME and isinstance(file, SchemaSourceFile):
+        if isinstance(file, SchemaSourceFile) and file.project_name == PACKAGE_NAME:
             for entry in file.dict_from_yaml.get("data_tests", ()):
                 test = manifest.nodes.get(f"test.{PACKAGE_NAME}.{entry['name']}")
                 if test and not test.description:

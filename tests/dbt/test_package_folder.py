@@ -33,7 +33,8 @@ entities:
 """
 MACRO = """
 {ref: tidy, version: 1, kind: sql_macro, determinism: pure, runtime_lock: x,
- accepts: {text: string}, outputs: {value: {grain: row, key: [text], produces: {text: {type: string}}}}}
+ accepts: {text: string},
+ outputs: {value: {grain: row, key: [text], produces: {text: {type: string}}}}}
 """
 MODEL = "models/silver/city/city__staged.sql"
 
