@@ -160,6 +160,7 @@ END""",
 END""",
     # Numbers. A quotient gets as many places as its dividend, so that it is rounded only once.
     "divide": "CAST(CAST({x} AS NUMERIC(120, 80)) / NULLIF({y}, 0) AS {type})",
+    "compare_wide": lambda use: f"({{x}} {use.args[2].name} {{y}})",
     "lower_middle": "PERCENTILE_DISC(0.5) WITHIN GROUP (ORDER BY {x})",
     "upper_middle": "PERCENTILE_DISC(0.5) WITHIN GROUP (ORDER BY {x} DESC)",
     # Text

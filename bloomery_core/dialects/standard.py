@@ -1,7 +1,7 @@
 """The spellings that most engines share. A dialect replaces those that its engine does not."""
 
 from bloomery_core import values
-from bloomery_core.dialects.spelling import Spelling, by_unit
+from bloomery_core.dialects.spelling import Spelling, Use, by_unit
 from bloomery_core.types import DecimalType, LogicalType
 
 WHITESPACE = "' ' || " + " || ".join(f"CHR({ord(char)})" for char in values.WHITESPACE[1:])
@@ -22,6 +22,13 @@ def as_bool(word: str) -> str:
     """The bool that `word` spells, in lower case and without whitespace."""
     yes, no = (str(words) for words in (values.TRUE_WORDS, values.FALSE_WORDS))
     return f"CASE\n  WHEN {word} IN {yes} THEN TRUE\n  WHEN {word} IN {no} THEN FALSE\nEND"
+
+
+def _compare_wide(use: Use) -> str:
+    """`{type}` has the scale of `{y}`. Where `{x}` overflows it, the sign of `{x}` decides."""
+    symbol = use.args[2].name
+    fitted = f"TRY_CAST({{x}} AS {{type}}) {symbol} {{y}}"
+    return f"COALESCE({fitted}, {{x}} {symbol} 0 * SIGN({{y}}))"
 
 
 def _function(name: str) -> tuple[str, str]:
@@ -46,6 +53,7 @@ STANDARD: dict[str, Spelling] = {
     "fitting_or": "{y}",
     "source_has_text": "{y}",
     # Numbers
+    "compare_wide": _compare_wide,
     "at_least": "CASE WHEN {x} >= {y} THEN {x} END",
     "divide_floats": "({x} / NULLIF({y}, 0))",
     "modulo": "({x} % NULLIF({y}, 0))",

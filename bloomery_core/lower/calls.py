@@ -9,7 +9,7 @@ from sqlglot import exp
 from bloomery_core import types
 from bloomery_core.ir.terms import Call, Const, Ref, Term
 from bloomery_core.location import NOWHERE
-from bloomery_core.lower import sql
+from bloomery_core.lower import comparisons, sql
 from bloomery_core.lower.scalars import as_text, in_order, parsed, quotient, switch, widest
 from bloomery_core.lower.times import iso_text
 from bloomery_core.typecheck.time_formats import EPOCH_SCALES, read_format
@@ -40,6 +40,8 @@ _NARROW_DIGITS = 18
 
 
 def build(call: Call, args: Args) -> exp.Expr:
+    if call.op in comparisons.IMPLIED and (wide := comparisons.in_pairs(call, args)):
+        return wide
     return _BUILDERS.get(call.op, _spelt)(call, args)
 
 
@@ -84,10 +86,6 @@ def _round(call: Call, args: Args) -> exp.Expr:
     if digits >= 0:
         return args[0] if source == call.type else _spelt(replace(call, op="rescale"), args[:1])
     return sql.cast(sql.op("round", sql.cast(args[0], widest(source)), digits), call.type)
-
-
-def _ordering(kind: type[exp.Binary], call: Call, args: Args) -> exp.Expr:
-    return sql.binary(kind, in_order(args[0], call.args[0].type), args[1])
 
 
 def _between(call: Call, args: Args) -> exp.Expr:
@@ -188,12 +186,7 @@ _BUILDERS: dict[str, Builder] = {
     "divide": _divide,
     "negate": lambda _, args: exp.Neg(this=sql.grouped(args[0])),
     "round": _round,
-    "eq": lambda _, args: sql.eq(*args),
-    "ne": lambda _, args: sql.binary(exp.NEQ, *args),
-    "lt": partial(_ordering, exp.LT),
-    "lte": partial(_ordering, exp.LTE),
-    "gt": partial(_ordering, exp.GT),
-    "gte": partial(_ordering, exp.GTE),
+    **dict.fromkeys(comparisons.OPERATORS, comparisons.comparison),
     "between": _between,
     "in": lambda _, args: sql.is_in(args[0], args[1:]),
     "is_distinct": lambda _, args: sql.op("distinct_from", *args),

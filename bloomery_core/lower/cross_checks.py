@@ -8,9 +8,10 @@ from bloomery_core import types
 from bloomery_core.ir.cross_checks import Coverage, Reconcile, ReconcileSide
 from bloomery_core.ir.entities import Entity
 from bloomery_core.ir.node import Disposition, Metadata
-from bloomery_core.ir.terms import Ref
+from bloomery_core.ir.terms import Const, Ref
 from bloomery_core.lower import sql
 from bloomery_core.lower.blueprint import Check, Column, Own, Relation
+from bloomery_core.lower.comparisons import compared
 from bloomery_core.lower.context import Context
 from bloomery_core.lower.entity.layout import column_of, is_current
 from bloomery_core.lower.gates import breach
@@ -113,8 +114,8 @@ def _compared(context: Context, check: Reconcile) -> tuple[list[Column], exp.Que
         group_by=sql.columns(keys).values(),
     )
     difference = call("abs", call("subtract", *values, at=check.at), at=check.at)
-    tolerance = sql.literal(check.tolerance, number_type(check.tolerance))
-    is_close = sql.binary(exp.LTE, inline(difference), tolerance)
+    tolerance = Const(check.tolerance, number_type(check.tolerance))
+    is_close = compared("lte", (difference, inline(difference)), (tolerance, inline(tolerance)))
     both_null = sql.all_of(sql.is_null(sql.column(name)) for name in sides)
     agree = sql.all_of([sql.eq(sql.column("_quality_sides"), 2), sql.coalesce(is_close, both_null)])
     both = sql.union_all([totals(name, side) for name, side in sides.items()])

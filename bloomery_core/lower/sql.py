@@ -64,7 +64,7 @@ def literal(value: Value, of: LogicalType) -> exp.Expr:
             return cast(str(value), of)
         case float():
             return cast(repr(value), of)
-        case Decimal() if len(value.as_tuple().digits) > 18:
+        case Decimal() if max(len(value.as_tuple().digits), value.adjusted() + 1) > 18:
             return cast(f"{value:f}", of)  # engines read a long bare number as a float
         case Decimal():
             return exp.Literal(this=f"{value:f}", is_string=False)

@@ -1,6 +1,7 @@
 """Every operator and function, with the type and the value that it gives."""
 
 import hashlib
+import operator
 import random
 from datetime import date, datetime
 from decimal import Decimal
@@ -223,6 +224,36 @@ def test_quotients_are_correctly_rounded(engine, operands):
         pairs.append(["0.01", "20000000.000000000001"])  # just below a half
     found = _evaluated(engine, terms, engine.table(columns, pairs))
     assert found == [(rounded(*pair),) for pair in pairs]
+
+
+def test_decimals_that_share_no_type_compare_exactly(engine):
+    columns = {"a": parse_type("decimal(38,0)"), "b": parse_type("decimal(38,18)")}
+    most = D("9" * 20 + "." + "9" * 18)
+    wholes = (None, 0, 2, 10**20, -(10**20), 10**37)
+    pairs = [(a, b) for a in wholes for b in (None, 2, most, most.copy_negate())]
+
+    def unless_null(test):
+        return lambda a, b: None if None in (a, b) else test(a, b)
+
+    meanings = {
+        "a > b": unless_null(operator.gt),
+        "b >= a": unless_null(operator.le),
+        "a = b": unless_null(operator.eq),
+        "b <> a": unless_null(operator.ne),
+        "a BETWEEN b AND b": unless_null(operator.eq),
+        "ABS(b) IN (a, a)": unless_null(lambda a, b: a == D(b).copy_abs()),
+        "a IS DISTINCT FROM b": operator.ne,
+        "NULLIF(a, b)": lambda a, b: None if a == b else a,
+        "CASE -a WHEN -b THEN 1 ELSE 0 END": lambda a, b: int(a is not None and a == b),
+        "a < 0.01": lambda a, _: None if a is None else a < 1,
+    }
+    found = _evaluated(engine, _checked(meanings, columns), engine.table(columns, pairs))
+    assert found == [tuple(meaning(*pair) for meaning in meanings.values()) for pair in pairs]
+
+
+def test_a_whole_number_with_an_exponent_stays_exact(engine):
+    large = sql.literal(D("1e30"), parse_type("decimal(31,0)"))
+    assert engine.rows(sql.select({"large": large})) == [(10**30,)]
 
 
 @pytest.mark.parametrize(

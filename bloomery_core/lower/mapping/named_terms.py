@@ -1,6 +1,6 @@
 """A term as named steps, so that its SQL is linear and its failed conversions can be seen."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from sqlglot import exp
@@ -9,6 +9,7 @@ from bloomery_core.ir.macros import MacroCall
 from bloomery_core.ir.terms import Call, Const, Read, Ref, Term, walk
 from bloomery_core.location import NOWHERE
 from bloomery_core.lower import calls, sql
+from bloomery_core.lower.comparisons import compared
 from bloomery_core.lower.mapping.rates import Rates
 from bloomery_core.lower.mapping.source_row import Judged, SourceRow
 from bloomery_core.lower.scalars import zone_name
@@ -19,6 +20,7 @@ from bloomery_core.values import HAS_OFFSET
 
 _TALLEST = 5
 """How many calls may nest before the value gets a name."""
+_LAZY = ("case", "switch", "coalesce", "and", "or")
 
 
 @dataclass(frozen=True)
@@ -136,8 +138,7 @@ class NamedTerms:
         has_results = call.op in ("case", "switch")
         first = int(call.op == "switch")
         tests = range(first, len(args) - 1, 2 if has_results else 1)
-        subject = args[0].value
-        decided = [(_LAZY[call.op](args[n].value.copy(), subject), n) for n in tests]
+        decided = [(_settles(call, args, n), n) for n in tests]
         stop = self.named(sql.case(*decided, otherwise=len(args) - 1), "branch")
         failures = []
         for n, arg in enumerate(args):
@@ -148,14 +149,17 @@ class NamedTerms:
         return tuple(failures)
 
 
-_LAZY: dict[str, Callable[[exp.Expr, exp.Expr], exp.Expr]] = {
-    "case": lambda test, _: test,
-    "switch": lambda test, subject: sql.eq(subject.copy(), test),
-    "coalesce": lambda value, _: sql.not_null(value),
-    "or": lambda test, _: test,
-    "and": lambda test, _: sql.negate(test),
-}
-"""For each, when one argument settles the result."""
+def _settles(call: Call, args: Sequence[_Step], place: int) -> exp.Expr:
+    """Whether one argument of a lazy operation decides its result."""
+    value = args[place].value.copy()
+    match call.op:
+        case "switch":
+            return compared("eq", (call.args[0], args[0].value.copy()), (call.args[place], value))
+        case "coalesce":
+            return sql.not_null(value)
+        case "and":
+            return sql.negate(value)
+    return value
 
 
 def _failures(steps: Sequence[_Step]) -> tuple[exp.Expr, ...]:
