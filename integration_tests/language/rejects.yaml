@@ -231,3 +231,146 @@ dated_history_with_repeats_and_rejects:
       rows:
         select n, valid_from::date, valid_to::date from silver.price:
           [[0, 2023-01-01, 2024-01-01], [1, 2024-01-01, 2024-02-01], [-1, 2024-02-01, 2024-03-01], [null, 2024-03-01, null]]
+
+a_replay_spares_rows_that_were_stored_without_raw:
+  specs: |
+    spec_version: 1
+    entities:
+      parent: {grain: a row, key: [id], source: parents, fields: {id: string}}
+      child:
+        grain: a row
+        key: [id]
+        source: children
+        materialization: incremental_by_key
+        unmapped: [$._ingested_at, $._source_row_id]
+        quarantine: {retention: 9d}
+        quality: []
+        fields: {id: int, parent: string}
+    relationships:
+      - {name: held_by, from: child, to: parent, via: {parent: id}, cardinality: many_to_one}
+  builds:
+    - sql: |
+        create table bronze.parents as from (values ('a')) t(id);
+        create table bronze.children as from (values (1, 'b', 'r1', date '2024-01-01'), (2, 'a', 'r2', '2024-05-01'))
+          t(id, parent, _source_row_id, _ingested_at)
+    - edit: {"quality: []": "quality: [{rule: referential, via: held_by, on_missing: quarantine}]"}
+      then: replay
+      rows:
+        select failed_rules, key_values->>'id' from silver.child__reject: [[[held_by_referential], "1"]]
+    - sql: insert into bronze.parents values ('b')
+      rows:
+        select id, parent from silver.child: [[1, b], [2, a]]
+    - sql: delete from bronze.parents where id = 'b'
+      rows:
+        select id from silver.child: [[2]]
+    - edit: {"quality: [{rule: referential, via: held_by, on_missing: quarantine}]": "quality: []"}
+      rows:
+        select id, parent, _quality_flags from silver.child: [[1, b, []], [2, a, []]]
+        select count(*), count(resolved_at) from silver.child__reject: [[1, 1]]
+
+an_element_with_no_key_goes_when_its_row_is_mended:
+  specs: |
+    spec_version: 1
+    entities:
+      line:
+        grain: a row
+        key: [id, sku]
+        source: orders
+        each: $.skus
+        materialization: incremental_by_key
+        unmapped: [$._source_row_id]
+        quarantine: {retention: 9d}
+        fields: {id: int, sku: {type: int, from: "@"}}
+  builds:
+    - sql: create table bronze.orders as from (values (1, ['7', 'x'], 'a'), (2, ['x'], 'b')) t(id, skus, _source_row_id)
+    - sql: delete from bronze.orders; insert into bronze.orders values (1, ['7'], 'a')
+      rows:
+        select _source_row_id, resolved_at is null from silver.line__reject: [[a, false], [b, true]]
+        select sum(rows_evaluated), sum(rows_quarantined) from gold.mart_data_quality: [[2, 1]]
+
+a_full_entity_turns_incremental:
+  specs: |
+    spec_version: 1
+    entities:
+      item:
+        grain: a row
+        key: [id]
+        source: items
+        materialization: full
+        unmapped: [$._ingested_at, $._source_row_id]
+        quarantine: {retention: 9d}
+        fields: {id: int, n: int}
+  builds:
+    - sql: |
+        create table bronze.items as from (values (1, '1', 'a', date '2024-05-01'), (2, 'x', 'b', '2024-05-01'), (3, '3', 'c', '2024-05-03'))
+          t(id, n, _source_row_id, _ingested_at)
+    - edit: {"materialization: full": "materialization: incremental_by_key"}
+      sql: update bronze.items set n = '2' where id = 2; insert into bronze.items values (4, '4', 'd', '2024-05-02')
+      rows:
+        select id, n from silver.item: [[1, 1], [2, 2], [3, 3], [4, 4]]
+        select count(*), count(resolved_at) from silver.item__reject: [[1, 1]]
+
+a_replay_resolves_rejects_that_the_ledger_never_saw:
+  specs: |
+    spec_version: 1
+    entities:
+      plain: &item
+        grain: a row
+        key: [id]
+        source: items
+        materialization: full
+        quarantine: {retention: 9d}
+        fields: {id: int, rev: int, n: int}
+      ranked: {<<: *item, dedupe: {keep: latest_by, field: rev, tie_break: [id]}}
+  builds:
+    - sql: create table bronze.items as select range as id, 1 as rev, 'x' as n from range(9)
+    - edit: {"materialization: full": "materialization: incremental_by_key"}
+      sql: update bronze.items set n = '1' where id < 8; delete from bronze.items where id = 8
+      then: replay
+      rows: &mended
+        select count(*) from silver.plain: [[8]]
+        select count(*) from silver.ranked: [[8]]
+        select count(*), count(resolved_at) from silver.plain__reject: [[9, 8]]
+        select count(*), count(resolved_at) from silver.ranked__reject: [[9, 8]]
+    - {then: replay, rows: *mended}
+
+a_replay_brings_back_no_element_that_its_row_has_lost:
+  specs: |
+    spec_version: 1
+    entities:
+      line:
+        grain: a row
+        key: [id, n]
+        source: orders
+        each: $.ns
+        materialization: full
+        unmapped: [$._source_row_id]
+        quarantine: {retention: 9d}
+        fields: {id: int, n: {type: int, from: "@", quality: [{rule: range, min: 0, on_fail: quarantine}]}}
+  builds:
+    - sql: create table bronze.orders as from (values (1, [7, -1], 'a'), (2, [-2], 'b')) t(id, ns, _source_row_id)
+    - sql: delete from bronze.orders; insert into bronze.orders values (1, [7], 'a')
+      edit: {"materialization: full": "materialization: incremental_by_key", "min: 0": "min: -9"}
+      then: replay
+      rows:
+        select id, n from silver.line: [[1, 7], [2, -2]]
+        select count(*), count(resolved_at) from silver.line__reject: [[2, 2]]
+
+an_old_reject_outranks_nothing_once_quarantine_is_removed:
+  specs: |
+    spec_version: 1
+    entities:
+      item:
+        grain: a row
+        key: [id]
+        source: items
+        materialization: incremental_by_key
+        quarantine: {retention: 9d}
+        fields: {id: int, n: int}
+  builds:
+    - sql: create table bronze.items as select 1 as id, '1' as n
+    - sql: insert into bronze.items values (1, 'x')
+    - sql: delete from bronze.items where n = 'x'
+      edit: {"quarantine: {retention: 9d}": ""}
+      rows:
+        select id, n from silver.item: [[1, 1]]

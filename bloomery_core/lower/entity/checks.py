@@ -122,11 +122,9 @@ def host_checks(layout: Layout) -> tuple[Check, ...]:
     """The same checks again, where users of the host look for them."""
     history = layout.entity.history
     current = (layout.published, is_current() if history else None)
-    # Observed history also holds keys that have left the source, which the claims do not cover.
-    claimed = (layout.judged, layout.is_kept()) if history and not layout.is_dated else current
     on_groups = [
         (replace(key_check(layout), by=layout.columns(*layout.entity.key)), *current),
-        *((check, *claimed) for check in declared_checks(layout)),
+        *((check, *_claimed_rows(layout, check)) for check in declared_checks(layout)),
         *((check, layout.judged, None) for check in row_id_checks(layout)),
     ]
     checks = [
@@ -147,6 +145,14 @@ def host_checks(layout: Layout) -> tuple[Check, ...]:
     for (name, blocks), rules in groups.items():
         checks.append(_rule_check(layout, name, sorted(rules), blocks))
     return _named_apart(checks)
+
+
+def _claimed_rows(layout: Layout, check: GroupCheck) -> tuple[Input, exp.Expr | None]:
+    # Observed history also holds keys that have left the source, which the claims do not cover.
+    if layout.entity.history and not layout.is_dated:
+        return layout.judged, layout.is_kept()
+    among = [*[is_current()] * layout.is_dated, *layout.known_members(c.name for c in check.by)]
+    return layout.published, sql.all_of(among) if among else None
 
 
 def _named_apart(checks: list[Check]) -> tuple[Check, ...]:

@@ -15,6 +15,7 @@ from bloomery_core.lower.entity.layout import (
     OWN_FAILED,
     POSITION,
     RAW,
+    RECORDED,
     REFUSED,
     REPAIRS,
     ROW,
@@ -38,7 +39,7 @@ def judged_columns(layout: Layout) -> tuple[Column, ...]:
         Column(ROW, types.STRING): layout.rejects_need_identity or _breaks_ties_by_hash(layout),
         Column(POSITION, types.INT): layout.has_elements,
         Column(EXCLUDED, types.BOOL): layout.can_exclude,
-        Column(OWN_FAILED, types.STRING): layout.has_rule(*_RECORDED, spanning=False),
+        Column(OWN_FAILED, types.STRING): layout.has_rule(*RECORDED, spanning=False),
         Column(OWN_BLOCKING, types.STRING): layout.has_rule(Disposition.FAIL, spanning=False),
         Column(REFUSED, types.BOOL): layout.has_rejects,
         Column(REPAIRS, types.STRING): layout.has_repairs,
@@ -86,9 +87,6 @@ def copy_number(content_hash: exp.Expr, *among: exp.Expr) -> exp.Expr:
     return sql.op("concat", content_hash, "-", sql.cast(number, types.STRING))
 
 
-_RECORDED = (Disposition.FLAG, Disposition.QUARANTINE)
-
-
 def _breaks_ties_by_hash(layout: Layout) -> bool:
     return layout.entity.dedupe is not None and not layout.has_row_ids
 
@@ -119,7 +117,7 @@ class _Row:
             ROW: self._identity,
             POSITION: self._position,
             EXCLUDED: lambda: self.reading.excluded() or exp.false(),
-            OWN_FAILED: lambda: self._names(*_RECORDED),
+            OWN_FAILED: lambda: self._names(*RECORDED),
             OWN_BLOCKING: lambda: self._names(Disposition.FAIL),
             REFUSED: lambda: sql.column(REFUSED),
             REPAIRS: self._repairs,

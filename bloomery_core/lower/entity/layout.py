@@ -42,7 +42,11 @@ REFUSED, EXCLUDED = "_quality_refused", "_quality_excluded"
 # Published.
 FLAGS, OK, REPAIRS = "_quality_flags", "_quality_ok", "_quality_repairs"
 VALID_FROM, VALID_TO = "valid_from", "valid_to"
+UNKNOWN_MEMBER = "__unknown__"
 
+
+RECORDED = (Disposition.FLAG, Disposition.QUARANTINE, Disposition.UNKNOWN_MEMBER)
+"""The dispositions of the rules that `FAILED` lists."""
 
 _ORIGIN = (*(Column(*each) for each in INGESTION_TYPES.items()), Column(SOURCE, types.STRING))
 
@@ -195,12 +199,11 @@ class Layout:
     def marks(self) -> dict[str, Column]:
         """The other columns of a judged row. A ledger has them all, needed today or not."""
         rejects = self.has_rejects
-        recorded = (Disposition.FLAG, Disposition.QUARANTINE, Disposition.UNKNOWN_MEMBER)
         wanted = {
             Column(ROW, types.STRING): self.rejects_need_identity,
             Column(POSITION, types.INT): self.has_elements,
             Column(OUTCOME, types.STRING): rejects or self.can_exclude or self.entity.dedupe,
-            Column(FAILED, types.STRING): rejects or self.has_rule(*recorded),
+            Column(FAILED, types.STRING): rejects or self.has_rule(*RECORDED),
             Column(BLOCKING, types.STRING): self.has_rule(Disposition.FAIL),
             Column(REPAIRS, types.STRING): self.has_repairs,
             Column(RAW, types.VARIANT): rejects,
@@ -247,6 +250,21 @@ class Layout:
         if link.from_entity == self.entity.name:
             return link.to_entity, dict(link.via)
         return link.from_entity, dict(link.via_reversed)
+
+    @cached_property
+    def rewritten(self) -> dict[str, str]:
+        """By the name of each `unknown_member` rule, the field that it rewrites."""
+        return {
+            rule.name: name
+            for rule in self.rules
+            if rule.relationship and rule.disposition == Disposition.UNKNOWN_MEMBER
+            for name in self.reference(rule.relationship)[1]
+        }
+
+    def known_members(self, fields: Iterable[str], of: str | None = None) -> list[exp.Expr]:
+        """Conditions that leave out published orphans, which share one value in `fields`."""
+        rewritten = (name for name in fields if name in self.rewritten.values())
+        return [sql.binary(exp.NEQ, sql.column(name, of), UNKNOWN_MEMBER) for name in rewritten]
 
     def key_text(self) -> exp.Expr:
         """The key as one text, which no other key gives."""

@@ -48,7 +48,7 @@ PROGRESS = "_quality_progress"
 """The newest `_ingested_at` known when the row was written. The entity follows the ledger by it."""
 SPEC = "_quality_spec"
 RANKING = "_quality_ranking"
-"""Stands for the key and the dedupe order. When they change, stored rows are ranked again."""
+"""Stands for how rows are compared with each other. When it changes, all are routed again."""
 DAWN = datetime(1, 1, 1)
 
 _IS_READ, _COPIES, _EARLIER = "_quality_is_read", "_quality_copies", "_quality_earlier_delivery"
@@ -116,7 +116,10 @@ class _Merge:
     def __init__(self, layout: Layout, pipeline: sql.Pipeline, *, is_replay: bool) -> None:
         self.layout, self.pipeline, self.is_replay = layout, pipeline, is_replay
         self.shared = [*(column.name for column in judged_columns(layout)), SEEN_AT]
-        self.ranking = fingerprint((layout.entity.version_key, layout.entity.dedupe))[-16:]
+        self.spans_rows = any(rule.spans_rows for rule in layout.rules)
+        # Once the last rule that spans rows is removed, nothing else would lift its verdicts.
+        ranked_by = (layout.entity.version_key, layout.entity.dedupe, *["rules"] * self.spans_rows)
+        self.ranking = fingerprint(ranked_by)[-16:]
 
     def changes(self) -> exp.Query:
         self._pool()
@@ -173,7 +176,7 @@ class _Merge:
             "contenders",
             {
                 _DELIVERED: sql.coalesce(sql.column(DELIVERY), self._delivery()),
-                _REPLACED: sql.any_of(() if self.is_replay else self._changed_in_place()),
+                _REPLACED: sql.any_of(self._changed_in_place()),
                 _EXPIRED: sql.is_true(sql.eq(sql.column(_WAS), str(Outcome.EXPIRED))),
             },
             where=sql.any_of([sql.column(_IS_READ), sql.eq(sql.column(_COPIES), 0)]),
@@ -182,11 +185,14 @@ class _Merge:
     def _affected(self) -> list[list[exp.Expr]]:
         """Conditions on the stored rows, one list for each of some disjoint sets."""
         layout, ctes = self.layout, self.pipeline.ctes
-        spans_rows = any(rule.spans_rows for rule in layout.rules) or any(declared_checks(layout))
-        if spans_rows or layout.is_dated:
+        if self.spans_rows or any(declared_checks(layout)) or layout.is_dated:
             return [[]]
         key = layout.entity.key
         touched: exp.Query = sql.select(sql.columns(key), "judged")
+        is_touched = sql.is_among(
+            sql.columns(key).values(), sql.select(sql.columns(key), "touched")
+        )
+        ranked = [[is_touched]]
         if any(supplies(mapping, SOURCE_ROW_ID) for mapping in layout.entity.mappings):
             # A row that was given another key leaves a gap in its old one.
             ids = [SOURCE, SOURCE_ROW_ID]
@@ -195,11 +201,11 @@ class _Merge:
             )
             old_keys = sql.select(sql.columns(key), stored_rows(layout, "stored"), where=is_read)
             touched = sql.union_all([touched, old_keys])
+            if layout.has_elements:  # one with a NULL key is found only by its row's id
+                has_key = sql.all_present(key)
+                ranked = [[has_key, is_touched], [sql.negate(has_key.copy()), is_read.copy()]]
         ctes["touched"] = touched
-        is_touched = sql.is_among(
-            sql.columns(key).values(), sql.select(sql.columns(key), "touched")
-        )
-        return [[self._is_ranked(), is_touched], [sql.negate(self._is_ranked())]]
+        return [*([self._is_ranked(), *each] for each in ranked), [sql.negate(self._is_ranked())]]
 
     def _is_ranked(self) -> exp.Expr:
         return sql.eq(sql.column(RANKING), self.ranking)
@@ -218,25 +224,31 @@ class _Merge:
         return sql.select(values, stored_rows(self.layout, "stored"), where=where)
 
     def _changed_in_place(self) -> Iterator[exp.Expr]:
-        """Ways to tell that a stored row is an earlier state of a row just read."""
+        """Ways to tell that a row is an earlier state of another."""
         layout = self.layout
+        is_read, is_unknown = sql.column(_IS_READ), sql.is_null(sql.column(_EARLIER))
+        if self.is_replay:
+            # A reject that the ledger lacks had left the source before the ledger was begun.
+            is_gone, is_there = is_unknown, sql.negate(is_unknown.copy())
+            is_new = is_there
+        else:
+            is_gone, is_there = sql.negate(is_read.copy()), is_read
+            is_new = sql.all_of([is_read.copy(), is_unknown])
 
         def shadowed(by: exp.Expr, same: list[str], *more: exp.Expr) -> exp.Expr:
-            found = sql.over(sql.count(by), sql.columns([SOURCE, *same]).values())
-            is_stored = sql.negate(sql.column(_IS_READ))
-            return sql.all_of([is_stored, *more, sql.binary(exp.GT, found, 0)])
+            found = sql.over(sql.count(by.copy()), sql.columns([SOURCE, *same]).values())
+            return sql.all_of([is_gone.copy(), *more, sql.binary(exp.GT, found, 0)])
 
         has_id = partial(sql.all_present, [SOURCE_ROW_ID])
         if not layout.has_row_ids:
             # Its twin is new, so the build read as far back as this row, and did not find it.
-            is_new = sql.all_of([sql.column(_IS_READ), sql.is_null(sql.column(_EARLIER))])
             order = layout.entity.dedupe.order if layout.entity.dedupe else ()
             same = [*layout.entity.version_key, *order, INGESTED_AT]
             yield shadowed(
                 is_new, same, sql.negate(has_id()), sql.all_present(layout.entity.version_key)
             )
         if layout.has_elements:
-            yield shadowed(sql.column(_IS_READ), [SOURCE_ROW_ID], has_id())
+            yield shadowed(is_there, [SOURCE_ROW_ID], has_id())
 
     def _delivery(self) -> exp.Expr:
         """That of a row just read. A replayed row is no news, so it outranks nothing."""

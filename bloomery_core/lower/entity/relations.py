@@ -6,7 +6,6 @@ from sqlglot import exp
 
 from bloomery_core import types
 from bloomery_core.ir.entities import INGESTED_AT, Mapping
-from bloomery_core.ir.node import Disposition
 from bloomery_core.lower import sql, statements
 from bloomery_core.lower.blueprint import Column, Lowered, Relation, Stored, Upserted
 from bloomery_core.lower.entity import ledger
@@ -19,6 +18,7 @@ from bloomery_core.lower.entity.layout import (
     OK,
     RAW,
     REPAIRS,
+    UNKNOWN_MEMBER,
     Layout,
     Outcome,
     outcome_is,
@@ -29,8 +29,6 @@ from bloomery_core.lower.entity.replay import replay
 from bloomery_core.lower.entity.retention import upkeep
 from bloomery_core.lower.entity.routing import Router
 from bloomery_core.lower.mapping.reading import Reading, read_source
-
-UNKNOWN_MEMBER = "__unknown__"
 
 
 def lower_entity(layout: Layout) -> Lowered:
@@ -100,9 +98,8 @@ def _published(layout: Layout, gate: exp.Query | None) -> tuple[Relation, ...]:
         declares_not_null=True,
     )
     if entity.history is None:
-        follows_ledger = layout.has_ledger and layout.reads_recent_rows
-        rewrites = layout.has_rule(Disposition.UNKNOWN_MEMBER)
-        return (_following_ledger(layout, table) if follows_ledger and not rewrites else table,)
+        follows_ledger = layout.has_ledger and layout.reads_recent_rows and not layout.rewritten
+        return (_following_ledger(layout, table) if follows_ledger else table,)
     table = replace(table, columns=(*columns, *BOUNDS), key=(*entity.key, BOUNDS[0].name))
     if layout.is_dated:
         return (replace(table, query=dated_versions(layout, values)),)
@@ -114,7 +111,15 @@ def _following_ledger(layout: Layout, table: Relation) -> Relation:
     """Take only the rows that the ledger has written since the entity's newest one."""
     dawn = sql.literal(ledger.DAWN, types.TIMESTAMP)
     newest = sql.coalesce(sql.highest(sql.column(INGESTED_AT)), dawn)
-    since = sql.scalar(sql.select({"since": newest}, Stored(table.name, table.columns)))
+    # A table that was `full` until now may have newer rows than some that its new ledger brings.
+    is_just_read = sql.eq(sql.column(ledger.SEEN_AT), sql.op("run_time"))
+    just_read = sql.select(
+        {"since": sql.lowest(sql.column(ledger.PROGRESS))},
+        layout.judged,
+        where=sql.all_of([outcome_is(Outcome.KEPT), is_just_read]),
+    )
+    earliest = sql.op("least", newest, sql.scalar(just_read))
+    since = sql.scalar(sql.select({"since": earliest}, Stored(table.name, table.columns)))
     is_recent = sql.binary(exp.GTE, sql.column(ledger.PROGRESS), since)
     changes = sql.all_of([outcome_is(Outcome.KEPT), is_recent])
     kept = sql.select(sql.columns(table.key), layout.judged, where=layout.is_kept())
@@ -146,12 +151,8 @@ def _published_columns(layout: Layout) -> tuple[Column, ...]:
 
 def _published_values(layout: Layout) -> dict[str, exp.Expr]:
     values = sql.columns(column.name for column in layout.carried)
-    for rule in dict.fromkeys(layout.rules):
-        if rule.disposition == Disposition.UNKNOWN_MEMBER:
-            assert rule.relationship
-            _, [name] = layout.reference(rule.relationship)
-            is_orphan = has_name(FAILED, rule.name)
-            values[name] = sql.case((is_orphan, UNKNOWN_MEMBER), otherwise=values[name])
+    for rule, name in layout.rewritten.items():
+        values[name] = sql.case((has_name(FAILED, rule), UNKNOWN_MEMBER), otherwise=values[name])
     if FAILED in layout.marks:
         values[FLAGS] = layout.failed_rules()
         values[OK] = sql.is_null(sql.column(FAILED))

@@ -39,11 +39,13 @@ def _judged_rejects(layout: Layout) -> dict[str, exp.Query]:
         carried = sql.columns([LOAD_ID, INGESTED_AT, SOURCE_ROW_ID])
         carried[ledger.SEEN_AT] = sql.column("last_seen")
         ours = sql.eq(sql.column("source_relation"), str(mapping.source))
+        # A stored row has no `raw` if it was read before the rule that now quarantines it.
+        has_raw = sql.all_present(["raw"])
         name = f"{prefix}open_rejects"
         selected[name] = sql.select(
             {_RAW: sql.column("raw"), **carried},
             layout.helper("reject"),
-            where=sql.all_of([ours, rejects.is_open()]),
+            where=sql.all_of([ours, rejects.is_open(), has_raw]),
         )
         return read_rejects(layout.context, layout.entity, mapping, name, [*carried], prefix=prefix)
 

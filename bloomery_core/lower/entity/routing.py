@@ -18,6 +18,7 @@ from bloomery_core.lower.entity.layout import (
     OWN_BLOCKING,
     OWN_FAILED,
     POSITION,
+    RECORDED,
     REFUSED,
     ROW,
     SOURCE,
@@ -63,7 +64,9 @@ class Router:
 
     def _supersede(self, arrival: Iterable[exp.Expr]) -> None:
         """A delivery gives way only to a later one that is kept, as in a full build."""
-        recency = sql.over(exp.Rank(), self._rivals(self._is_live()), arrival)
+        # Without `quarantine`, only an earlier spec can have refused a row. Those come last.
+        order = arrival if self.layout.has_rejects else [sql.column(REFUSED), *arrival]
+        recency = sql.over(exp.Rank(), self._rivals(self._is_live()), order)
         if not self.layout.has_rejects:
             return self._set_aside_as_deduped(sql.binary(exp.GT, recency, 1))
         self.pipeline.extend("ordered", {_RECENCY: recency})
@@ -167,10 +170,9 @@ class Router:
         branches = [(sql.column(name), str(outcome)) for outcome, name in self.set_aside.items()]
         if REFUSED in self.present:
             branches.append((self._is_refused("referential", "unique"), str(Outcome.QUARANTINED)))
-        recorded = (Disposition.FLAG, Disposition.QUARANTINE, Disposition.UNKNOWN_MEMBER)
         verdict = {
             OUTCOME: sql.case(*branches, otherwise=str(Outcome.KEPT)),
-            FAILED: self._with_spanning(OWN_FAILED, *recorded),
+            FAILED: self._with_spanning(OWN_FAILED, *RECORDED),
             BLOCKING: self._with_spanning(OWN_BLOCKING, Disposition.FAIL),
         }
         return {name: value for name, value in verdict.items() if name in self.layout.marks}
