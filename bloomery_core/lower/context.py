@@ -26,7 +26,7 @@ class Context:
     ir: ProjectIR
     naming: NamingPolicy
     outside: Mapping[_Name, _Table] | None = None
-    """Where `ir` is a slice of the project: the own tables that it reads."""
+    """Set where `ir` is a slice of the project: the project's tables that the slice reads."""
 
     def around(self, entity: Entity) -> "Context":
         """All that the entity's relations may depend on. Lowering them sees nothing else."""
@@ -125,6 +125,9 @@ class Context:
             add(rollup.name, Layer.GOLD, (each.name for each in (*rollup.keep, *rollup.measures)))
         for check in ir.reconcile:
             add(f"{check.name}__reconcile", Layer.SILVER, check.left.by)
+        for coverage in ir.coverage:
+            parent = ir.entity_named[coverage.entities[0]]
+            add(f"{coverage.name}__coverage", Layer.SILVER, parent.key)
         add(QUALITY_MART.name, Layer.GOLD)
         if calendar := ir.date_dimension:
             tables[Layer.GOLD, calendar.name] = _Table(self.gold(calendar.name), {})

@@ -270,3 +270,17 @@ exact_copies_are_rejects_of_their_own:
       rows:
         select count(distinct reject_id), count(before.reject_id), count(resolved_at) from silver.item__reject r left join before using (reject_id):
           [[4, 3, 0]]
+
+an_entity_waits_for_the_evidence_that_it_reads:
+  specs: |
+    spec_version: 1
+    entities:
+      gap: {grain: a row, key: [id], source: silver.sells__coverage, fields: {id: int, is_covered: bool}}
+      item: {grain: a row, key: [id], source: items, fields: {id: int}}
+      sale: {grain: a row, key: [id], source: sales, fields: {id: int}}
+    relationships: [{name: sold, from: sale, to: item, via: {id: id}, cardinality: many_to_one}]
+    coverage: [{name: sells, relationship: sold, on_fail: flag}]
+  builds:
+    - sql: create table bronze.items as from (values (1), (2)) t(id); create table bronze.sales as select 1 as id
+      rows:
+        select id, is_covered from silver.gap: [[1, true], [2, false]]
