@@ -1,5 +1,6 @@
 """A mart's query: its base, joined to one row of each hop and of each summary."""
 
+from collections.abc import Sequence
 from functools import partial
 
 from sqlglot import exp
@@ -9,7 +10,7 @@ from bloomery_core.ir.marts import Aggregate, Bucket, Flattened, Hop, Mart, Mart
 from bloomery_core.ir.node import Disposition
 from bloomery_core.lower import sql
 from bloomery_core.lower.context import Context
-from bloomery_core.lower.entity.layout import OK, VALID_FROM, VALID_TO, is_current
+from bloomery_core.lower.entity.layout import OK, VALID_FROM, VALID_TO, Layout, is_current
 from bloomery_core.lower.terms import aggregate, bucket, inline
 
 
@@ -27,10 +28,7 @@ class Flattening:
     def query(self) -> exp.Query:
         mart, base = self.mart, self.aliases[""]
         ctes = {name: self._summary(number) for number, name in enumerate(self.summaries)}
-        joins = [
-            sql.join(sql.table(name), sql.matching(self._summary_keys(number), base, name))
-            for number, name in enumerate(self.summaries)
-        ]
+        joins = map(self._summary_join, range(len(self.summaries)))
         rows = sql.select(
             {column.name: self._value(column) for column in mart.columns},
             sql.table(self.context.silver(mart.base), base),
@@ -64,6 +62,7 @@ class Flattening:
     def _join(self, hop: Hop) -> exp.Join:
         alias = self.aliases[hop.prefix]
         conditions = [sql.matching(hop.on, self.aliases[hop.origin], alias)]
+        conditions += self._is_one(hop.entity, hop.on, alias)
         if hop.as_of:
             anchor = self.mart.column_named[hop.as_of]
             moment = self._value(anchor)
@@ -77,6 +76,17 @@ class Flattening:
         elif hop.reads_current:
             conditions.append(is_current(alias))
         return sql.join(sql.table(self.context.silver(hop.entity), alias), sql.all_of(conditions))
+
+    def _is_one(self, entity: str, on: Sequence[tuple[str, str]], alias: str) -> list[exp.Expr]:
+        """Orphans on the to-one side of a join all have one value, so they must match nothing."""
+        layout = Layout(self.context, self.context.ir.entity_named[entity])
+        return layout.known_members((theirs for _, theirs in on), alias)
+
+    def _summary_join(self, number: int) -> exp.Join:
+        base, name = self.aliases[""], self.summaries[number]
+        is_one = self._is_one(self.mart.base, self.mart.summaries[number].path[-1].on, base)
+        on = [sql.matching(self._summary_keys(number), base, name), *is_one]
+        return sql.join(sql.table(name), sql.all_of(on))
 
     def _summary_keys(self, number: int) -> list[tuple[str, str]]:
         on = self.mart.summaries[number].path[-1].on
@@ -92,11 +102,13 @@ class Flattening:
                 tables[1:], path, aliases, aliases[1:], strict=False
             )
         ]
-        current = [
+        counted = [
             is_current(alias)
             for step, alias in zip(path, aliases, strict=True)
             if context.ir.entity_named[step.child].history
         ]
+        for step, above in zip(path, aliases[1:], strict=False):
+            counted += self._is_one(step.parent, step.on, above)
         keys = [sql.column(ours, aliases[-1]) for ours, _ in path[-1].on]
         values = {
             name: key.copy()
@@ -105,7 +117,7 @@ class Flattening:
         for column in self.mart.columns:
             if isinstance(column.origin, Aggregate) and column.origin.summary == number:
                 values[column.name] = _aggregated(column.origin)
-        where = sql.all_of(current) if current else None
+        where = sql.all_of(counted) if counted else None
         return sql.select(values, tables[0], joins=joins, where=where, group_by=keys)
 
 

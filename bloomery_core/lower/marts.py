@@ -7,14 +7,24 @@ from sqlglot import exp
 
 from bloomery_core.ir.marts import Aggregate, Bucket, Flattened, Mart, MartAssert, MartColumn
 from bloomery_core.ir.node import Disposition
+from bloomery_core.ir.terms import Ref
 from bloomery_core.lower import sql
 from bloomery_core.lower.blueprint import Check, Column, Own, Relation
+from bloomery_core.lower.comparisons import compared
 from bloomery_core.lower.context import Context
 from bloomery_core.lower.cross_checks import blocking_breaches
-from bloomery_core.lower.entity.layout import OK, VALID_FROM, VALID_TO, column_of, is_current
+from bloomery_core.lower.entity.layout import (
+    OK,
+    VALID_FROM,
+    VALID_TO,
+    Layout,
+    column_of,
+    is_current,
+)
 from bloomery_core.lower.flattening import Flattening
 from bloomery_core.lower.gates import breach, gate
 from bloomery_core.lower.terms import aggregate, inline
+from bloomery_core.typecheck.operations import aggregate_type
 
 
 def lower_mart(context: Context, mart: Mart) -> Iterator[Relation]:
@@ -76,13 +86,15 @@ def mart_column(context: Context, mart: Mart, column: MartColumn) -> Column:
 
 def _out_of_bounds(check: MartAssert, rows: Own, columns: tuple[Column, ...]) -> exp.Query:
     total = aggregate(check.agg, inline(check.value), check.value.type).copy
-    bounds = ((exp.LT, check.minimum), (exp.GT, check.maximum))
+    typed = Ref(check.agg, aggregate_type(check.agg, check.value.type, check.at))
+    bounds = (("lt", check.minimum), ("gt", check.maximum))
+    beyond = (compared(op, (typed, total()), (end, inline(end))) for op, end in bounds if end)
     named = {column.name: column for column in columns}
     return sql.select(
         breach(check.name, [named[name] for name in check.by], sql.count()),
         rows,
         group_by=sql.columns(check.by).values(),
-        having=sql.any_of(sql.binary(op, total(), inline(limit)) for op, limit in bounds if limit),
+        having=sql.any_of(beyond),
     )
 
 
@@ -104,7 +116,8 @@ def _overlapping_versions(context: Context, mart: Mart) -> Iterator[exp.Query]:
             values = sql.columns(fields) | {
                 OK: sql.any_of([sql.is_null(start), sql.negate(overlaps)])
             }
-            versions = sql.select(values, context.silver(name), where=sql.all_present(fields))
+            claimed = [sql.all_present(fields), *Layout(context, entity).known_members(fields)]
+            versions = sql.select(values, context.silver(name), where=sql.all_of(claimed))
             yield sql.select(
                 breach(
                     f"{relationship}_unique", (column_of(entity.field_named[f]) for f in fields)

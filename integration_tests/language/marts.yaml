@@ -292,3 +292,40 @@ computed_columns_have_their_declared_types:
       rows:
         select big, typeof(big) from gold.mart_m: [[0, BIGINT]]
         select difference from silver.c__reconcile: [[2]]
+
+unknown_members_break_no_claim_and_multiply_no_row:
+  specs: |
+    spec_version: 1
+    entities:
+      user: {grain: a row, key: [id], source: users, fields: {id: string}}
+      card:
+        grain: a row
+        key: [id]
+        source: cards
+        quality: [{rule: referential, via: holder, on_missing: unknown_member}]
+        fields: {id: int, user: {type: string, determines: [n]}, n: int}
+      visit: {grain: a row, key: [id], source: visits, fields: {id: int, user: string}}
+    relationships:
+      - {name: holder, from: card, to: user, via: {user: id}, cardinality: one_to_one}
+      - {name: shown, from: visit, to: card, via: {user: user}, cardinality: many_to_one}
+    ---
+    marts_version: 1
+    marts:
+      cards:
+        grain: card
+        base: card
+        flatten: [{summarize: shown, columns: {visits: {agg: count, expr: id}}}]
+      users:
+        grain: user
+        base: user
+        flatten:
+          - {via: holder, prefix: card_}
+          - {summarize: [shown, holder], columns: {visits: {agg: count, expr: id}}}
+  builds:
+    - sql: |
+        create table bronze.users as from (values ('a'), ('__unknown__')) t(id);
+        create table bronze.cards as from (values (1, 'a', 1), (2, 'b', 2), (3, 'c', 3)) t(id, "user", n);
+        create table bronze.visits as from (values (1, 'a'), (2, '__unknown__')) t(id, "user")
+      rows:
+        select id, "user", visits from gold.mart_cards: [[1, a, 1], [2, __unknown__, 0], [3, __unknown__, 0]]
+        select id, card_id, visits from gold.mart_users: [[a, 1, 1], [__unknown__, null, 0]]

@@ -195,3 +195,32 @@ rarer_spellings_are_accepted:
         select id, _quality_flags from silver.item: [[1, []], [2, [Small, s_charset]]]
     - sql: insert into bronze.items values (4, 'x', '2024-05-03'), (5, 'x', '2024-05-03')
       blocked: [kinds, middle]
+
+wide_decimals_compare:
+  specs: |
+    spec_version: 1
+    entities:
+      item:
+        grain: a row
+        key: [id]
+        source: items
+        quality: [{rule: expression, name: above, expr: x > y, on_fail: flag}]
+        fields:
+          id: int
+          x: {type: "decimal(38,0)", quality: [{rule: range, min: 0.01, on_fail: flag}]}
+          y: {type: "decimal(38,18)", quality: [{rule: range, max: 1e20, on_fail: flag}]}
+          z: {type: "decimal(38,18)", from: $.y, quality: [{rule: in_set, values: [2, 1e20], on_fail: flag}]}
+          n: {type: int, expr: "CASE x WHEN y THEN CAST(id || 'x' AS int) ELSE 1 END"}
+    reconcile: [{name: near, left: item.y, right: item.z, tolerance: 1e30, on_fail: fail}]
+    ---
+    marts_version: 1
+    marts:
+      items:
+        grain: item
+        base: item
+        assert: [{name: small, measure: id, agg: avg, max: 1e30, on_fail: fail}]
+  builds:
+    - sql: create table bronze.items as from (values (1, '1e37', '2'), (2, '0', '2')) t(id, x, y)
+      rows:
+        select id, n, _quality_flags from silver.item: [[1, 1, []], [2, 1, [above, x_range_min]]]
+        select count(*) from gold.mart_items: [[2]]
