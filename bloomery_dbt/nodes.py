@@ -108,7 +108,8 @@ class Node:
         grants = None if readers is None else {"select": readers}
         # Iceberg catalogs refuse GRANT, so on Trino the roles are only recorded.
         on_trino = self.ctx.dialect.name == "trino"
-        is_derived = isinstance(relation.storage, Upserted) and relation.storage.is_derived
+        derived = filter(_is_derived, self.relations.values())
+        follower = next((each.name.name for each in derived if relation.name in each.inputs), None)
         return present(
             **self._storage(),
             schema=inert(relation.name.schema),
@@ -120,7 +121,8 @@ class Node:
             meta=present(
                 owner=inert(metadata.owner or ""),
                 grants=grants if on_trino else None,
-                is_derived=is_derived or None,
+                is_derived=_is_derived(relation) or None,
+                follower=follower,
             ),
             pre_hook=[*self._before()],
             post_hook=[*self._after()],
@@ -212,6 +214,10 @@ class Node:
             report = call("bloomery.report_stale_rows", relation.subject)
             counting = embedding.template(relation.stale_rows)
             yield f"{{% call {report} %}}\n{counting}\n{{% endcall %}}"
+
+
+def _is_derived(relation: Relation) -> bool:
+    return isinstance(relation.storage, Upserted) and relation.storage.is_derived
 
 
 def _depends_on(inputs: Iterable[Input]) -> str:

@@ -44,5 +44,15 @@
   {% elif should_full_refresh() %}
     {{ return(false) }}
   {% endif %}
-  {{ return(not model.config.meta.is_derived or bloomery.has_declared_columns(this)) }}
+  {% if not model.config.meta.is_derived %}
+    {{ return(true) }}
+  {% endif %}
+  {{ return(not load_cached_relation(bloomery.restart_note()) and bloomery.has_declared_columns(this)) }}
+{% endmacro %}
+
+{# An empty table that a new ledger leaves for the table derived from it, which then starts afresh
+   too and drops the note. Being in the warehouse, it outlasts a kill between the two. #}
+{% macro restart_note() %}
+  {% set name = 'bloomery_restart__' ~ local_md5(model.config.meta.follower or model.name)[:16] %}
+  {{ return(this.incorporate(type='table', path={'identifier': name})) }}
 {% endmacro %}

@@ -24,6 +24,10 @@
     {% endif %}
   {% else %}
     {% call statement('main') %}{{ bloomery.create_sql(draft, sql) }}{% endcall %}
+    {% if model.config.meta.follower %}
+      {% call statement() %}CREATE TABLE IF NOT EXISTS {{ bloomery.restart_note() }} (note INTEGER){% endcall %}
+      {% do adapter.cache_added(bloomery.restart_note()) %}
+    {% endif %}
     {% if existing %}
       {% do adapter.rename_relation(existing, backup) %}
     {% endif %}
@@ -37,6 +41,9 @@
 
   {% if existing and not is_kept %}
     {% do adapter.drop_relation(backup) %}
+  {% endif %}
+  {% if model.config.meta.is_derived %}
+    {% do drop_relation_if_exists(load_cached_relation(bloomery.restart_note())) %}
   {% endif %}
   {{ run_hooks(post_hooks, inside_transaction=false) }}
   {{ return({'relations': [table]}) }}

@@ -4,6 +4,8 @@ import signal
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
+import pytest
+
 from integration_tests import harness
 from integration_tests.days.compare import assert_agrees
 from integration_tests.days.model import Model
@@ -51,6 +53,24 @@ def test_a_rebuild_applies_an_edit_and_keeps_history_and_rejects(project):
     assert_rows(project.sql("select label from silver.dated_rate"), [["gone"], ["OLD"], ["NEW"]])
     for entity in ("rate", "dated_rate"):
         assert_rows(project.sql(f"select _source_row_id from silver.{entity}__reject"), [["b"]])
+
+
+@pytest.mark.parametrize("host", ["dbt"])
+def test_an_entity_follows_a_ledger_that_an_earlier_command_rebuilt(project):
+    project.write_specs(SPECS)
+    project.sql("""
+        create table bronze.rates as from (values
+          (1, 'Old', '1', timestamp '2024-01-01', 'a'), (2, 'New', '2', '2024-03-01', 'b')
+        ) t(id, label, cents, since, event)
+    """)
+    project.build(dbt="run --select rate").ok()
+    project.sql("insert into bronze.rates values (3, 'Late', '3', '2024-01-02', 'c')")
+    project.edit("[lower]", "[upper]")
+    project.build(dbt="run --full-refresh --select rate__ledger").ok()
+    project.build(dbt="run --select rate").ok()
+    assert_rows(project.sql("select label from silver.rate"), [["OLD"], ["NEW"], ["LATE"]])
+    tables = project.sql("select table_name from duckdb_tables() where schema_name = 'silver'")
+    assert_rows(tables, [["rate"], ["rate__ledger"], ["rate__reject"]])
 
 
 def test_a_killed_build_loses_and_doubles_nothing(project):

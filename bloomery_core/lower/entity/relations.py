@@ -111,7 +111,7 @@ def _following_ledger(layout: Layout, table: Relation) -> Relation:
     """Take only the rows that the ledger has written since the entity's newest one."""
     dawn = sql.literal(ledger.DAWN, types.TIMESTAMP)
     newest = sql.coalesce(sql.highest(sql.column(INGESTED_AT)), dawn)
-    # A table that was `full` until now may have newer rows than some that its new ledger brings.
+    # A table that was `full` until now may have newer rows than some that the ledger has just read.
     is_just_read = sql.eq(sql.column(ledger.SEEN_AT), sql.op("run_time"))
     just_read = sql.select(
         {"since": sql.lowest(sql.column(ledger.PROGRESS))},
