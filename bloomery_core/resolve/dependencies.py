@@ -38,6 +38,9 @@ def relation_graph(ir: ProjectIR) -> dict[str, Reads]:
     for reconcile in ir.reconcile:
         sides = dict.fromkeys(map(silver, reconcile.entities), reconcile.at)
         graph[silver(f"{reconcile.name}__reconcile")] = sides
+    for coverage in ir.coverage:
+        sides = dict.fromkeys(map(silver, coverage.entities), coverage.at)
+        graph[silver(f"{coverage.name}__coverage")] = sides
     graph[_gold(QUALITY_MART.name)] = {silver(each.name): each.at for each in ir.entities}
     return graph
 

@@ -133,6 +133,7 @@ UntypedRecipeOperand:
 
 CircularDerivation:
   field from itself: {"status = 'paid'": "not is_paid"}
+  entity from its own coverage: {"source: shop.orders": "source: silver.has_lines__coverage"}
   entity from its own mart:
     "source: {ref: stg_tariffs}": "source: gold.mart_lines"
     "since: date, list_price: float, details: variant": "since: {type: date, from: $.ordered_day}"
