@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cache, partial
 from pathlib import Path
 
@@ -26,8 +26,9 @@ def render_error(error: BloomeryError, root: Path | None) -> str:
     return "\n\n".join(blocks)
 
 
-def render_warning(warning: SpecWarning, root: Path | None) -> str:
-    return _block("warning", warning, partial(_lines, root))
+def render_warnings(warnings: Iterable[SpecWarning], root: Path | None) -> list[str]:
+    lines_of = cache(partial(_lines, root))
+    return [_block("warning", warning, lines_of) for warning in warnings]
 
 
 def _block(

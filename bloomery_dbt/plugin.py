@@ -82,10 +82,11 @@ def _check_engine(config: Any) -> None:
 
 
 def _refresh(package: PackageFolder, profile: Any) -> tuple[str, ...]:
-    for warning in package.refresh(profile.credentials.type, profile.target_name):
-        from bloomery_core.report import render_warning
+    if warnings := package.refresh(profile.credentials.type, profile.target_name):
+        from bloomery_core.report import render_warnings
 
-        fire_event(Note(msg=render_warning(warning, package.root)), level=EventLevel.WARN)
+        for text in render_warnings(warnings, package.root):
+            fire_event(Note(msg=text), level=EventLevel.WARN)
     return _state(package, profile)
 
 

@@ -63,7 +63,7 @@ class BloomeryLoader(SqlMeshLoader):
         from bloomery_core.dialects import get_dialect
         from bloomery_core.emit import EmitContext
         from bloomery_core.lower.project import lower_project
-        from bloomery_core.report import render_warning
+        from bloomery_core.report import render_warnings
         from bloomery_sqlmesh.packaging import find_host_models, package
 
         naming = folder.naming(self.context.selected_gateway)
@@ -72,8 +72,8 @@ class BloomeryLoader(SqlMeshLoader):
         blueprint = lower_project(ir, naming)
         packed = package(blueprint, ctx, find_host_models(blueprint, theirs))
         self._check_server(ctx.dialect)
-        for warning in ir.warnings:
-            self._console.log_warning(escape(render_warning(warning, folder.root)))
+        for text in render_warnings(ir.warnings, folder.root):
+            self._console.log_warning(escape(text))
         return packed
 
     def _check_server(self, dialect: "Dialect") -> None:

@@ -111,10 +111,10 @@ def refuse(error: BloomeryError, root: Path | None = None) -> NoReturn:
 
 
 def warn(warnings: Iterable[SpecWarning], root: Path) -> None:
-    from bloomery_core.report import render_warning
+    from bloomery_core.report import render_warnings
 
-    for warning in warnings:
-        say(render_warning(warning, root) + "\n")
+    for text in render_warnings(warnings, root):
+        say(text + "\n")
 
 
 def say(message: str) -> None:

@@ -63,7 +63,7 @@ def draft_and_report(
 
 
 def _ask(entity: "Entity", path: Path) -> None:
-    from bloomery_core.report import render_warning
+    from bloomery_core.report import render_warnings
 
     questions = [
         (f"{entity.origin}, column {field.path.column}: {field.question}", bool(field.choices))
@@ -75,4 +75,4 @@ def _ask(entity: "Entity", path: Path) -> None:
     for question, has_choices in questions:
         hint = "it stays text until you choose one of the lines" if has_choices else "see the note"
         warning = SpecWarning("NeedsReview", question, Location(str(path)), f"{hint} marked REVIEW")
-        say(render_warning(warning, None))
+        say(*render_warnings([warning], None))
