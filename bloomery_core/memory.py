@@ -11,7 +11,7 @@ _OBJECTS_BETWEEN_COLLECTIONS = 1_000_000
 def collection_paused() -> Iterator[None]:
     """At the usual rate, searching for garbage doubles a large compile's time.
 
-    The pause does end now and then: SQL trees are cycles, and would otherwise all stay in memory.
+    The pause does end now and then, so that cycles such as SQL trees cannot fill the memory.
     """
     thresholds = gc.get_threshold()
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)

@@ -90,11 +90,11 @@ def package(
 
 
 def _part_files(part: Part, ctx: EmitContext, time_spine: Own | None) -> Files:
-    lowered = part.lower()
-    relations = {relation.name: relation for relation in lowered.relations}
-    nodes = (Node(each, ctx, relations, each.name == time_spine) for each in lowered.relations)
-    replays = [_replay(lowered.replay, ctx.dialect)] if lowered.replay else []
-    return [*(file for node in nodes for file in node.artifacts()), *replays]
+    with part.lowered() as lowered:
+        relations = {relation.name: relation for relation in lowered.relations}
+        nodes = (Node(each, ctx, relations, each.name == time_spine) for each in lowered.relations)
+        replays = [_replay(lowered.replay, ctx.dialect)] if lowered.replay else []
+        return [*(file for node in nodes for file in node.artifacts()), *replays]
 
 
 def _macros() -> Iterator[EmittedArtifact]:

@@ -16,10 +16,10 @@ def package(blueprint: Blueprint, ctx: EmitContext, host_models: Mapping[str, In
     models: list[ModelFile] = []
     replays = {}
     for part in blueprint.parts:
-        lowered = part.lower()
-        models += (_model_file(relation, ctx, embedding) for relation in lowered.relations)
-        if lowered.replay:
-            replays[lowered.replay.entity] = _script(lowered.replay, embedding)
+        with part.lowered() as lowered:
+            models += (_model_file(relation, ctx, embedding) for relation in lowered.relations)
+            if lowered.replay:
+                replays[lowered.replay.entity] = _script(lowered.replay, embedding)
     return Package(
         models=tuple(models),
         replays=replays,

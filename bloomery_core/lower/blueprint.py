@@ -1,6 +1,7 @@
 """What a host is asked to build. Every decision about meaning is already taken here."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import timedelta
 from functools import cached_property
@@ -215,6 +216,20 @@ class Part:
     lower: Callable[[], Lowered]
     basis: object = None
     """Where two parts have bases with one `repr`, they lower alike. None makes no such promise."""
+
+    @contextmanager
+    def lowered(self) -> Iterator[Lowered]:
+        """For one use. Its trees are then freed at once, at half the cycle collector's cost."""
+        yield (lowered := self.lower())
+        nodes: list[Any] = [list(lowered.replay.statements)] if lowered.replay else []
+        for each in lowered.relations:
+            nodes += (each.query, each.gate, *each.after, *(c.offenders for c in each.checks))
+        for node in nodes:
+            if type(node) is list:
+                nodes += node
+            elif isinstance(node, exp.Expr):
+                node.parent = None
+                nodes += node.args.values()
 
 
 @dataclass(frozen=True, kw_only=True)
