@@ -1,13 +1,14 @@
 """What the generated SQL costs, under dbt on DuckDB."""
 
 import shutil
-from collections.abc import Iterator
-from functools import partial
+from collections.abc import Iterator, Sequence
+from itertools import product
 from pathlib import Path
+from statistics import fmean
 
 import duckdb
 
-from benchmarks.measuring import Cost, Result, best, new_project, run
+from benchmarks.measuring import Cost, Result, new_project, run
 
 HERE = Path(__file__).parent
 _WAREHOUSE = "warehouse.duckdb"
@@ -39,9 +40,7 @@ def _dirty_rows(folder: Path) -> Result:
     projects = _with_specs(folder, HERE / "dirty_rows.yaml"), _by_hand(folder, "dirty")
     sizes = {"empty": 0, "full": 1_000_000}
     sources = [_source(folder, name, sales=SALES.format(0, rows)) for name, rows in sizes.items()]
-    # A difference has the noise of both its terms, so these get more tries.
-    builds = (partial(_build, source, project) for source in sources for project in projects)
-    our_start, their_start, ours, theirs = (each.seconds for each in best(*builds, repeats=7))
+    our_start, their_start, ours, theirs = _costs(sources, projects, rounds=7)
     values = "id, email, status, quantity, amount, sold_on, _quality_flags"
     _assert_same(projects, f"select sum(hash({values})) from {{}}sale", "silver.")
     _assert_same(projects, "select count(*) from {}sale__reject", "silver.")
@@ -55,7 +54,7 @@ def _tpch(folder: Path) -> Result:
     projects = _with_specs(folder, *specs), _by_hand(folder, "tpch")
     run("tpchgen-cli", "parquet", "--scale-factor", "1", "--output-dir", folder / "data")
     tables = {file.stem: f"from '{file}'" for file in (folder / "data").iterdir()}
-    ours, theirs = _costs(_source(folder, "full", **tables), *projects)
+    ours, theirs = _costs([_source(folder, "full", **tables)], projects, rounds=5)
     _assert_same(projects, "select sum(hash(columns(*))) from {}mart_line_items", "gold.")
     return Result("build the TPC-H mart, against a dbt project by hand", ours, theirs, 1.3)
 
@@ -65,12 +64,12 @@ def _incremental(folder: Path) -> Result:
     spec = project / "specs/dirty_rows.yaml"
     kind = "materialization: incremental_by_key\n    arrival_lag: 6h"
     spec.write_text(spec.read_text().replace("materialization: full", kind))
-    [overhead] = _costs(_source(folder, "empty", sales=SALES.format(0, 0)), project)
+    [overhead] = _costs([_source(folder, "empty", sales=SALES.format(0, 0))], [project])
     first = _build(_source(folder, "full", sales=SALES.format(0, 10_000_000)), project).seconds
     built = Path(shutil.copy(project / _WAREHOUSE, folder / "built.duckdb"))
     with duckdb.connect(built) as connection:
         connection.execute(f"insert into bronze.sales {SALES.format(10_000_000, 10_100_000)}")
-    [second] = _costs(built, project)
+    [second] = _costs([built], [project])
     return Result(
         "add 1% to 10M rows, against the full build", second - overhead, first - overhead, 0.1
     )
@@ -108,8 +107,13 @@ def _build(source: Path, project: Path) -> Cost:
     return run("dbt", "run" if (project / "bloomery.yaml").exists() else "build", cwd=project)
 
 
-def _costs(source: Path, *projects: Path) -> list[float]:
-    return [cost.seconds for cost in best(*(partial(_build, source, each) for each in projects))]
+def _costs(sources: Sequence[Path], projects: Sequence[Path], rounds: int = 3) -> list[float]:
+    """Means, taking turns. The machine's speed drifts within a build, so the best one is luck."""
+    for project in projects:
+        run("dbt", "parse", cwd=project)  # fills the caches
+    builds = list(product(sources, projects))
+    seconds = [[_build(*each).seconds for each in builds] for _ in range(rounds)]
+    return [*map(fmean, zip(*seconds, strict=True))]
 
 
 def _assert_same(projects: tuple[Path, Path], query: str, our_schema: str) -> None:
