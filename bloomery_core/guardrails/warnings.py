@@ -5,13 +5,16 @@ from collections.abc import Iterator
 from bloomery_core import types
 from bloomery_core.errors import SpecWarning
 from bloomery_core.guardrails.privacy import personal_data_grants
-from bloomery_core.ir.entities import Entity, Field
+from bloomery_core.ir.entities import Entity, Field, Mapping
 from bloomery_core.ir.marts import MartColumn
 from bloomery_core.ir.node import Node
 from bloomery_core.ir.project import ProjectIR
+from bloomery_core.ir.terms import names_in
 from bloomery_core.naming import MAX_NAME_BYTES
 
 _POSTGRES_SYSTEM_COLUMNS = ("cmax", "cmin", "ctid", "tableoid", "xmax", "xmin")
+_STAGES_OF_A_MAPPING = 5
+_MANY_STAGES = 750
 
 
 def warnings(ir: ProjectIR) -> Iterator[SpecWarning]:
@@ -19,6 +22,7 @@ def warnings(ir: ProjectIR) -> Iterator[SpecWarning]:
     yield from _unlike_the_catalog(ir)
     yield from _idle_lags(ir)
     yield from _unportable_columns(ir)
+    yield from _deep_queries(ir)
     yield from _ambiguous_hops(ir)
     yield from _unbounded_audiences(ir)
 
@@ -88,6 +92,28 @@ def _unportable_columns(ir: ProjectIR) -> Iterator[SpecWarning]:
         else:
             continue
         yield SpecWarning("UnportableName", message, column.at, "rename it")
+
+
+def _deep_queries(ir: ProjectIR) -> Iterator[SpecWarning]:
+    """Not a refusal, since the count is an estimate and the engine's limit is a setting."""
+    for entity in ir.entities:
+        if (stages := sum(map(_stages, entity.mappings))) > _MANY_STAGES:
+            yield SpecWarning(
+                "DeepQuery",
+                f"the query of '{entity.name}' has about {stages:,} stages, and DuckDB "
+                "refuses one with about 1,000",
+                entity.at,
+                "union its sources in a model of your own, shorten the chain of `expr` fields, "
+                "or raise DuckDB's `max_expression_depth`",
+            )
+
+
+def _stages(mapping: Mapping) -> int:
+    """A field that reads another takes one more CTE."""
+    depth: dict[str, int] = {}
+    for each in mapping.fields:
+        depth[each.field] = max((depth.get(n, 0) + 1 for n in names_in(each.value)), default=0)
+    return _STAGES_OF_A_MAPPING + max(depth.values(), default=0)
 
 
 def _ambiguous_hops(ir: ProjectIR) -> Iterator[SpecWarning]:
