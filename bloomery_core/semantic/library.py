@@ -1,7 +1,7 @@
 """The MetricFlow library, which is optional and slow to import."""
 
 import json
-from functools import lru_cache
+from functools import cache, lru_cache
 from importlib.metadata import PackageNotFoundError, version
 from typing import TYPE_CHECKING, Any
 
@@ -34,7 +34,22 @@ def transformed(manifest: dict[str, Any]) -> "PydanticSemanticManifest":
     )
 
     parsed = semantic_manifest.PydanticSemanticManifest.parse_obj(manifest)
+    _list_input_measures(parsed)
     return PydanticSemanticManifestTransformer.transform(parsed)
+
+
+def _list_input_measures(manifest: "PydanticSemanticManifest") -> None:
+    """MetricFlow would follow every path to a measure, and paths can double with each level."""
+    named = {metric.name: metric for metric in manifest.metrics}
+
+    @cache
+    def measures_of(name: str) -> set[Any]:
+        metric = named[name]
+        own = filter(None, [metric.type_params.measure])
+        return set(own).union(*(measures_of(each.name) for each in metric.input_metrics))
+
+    for name, metric in named.items():
+        metric.type_params.input_measures = [*measures_of(name)]
 
 
 def lookup_of(manifest: bytes | dict[str, Any]) -> "SemanticManifestLookup":

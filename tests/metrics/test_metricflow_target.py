@@ -18,6 +18,20 @@ from bloomery import compile_project, load_project
 from bloomery.errors import UnsupportedByTarget
 from tests.metrics import consumers, world
 
+ONE_MEASURE = """
+spec_version: 1
+entities:
+  sale: {grain: a sale, key: [id], source: sales, fields: {id: int, sold_on: date}}
+---
+marts_version: 1
+marts:
+  sales: {grain: sale, base: sale, flatten: [{date: sold_on, role: sold}], measures: [m0]}
+---
+metrics_version: 1
+metrics:
+  m0: {grain: sale, agg: sum, expr: id, additivity: additive}
+"""
+
 
 def manifest_of(specs: str) -> PydanticSemanticManifest:
     project = load_project({"specs.yaml": specs})
@@ -70,3 +84,15 @@ def test_a_project_without_marts_has_no_manifest():
     project = load_project({"specs.yaml": world.SPECS.split("---")[0]})
 
     assert compile_project(project, target="metricflow", dialect="duckdb") == ()
+
+
+def test_metrics_that_read_the_level_below_twice_compile_at_the_greatest_depth():
+    inputs = "{{a: {{metric: m{0}}}, b: {{metric: m{0}}}}}".format
+    levels = (
+        f"  m{n + 1}: {{additivity: non_additive, derived: {{expr: a - b, inputs: {inputs(n)}}}}}"
+        for n in range(63)
+    )
+    manifest = manifest_of(ONE_MEASURE + "\n".join(levels))
+
+    [deepest] = (metric for metric in manifest.metrics if metric.name == "m63")
+    assert [each.name for each in deepest.input_measures] == ["m0"]
