@@ -2,6 +2,8 @@
 
 import errno
 import os
+import subprocess
+import sys
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -223,6 +225,15 @@ def test_it_needs_no_locks_of_the_file_system(package, monkeypatch, code):
     first = refreshed(package)
     with package.locked():
         assert (package.root / ".bloomery/dbt.soft.lock").exists()
+    assert refreshed(package) == first
+
+
+def test_a_soft_lock_does_not_outlive_a_killed_holder(package, monkeypatch):
+    monkeypatch.setattr(pytest.importorskip("fcntl"), "flock", failing(errno.ENOLCK))
+    first, lock = refreshed(package), package.root / ".bloomery/dbt.soft.lock"
+    killed = "import filelock, os, sys\nwith filelock.SoftFileLock(sys.argv[1]): os._exit(0)"
+    subprocess.run([sys.executable, "-c", killed, lock], check=True)
+    assert lock.exists()
     assert refreshed(package) == first
 
 
