@@ -7,6 +7,8 @@ import json
 import os
 import random
 import re
+from datetime import date
+from itertools import cycle
 
 import pytest
 import yaml
@@ -46,18 +48,29 @@ def as_name(text):
     return re.sub(r"[.\n\t@{]", "", text)
 
 
+def identifier(name):
+    return '"' + name.replace('"', '""') + '"'
+
+
 def catalog(texts):
     fields = {
         f"cooked{n}": {"entity": f"note{n}", "type": "string", "id": text, "description": text}
         | {"recipes": [{"id": text, "requires": ["x"], "expr": f"x || {quoted(text)}"}]}
         for n, text in enumerate(texts)
     }
-    return {"catalog_version": 1, "vertical": texts[0], "canonical_fields": fields}
+    document = {"catalog_version": 1, "vertical": texts[0], "canonical_fields": fields}
+    return document | {"fx_rates": {"relation": "rates", **rate_columns(texts)}}
+
+
+def rate_columns(texts):
+    keys = ("from", "to", "rate", "valid_from", "valid_to")
+    return {key: key + as_name(text) for key, text in zip(keys, cycle(texts))}
 
 
 def documents(n, text):
     literal, step = quoted(text), as_step(text)
     pattern = re.sub(r"[\\{}$*?]", r"\\\g<0>", text)
+    time_format = re.sub(r"\s+", " ", text).replace("%", "%%") + "%Y-%m"
     about = {"description": text, "owner": text}
 
     def chain(*links):
@@ -81,6 +94,9 @@ def documents(n, text):
         "keyed": {"type": "string", "from": f"$.body{step}"},
         "dug": chain({"json_path": f"${step}"}, "to_string") | {"from": "$.body"},
         "named": {"type": "string", "from": "$" + as_step(as_name(text))},
+        "dated": {"type": "date", "from": "$.stamp", "transform": [{"parse_date": time_format}]},
+        "euros": {"type": "decimal(9,2)", "from": "$.id", "currency_in": "USD"}
+        | {"transform": [{"to_decimal": [9, 2]}, {"convert": ["USD", "EUR", "day"]}]},
         "called": {"type": "string", "step": "suffixed@1", "from": {"x": "$.said"}}
         | {"parameters": {"end": text}},
         "cooked": {"type": "string", "canonical": f"cooked{n}", "recipe": text}
@@ -130,12 +146,18 @@ def texts(project):
     project.write("steps/suffixed.sql", ":x || :end")
     for text in texts:
         said, body = quoted(text), quoted(json.dumps({text: text}))
-        name = '"' + as_name(text).replace('"', '""') + '"'
+        name = identifier(as_name(text))
         project.sql(
             f"create table bronze.{name} as select *, said as {name}, {body} as body, "
+            rf"regexp_replace({said}, '\s+', ' ', 'g') || '2024-03' as stamp, "
             "date '2024-01-01' as day from (values "
             f"(7, {said}), (8, {said} || '?'), (9, {said} || '!')) t(id, said)"
         )
+    columns = ", ".join(map(identifier, rate_columns(texts).values()))
+    project.sql(
+        "create schema silver; create table silver.rates as "
+        f"from (values ('USD', 'EUR', 0.5, date '2024-01-01', null::date)) t({columns})"
+    )
     return texts
 
 
@@ -161,6 +183,7 @@ def assert_in_warehouse(project, n, text):
     columns = "cut, found, keyed, dug, named, called, cooked"
     expected = [[*[text + "!"] * 2, *[text] * 3, *[text * 2] * 2]]
     assert_rows(project.sql(f"select {columns} from silver.note{n}"), expected)
+    assert project.sql(f"select dated, euros from silver.note{n}") == [(date(2024, 3, 1), 3.5)]
     assert project.sql(f"select alike from gold.mart_notes{n}") == [(1,)]
     assert project.sql(f"select raw ->> 'said' from silver.note{n}__reject") == [(text + "!",)]
     comments = project.sql(
