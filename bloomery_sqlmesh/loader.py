@@ -1,5 +1,6 @@
 """Adds the specs' models to a SQLMesh project, in memory: `Config(loader=BloomeryLoader)`."""
 
+import json
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -22,6 +23,8 @@ from bloomery_sqlmesh.package import ModelFile, Package
 
 if TYPE_CHECKING:
     from bloomery_core.dialects import Dialect
+
+_BLANK = ModelFile("blank.sql", "config.py", "MODEL (name blank.model, kind FULL); SELECT 1 AS one")
 
 
 class BloomeryLoader(SqlMeshLoader):
@@ -55,7 +58,10 @@ class BloomeryLoader(SqlMeshLoader):
             for model in project.models.values()
             if not model.kind.is_external
         )
-        inputs = (folder.digest, self._dialect, self.context.selected_gateway, theirs)
+        # Annotations are code, which may take its schemas from outside the project.
+        has_code = any(path.lower().endswith(".py") for path in folder.step_sources)
+        annotated = folder.steps.annotated if has_code else []
+        inputs = (folder.digest, annotated, self._dialect, self.context.selected_gateway, theirs)
         cache = CheckedCache[Package](self.context.cache_dir, "bloomery")
         return cache.get_or_make(inputs, lambda: self._compile(folder, theirs))
 
@@ -123,9 +129,7 @@ class BloomeryLoader(SqlMeshLoader):
             self.config.fingerprint,
             self.context.default_catalog,
             self.context.selected_gateway,
-            # The project's defaults for models may name its macros and audits.
-            self._macros_max_mtime,
-            self._audits_max_mtime,
+            self._inherited(project),
         )
         for file in package.models:
             if file.is_python:
@@ -136,6 +140,10 @@ class BloomeryLoader(SqlMeshLoader):
             else:
                 inputs = (surroundings, file.text, file.audits)
                 yield file, cache.get_or_make(inputs, partial(self._parse, file, project))
+
+    def _inherited(self, project: LoadedProject) -> str:
+        """What every model takes from the defaults, with the macros and audits that they name."""
+        return json.dumps(json.loads(self._parse(_BLANK, project).json()), sort_keys=True)
 
     def _parse(self, file: ModelFile, project: LoadedProject) -> Model:
         [model] = load_sql_based_models(

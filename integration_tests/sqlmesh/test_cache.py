@@ -29,6 +29,27 @@ BloomeryLoader._check_server = lambda *_: None
 from sqlmesh.cli.main import cli
 cli()
 """
+SCHEMAS = """
+from pathlib import Path
+from bloomery import Int64, TableSchema
+
+class Ids(TableSchema):
+    __doc__ = Path(__file__).with_name("ids.txt").read_text()
+    id: Int64
+"""
+HOUSE_MACRO = """
+from sqlmesh import macro
+from house import WORD
+
+@macro()
+def greet(evaluator):
+    return f"SELECT '{WORD}'"
+"""
+SHOW_MODEL = """
+import sys
+from sqlmesh import Context
+print(Context(paths=".").get_model(sys.argv[1]).json())
+"""
 RENDER = ("render", "silver.tag__staged")
 
 
@@ -43,11 +64,19 @@ def rendered(project, *options):
     return project.run("sqlmesh", *options, *RENDER).ok().stdout
 
 
+def loaded(project, model):
+    project.write("show_model.py", SHOW_MODEL)
+    return project.run(project.root / "show_model.py", model).ok().stdout
+
+
+def edit_unseen(project, old, new, name):
+    before = (project.root / name).stat()
+    project.edit(old, new, name)
+    os.utime(project.root / name, ns=(before.st_atime_ns, before.st_mtime_ns))
+
+
 def test_an_edit_that_keeps_size_and_time_is_seen(cached):
-    path = cached.root / "specs/case.yaml"
-    before = path.stat()
-    cached.edit("aaaa", "bbbb")
-    os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+    edit_unseen(cached, "aaaa", "bbbb", "specs/case.yaml")
     assert "'bbbb'" in rendered(cached)
 
 
@@ -88,6 +117,28 @@ def test_an_edit_to_a_macro_is_seen(project):
     for function in ("LOWER", "UPPER"):
         project.write("steps/tidy.sql", f"{function}(:text)")
         assert f"{function}(" in rendered(project)
+
+
+def test_a_step_follows_what_its_annotations_read(project):
+    project.write_specs(SPECS)
+    project.write("steps/schemas.py", SCHEMAS)
+    project.write("steps/ids.sql", "-- bloomery: output_schema = Ids\nSELECT id FROM tag")
+    for words in ("First words", "Second words"):
+        project.write("steps/ids.txt", words)
+        assert words in loaded(project, "silver.ids")
+
+
+def test_models_follow_the_audits_and_macros_that_the_defaults_name(project):
+    project.write_specs(SPECS)
+    project.write("audits/house.sql", "AUDIT (name house); SELECT 'old audit' WHERE FALSE")
+    project.write("macros/greet.py", HOUSE_MACRO)
+    project.write("house.py", "WORD = 'old word'")
+    project.edit("cron=", 'audits=["house"], pre_statements=["@greet()"], cron=', "config.py")
+    assert "old audit" in loaded(project, "silver.tag")
+    edit_unseen(project, "old", "new", "audits/house.sql")
+    assert "new audit" in loaded(project, "silver.tag")
+    project.write("house.py", "WORD = 'another word'")
+    assert "another word" in loaded(project, "silver.tag")
 
 
 def test_another_dialect_gets_its_own_models(cached):

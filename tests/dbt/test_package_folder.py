@@ -2,13 +2,16 @@
 
 import errno
 import os
+import sys
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from sqlglot import exp
 
+from bloomery import Int64, TableSchema
 from bloomery.compile import artifacts_of
 from bloomery_core import folder
 from bloomery_core.errors import BloomeryError, EmitError
@@ -179,6 +182,21 @@ def test_an_entity_follows_the_body_of_its_macro(package):
     assert "UPPER(" not in refreshed(package)[MODEL]
     edit_unseen(package.root / "steps/tidy.sql", "LOWER", "UPPER")
     assert "UPPER(" in refreshed(package)[MODEL]
+
+
+def test_a_step_follows_a_schema_from_outside_the_project(package, monkeypatch, compiles):
+    class Ids(TableSchema):
+        id: Int64
+
+    monkeypatch.setitem(sys.modules, "contracts", SimpleNamespace(Ids=Ids))
+    steps = package.root / "steps"
+    steps.mkdir()
+    (steps / "schemas.py").write_text("import bloomery\nfrom contracts import Ids")
+    (steps / "ids.sql").write_text("-- bloomery: output_schema = Ids\nSELECT id FROM city")
+    assert refreshed(package) == refreshed(package)
+    assert len(compiles) == 1
+    Ids.__annotations__["id"] = Int64 | None
+    assert_fresh(package)
 
 
 @pytest.mark.parametrize(
