@@ -130,7 +130,14 @@ def _folder_digest(folder: Path) -> str:
         if not name.endswith(".lock")
     )
     start = len(str(folder))
-    return _digest(part for path in paths for part in (str(path)[start:], path.read_bytes()))
+    return _digest(part for path in paths for part in (str(path)[start:], _content(path)))
+
+
+def _content(path: Path) -> bytes:
+    try:
+        return path.read_bytes()
+    except FileNotFoundError:  # a link to nothing, such as an editor's lock
+        return b""
 
 
 def _digest(parts: Iterable[str | bytes]) -> str:

@@ -205,12 +205,13 @@ def test_a_step_follows_a_schema_from_outside_the_project(package, monkeypatch, 
         lambda state: edit_unseen(state / "dbt" / MODEL, "LOWER", "UPPER"),
         lambda state: (state / "dbt" / MODEL).unlink(),
         lambda state: (state / "dbt/models/silver/stray.sql").write_text("select 1"),
+        lambda state: (state / "dbt/models/silver/.#city.sql").symlink_to("an editor's lock"),
         lambda state: (state / "dbt/.bloomery-files.json").write_text("{"),
         lambda state: (state / "dbt/.bloomery-parts.json").write_text("{"),
         lambda state: (state / "dbt.stamp").write_bytes(b"\xff\x00"),
         lambda state: (state / "dbt").rename(state / "elsewhere"),
     ],
-    ids=["edited", "missing", "stray", "ledger", "index", "stamp", "gone"],
+    ids=["edited", "missing", "stray", "link", "ledger", "index", "stamp", "gone"],
 )
 def test_a_damaged_package_is_mended(package, damage):
     whole = refreshed(package)
