@@ -7,10 +7,12 @@ import sys
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from sqlglot import exp
 
+from bloomery import Int64, TableSchema
 from bloomery.compile import artifacts_of
 from bloomery_core import folder
 from bloomery_core.errors import BloomeryError, EmitError
@@ -183,18 +185,34 @@ def test_an_entity_follows_the_body_of_its_macro(package):
     assert "UPPER(" in refreshed(package)[MODEL]
 
 
+def test_a_step_follows_a_schema_from_outside_the_project(package, monkeypatch, compiles):
+    class Ids(TableSchema):
+        id: Int64
+
+    monkeypatch.setitem(sys.modules, "contracts", SimpleNamespace(Ids=Ids))
+    steps = package.root / "steps"
+    steps.mkdir()
+    (steps / "schemas.py").write_text("import bloomery\nfrom contracts import Ids")
+    (steps / "ids.sql").write_text("-- bloomery: output_schema = Ids\nSELECT id FROM city")
+    assert refreshed(package) == refreshed(package)
+    assert len(compiles) == 1
+    Ids.__annotations__["id"] = Int64 | None
+    assert_fresh(package)
+
+
 @pytest.mark.parametrize(
     "damage",
     [
         lambda state: edit_unseen(state / "dbt" / MODEL, "LOWER", "UPPER"),
         lambda state: (state / "dbt" / MODEL).unlink(),
         lambda state: (state / "dbt/models/silver/stray.sql").write_text("select 1"),
+        lambda state: (state / "dbt/models/silver/.#city.sql").symlink_to("an editor's lock"),
         lambda state: (state / "dbt/.bloomery-files.json").write_text("{"),
         lambda state: (state / "dbt/.bloomery-parts.json").write_text("{"),
         lambda state: (state / "dbt.stamp").write_bytes(b"\xff\x00"),
         lambda state: (state / "dbt").rename(state / "elsewhere"),
     ],
-    ids=["edited", "missing", "stray", "ledger", "index", "stamp", "gone"],
+    ids=["edited", "missing", "stray", "link", "ledger", "index", "stamp", "gone"],
 )
 def test_a_damaged_package_is_mended(package, damage):
     whole = refreshed(package)
