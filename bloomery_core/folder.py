@@ -70,8 +70,11 @@ class ProjectFolder:
     def digest(self) -> str:
         """Changes whenever the specs, the steps, the settings or bloomery's own code do."""
         files = {**self.sources, **self.step_sources}
-        everything = json.dumps([product_digest(), repr(self.settings), files])
-        return hashlib.sha256(everything.encode()).hexdigest()
+        everything = [product_digest(), repr(self.settings), files]
+        if any(path.lower().endswith(".py") for path in self.step_sources):
+            # Annotations are code, which may take its schemas from outside the project.
+            everything.append(repr(self.steps.annotated))
+        return hashlib.sha256(json.dumps(everything).encode()).hexdigest()
 
 
 def product_digest() -> str:

@@ -54,10 +54,7 @@ class PackageFolder:
     def refresh(self, engine: str, target: str) -> tuple[SpecWarning, ...]:
         """Bring the package up to date. Returns the warnings, if it had to compile."""
         folder = read_folder(self.root)
-        # Annotations are code, which may take its schemas from outside the project.
-        has_code = any(path.lower().endswith(".py") for path in folder.step_sources)
-        annotated = folder.steps.annotated if has_code else []
-        inputs = _digest([folder.digest, repr(annotated), engine, repr(folder.naming(target))])
+        inputs = _digest([folder.digest, engine, repr(folder.naming(target))])
         with writing_to(self._state):
             home = self._home()
             recorded_inputs, _, recorded_files = self.stamp().partition(" ")

@@ -58,10 +58,7 @@ class BloomeryLoader(SqlMeshLoader):
             for model in project.models.values()
             if not model.kind.is_external
         )
-        # Annotations are code, which may take its schemas from outside the project.
-        has_code = any(path.lower().endswith(".py") for path in folder.step_sources)
-        annotated = folder.steps.annotated if has_code else []
-        inputs = (folder.digest, annotated, self._dialect, self.context.selected_gateway, theirs)
+        inputs = (folder.digest, self._dialect, self.context.selected_gateway, theirs)
         cache = CheckedCache[Package](self.context.cache_dir, "bloomery")
         return cache.get_or_make(inputs, lambda: self._compile(folder, theirs))
 
