@@ -1,11 +1,12 @@
-"""Each folder here holds specs, and the tables that one release built from them."""
+"""Each folder here holds specs, and the tables that one release built from them on each host."""
 
+import lzma
 from datetime import datetime
 from pathlib import Path
 
 import pytest
 
-from integration_tests.harness import Project
+from integration_tests.harness import HOSTS, Project
 
 RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/warehouse.sql"))
 NEW_ROWS = """
@@ -22,14 +23,22 @@ UNCHANGED = [
 ]
 
 
+def stored(release, host):
+    """SQLMesh's state holds the text of every model, so that dump is compressed."""
+    if host == "sqlmesh":
+        return lzma.decompress((release / "sqlmesh.sql.xz").read_bytes()).decode()
+    return (release / "warehouse.sql").read_text()
+
+
+@pytest.mark.parametrize("host", HOSTS)
 @pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
-def test_what_a_release_stored_is_kept_and_built_on(release, tmp_path):
-    project = Project.create(tmp_path, "dbt")
+def test_what_a_release_stored_is_kept_and_built_on(release, host, tmp_path):
+    project = Project.create(tmp_path, host)
     project.write_specs((release / "specs.yaml").read_text())
-    project.sql((release / "warehouse.sql").read_text() + NEW_ROWS)
+    project.sql("drop schema bronze;\n" + stored(release, host) + NEW_ROWS)
     before = [project.sql(f"{query} order by all") for query in UNCHANGED]
 
-    assert "earlier version" not in project.build().ok().output
+    assert "earlier version" not in project.build(day=1).ok().output
     assert all(before)
     assert [project.sql(f"{query} order by all") for query in UNCHANGED] == before
     # Order 1 has left the source, and still outranks the older row that came for it.
@@ -42,6 +51,6 @@ def test_what_a_release_stored_is_kept_and_built_on(release, tmp_path):
     ]
 
     project.edit("min: 0", "min: -10")
-    project.build().ok()
+    project.build(day=2).ok()
     project.bloomery("replay", "order").ok()
     assert project.sql('select total from silver."order" where id = 2') == [(-5,)]
