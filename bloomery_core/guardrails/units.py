@@ -23,7 +23,7 @@ _BASES = ("net", "gross")
 _RESULTS = {"case": slice(1, None, 2), "switch": slice(2, None, 2)}
 """The arguments that a choice may give, besides its last."""
 _KEEP_MEANING = (
-    *("cast", "fit", "rescale", "to_float", "negate", "abs", "round", "floor", "ceil", "modulo"),
+    *("cast", "fit", "to_float", "negate", "abs", "round", "floor", "ceil", "modulo"),
     *("coalesce", "nullif", "greatest", "least"),
 )
 
@@ -36,6 +36,8 @@ class Amount:
     unit: str | None = None
     tax_basis: str | None = None
     currency: str | None = None
+    is_cast: bool = False
+    """Release 0.1.0 lost sight of such an amount, so only a stated conflict refuses it."""
 
     @classmethod
     def of(cls, name: str, canonical: CanonicalField | None) -> "Amount":
@@ -91,8 +93,9 @@ class _Arithmetic:
         if not isinstance(term, Call):
             return self.amount_of(term) if isinstance(term.type, types.NUMERIC) else None
         match term:
-            case Call("parse", (Call("to_text", (number,)),)):  # a cast that may lose digits
-                return self.amount(number)
+            case Call("rescale", (number,)) | Call("parse", (Call("to_text", (number,)),)):
+                inner = self.amount(number)
+                return inner and replace(inner, is_cast=True)
         parts = [self.amount(arg) for arg in term.args]
         if term.op in _RESULTS:
             parts = [*parts[_RESULTS[term.op]], parts[-1]]
@@ -110,7 +113,7 @@ class _Arithmetic:
                 return max(known, key=lambda part: part.unit is None)
         elif term.op not in (*_KEEP_MEANING, *_RESULTS):
             return None
-        return max(known, key=lambda part: (part.is_money, bool(part.unit), bool(part.currency)))
+        return max(known, key=lambda p: (p.is_money, bool(p.unit), bool(p.currency), not p.is_cast))
 
     def _disagreement(self, left: Amount, right: Amount, at: Location) -> GuardrailError | None:
         def both(ours: str | None, theirs: str | None) -> str:
@@ -128,7 +131,8 @@ class _Arithmetic:
             hint = "give the converted amount a canonical field of its own, and use that"
             return TaxBasisMismatch(both(left.tax_basis, right.tax_basis), at=at, hint=hint)
         unknown = [each for each in (left, right) if each.tax_basis not in _BASES]
-        if self.needs_basis and unknown and (left.is_money or right.is_money):
+        needs_basis = self.needs_basis and not (left.is_cast or right.is_cast)
+        if needs_basis and unknown and (left.is_money or right.is_money):
             return TaxBasisMismatch(
                 f"'{left.name}' and '{right.name}' are added as money, "
                 f"and nothing says whether '{unknown[0].name}' is net or gross",

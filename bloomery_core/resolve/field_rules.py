@@ -60,7 +60,7 @@ def _violation(spec: written.RuleSpec, value: Ref, filled: FieldMapping) -> Term
         case written.PlainRule(rule="unique"):
             require_comparable(value.name, value.type, "unique", at)
         case written.PlainRule(rule="in_enum"):
-            if targets := violations.enum_targets(filled.value):
+            if targets := violations.enum_targets(filled.value, value.type):
                 return violations.in_set_violation(value, targets, at)
             message = f"in_enum admits what `enum_map` gives, and '{value.name}' has no such link"
             raise GuardrailError(message, at=at, hint="add one, or list the values with `in_set`")

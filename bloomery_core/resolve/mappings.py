@@ -90,7 +90,8 @@ def _literal_type(values: Sequence[Scalar], op: str) -> types.LogicalType:
 def _type_of(value: Scalar, op: str) -> types.LogicalType:
     """`.5` is a number. So is `1E6` as a bound, though in a list it may be a code, as `010` is."""
     number = None if value.quoted or _PADDED.match(value.text) else parse_number(value.text)
-    if number is not None and ("." in value.text or op in ORDERINGS):
+    is_fraction = "." in value.text and "e" not in value.text.lower()
+    if number is not None and (is_fraction or op in ORDERINGS):
         return number_type(number)
     return value.natural_type
 

@@ -1,11 +1,11 @@
 """Where specs read the project's own tables, the columns are known before any build."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable
 
 from bloomery_core.errors import BloomeryError, Failures, MissingReference, suggest
 from bloomery_core.ir.entities import Entity, Mapping, Source
 from bloomery_core.ir.project import ProjectIR
-from bloomery_core.ir.terms import Read, walk
+from bloomery_core.ir.terms import Read, Term, walk
 from bloomery_core.location import Location
 from bloomery_core.resolve.lookup import require_readable
 from bloomery_core.spec.reserved import VALIDITY_COLUMNS, is_reserved
@@ -19,6 +19,7 @@ def missing_columns(ir: ProjectIR) -> list[BloomeryError]:
     for entity in ir.entities:
         for mapping in () if entity.step else entity.mappings:
             _check(mapping.source, _columns_read(mapping), ir, failures)
+            _check(mapping.source, _columns_beside(mapping, ir), ir, failures)
     if rates := ir.fx_rates:
         names = (rates.from_currency, rates.to_currency, rates.rate)
         reads = ((name, rates.at) for name in (*names, rates.valid_from, rates.valid_to))
@@ -26,14 +27,23 @@ def missing_columns(ir: ProjectIR) -> list[BloomeryError]:
     return failures.found
 
 
-def _columns_read(mapping: Mapping) -> Iterator[tuple[str, Location]]:
-    terms = (term for filled in mapping.fields for term in (filled.value, filled.direct) if term)
-    for part in (part for term in (*terms, *mapping.exclude) for part in walk(term)):
-        if isinstance(part, Read) and part.path.column:
-            yield part.path.column, part.at
-    for path in (mapping.each, *(path for _, path in mapping.ingestion)):
-        if path and path.column:
-            yield path.column, mapping.at
+def _columns_read(mapping: Mapping) -> _Reads:
+    return _columns_in((*(filled.value for filled in mapping.fields), *mapping.exclude))
+
+
+def _columns_beside(mapping: Mapping, ir: ProjectIR) -> _Reads:
+    """Those of `direct`, `each` and `ingestion`, which may be a step's Binary or Any columns."""
+    reads = _columns_in(filled.direct for filled in mapping.fields if filled.direct)
+    paths = (mapping.each, *(path for _, path in mapping.ingestion))
+    reads += [(path.column, mapping.at) for path in paths if path and path.column]
+    entity = ir.entity_in(mapping.source)
+    opaque = {name.lower() for name in entity.opaque_columns} if entity else set()
+    return [(name, at) for name, at in reads if name.lower() not in opaque]
+
+
+def _columns_in(terms: Iterable[Term]) -> list[tuple[str, Location]]:
+    reads = (part for term in terms for part in walk(term) if isinstance(part, Read))
+    return [(read.path.column, read.at) for read in reads if read.path.column]
 
 
 def _check(source: Source, reads: _Reads, ir: ProjectIR, failures: Failures) -> None:

@@ -1,6 +1,6 @@
 """The recipe that a mapping records, and the term that it computes."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 
 from bloomery_core import types
@@ -22,6 +22,7 @@ from bloomery_core.typecheck.operations import ORDERINGS
 
 ANY_AMOUNT = types.DecimalType(types.MAX_PRECISION, 18)
 """For a source number of no stated type, which must neither overflow nor be rounded early."""
+_ROOMY_SCALE = 9
 
 
 def chosen_recipe(
@@ -81,12 +82,22 @@ def recipe_term(
     untyped = [name for name in names_read(recipe.expr, at, paths) if name in paths.keys() - typed]
     if not untyped:
         return convert(check_expression(recipe.expr, scope(declared), at), declared, at)
+    # Release 0.1.0 asked no type of an operand in capitals, so such recipes must go on working.
+    expr = recipe.expr
+    in_lower_case = [name for name in untyped if name in names_read(expr, at)]
+    if not in_lower_case:
+        with suppress(TypeCheckError):
+            value = _unrounded(lambda of: check_expression(expr, scope(of), at), declared)
+            if not _orders_text(value, [scope(declared)[name] for name in untyped]):
+                return convert(value, declared, at)
     # Outside arithmetic, what an operand meets shows whether it is text, a number or a date.
     for of_type in (types.STRING, ANY_AMOUNT, declared):
         operands = scope(of_type)
         with suppress(TypeCheckError):
             value = check_expression(recipe.expr, operands, at)
-            if _needs_types(value, [operands[name] for name in untyped]):
+            if _orders_text(value, [operands[name] for name in untyped]):
+                break
+            if _computes_with(value, [operands[name] for name in in_lower_case or untyped]):
                 break
             return convert(value, declared, at)
     example = ", ".join(f"{name}: decimal(12,2)" for name in untyped)
@@ -98,11 +109,26 @@ def recipe_term(
     )
 
 
-def _needs_types(value: Term, untyped: Sequence[Read]) -> bool:
-    """Arithmetic needs a scale. So does an ordering: as text, '10' is less than '9'."""
-    for part in (part for part in walk(value) if isinstance(part, Call)):
-        if part.op in ORDERINGS and any(a in untyped and a.type == types.STRING for a in part.args):
-            return True
-        if part.op in SYMBOLS and any(a in untyped and a.type != types.STRING for a in walk(part)):
-            return True
-    return False
+def _unrounded(computed: Callable[[types.LogicalType], Term], declared: types.LogicalType) -> Term:
+    """Computed from operands of the declared type, with more places where 38 digits allow it."""
+    if isinstance(declared, types.DecimalType) and declared.scale < _ROOMY_SCALE:
+        whole = declared.whole_digits
+        scale = min(_ROOMY_SCALE, types.MAX_PRECISION - whole)
+        with suppress(TypeCheckError):
+            value = computed(types.DecimalType(whole + scale, scale))
+            decimals = (p.type for p in walk(value) if isinstance(p.type, types.DecimalType))
+            if all(d.precision < types.MAX_PRECISION or d.whole_digits >= whole for d in decimals):
+                return value
+    return computed(declared)
+
+
+def _orders_text(value: Term, untyped: Sequence[Read]) -> bool:
+    """As text, '10' is less than '9'."""
+    orderings = (part for part in walk(value) if isinstance(part, Call) and part.op in ORDERINGS)
+    return any(a in untyped and a.type == types.STRING for each in orderings for a in each.args)
+
+
+def _computes_with(value: Term, untyped: Sequence[Read]) -> bool:
+    """Arithmetic needs a scale."""
+    sums = (part for part in walk(value) if isinstance(part, Call) and part.op in SYMBOLS)
+    return any(a in untyped and a.type != types.STRING for each in sums for a in walk(each))

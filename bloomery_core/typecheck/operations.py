@@ -64,10 +64,9 @@ def comparable(written: Scalar, other: LogicalType, at: Location) -> Const:
 
 
 def _has_a_time(written: Scalar) -> bool:
-    """Midnight in quotes is only a way to write a date."""
-    moment, day = (parse_value(written.text, of) for of in (types.TIMESTAMP, types.DATE))
-    if written.quoted and isinstance(moment, datetime):
-        return (moment.date(), moment.time()) != (day, time.min)
+    """Midnight in quotes, in any zone, is only a way to write a date."""
+    if written.quoted and parse_value(written.text, types.TIMESTAMP) is not None:
+        return datetime.fromisoformat(written.text.strip()).time() != time.min
     return written.natural_type == types.TIMESTAMP
 
 

@@ -11,8 +11,8 @@ from bloomery_core.ir.terms import Call, Const, Term
 from bloomery_core.location import Location
 from bloomery_core.typecheck import regex
 from bloomery_core.typecheck.operations import call, comparable, compare
-from bloomery_core.types import BOOL, NUMERIC, STRING, TEMPORAL
-from bloomery_core.values import WHITESPACE, Scalar
+from bloomery_core.types import BOOL, NUMERIC, STRING, TEMPORAL, LogicalType
+from bloomery_core.values import WHITESPACE, Scalar, parse_value
 
 _CODE_POINTS = re.compile(r"U\+([0-9A-Fa-f]{4,6})(?:-U\+([0-9A-Fa-f]{4,6}))?")
 _SURROGATES = range(0xD800, 0xE000)
@@ -73,20 +73,22 @@ def in_set_violation(value: Term, members: Sequence[Scalar], at: Location) -> Te
     return compare("not_in", value, members, at)
 
 
-def enum_targets(chain: Term) -> tuple[Scalar, ...]:
+def enum_targets(chain: Term, of: LogicalType) -> tuple[Scalar, ...]:
     """What the `enum_map` links of a chain map to; empty if it has none."""
-    return tuple(Scalar(target, quoted=True) for target in dict.fromkeys(_targets(chain)))
+    return tuple(Scalar(target, quoted=True) for target in dict.fromkeys(_targets(chain, of)))
 
 
-def _targets(term: Term) -> list[str]:
+def _targets(term: Term, of: LogicalType) -> list[str]:
     """The rule judges the final value, so each target goes through the links after its own."""
     if not isinstance(term, Call):
         return []
-    earlier = [target for arg in term.args for target in _targets(arg)]
+    earlier = [target for arg in term.args for target in _targets(arg, of)]
     texts = [str(arg.value) for arg in term.args if isinstance(arg, Const)]
     if term.op == "enum_map":
         pairs = dict(zip(texts[::2], texts[1::2], strict=True))
-        return [*pairs.values(), *(target for target in earlier if target not in pairs)]
+        # One that is no value of the field's type is on its way to something else, such as NULL.
+        passed = (t for t in earlier if t not in pairs and parse_value(t, of) is not None)
+        return [*pairs.values(), *passed]
     edit = _TEXT_LINKS.get(term.op)
     return [edit(target, *texts) for target in earlier] if edit else earlier
 

@@ -94,7 +94,7 @@ def _require_one_moment(text: str, directives: list[str], at: Location) -> None:
         raise refusal(f"gives the {repeated[0]} twice", "%m is the month, and %M the minute")
     if "j" in directives and "month" in parts:
         raise refusal("has a month, and the day of the year", "use %d for the day of the month")
-    if "minute" in parts and "hour" not in parts:
+    if "minute" in parts and {"hour", "month"}.isdisjoint(parts) and "j" not in directives:
         raise refusal("has a minute and no hour", "%m is the month, and %M the minute")
     if ("I" in directives) != ("p" in directives):
         raise refusal("has only one of %I and %p", "use both, or %H")

@@ -128,7 +128,7 @@ ResolutionError:
 
 UntypedRecipeOperand:
   in arithmetic: {"types: {cents: int}, ": ""}
-  in capitals: {"types: {cents: int}, expr: cents / 100": "expr: CENTS / 100"}
+  in capitals, as text: {"types: {cents: int}, expr: cents / 100": "expr: \"greatest(CENTS, 'a')\""}
   in an ordering: {"types: {cents: int}, expr: cents / 100": "expr: \"greatest(cents, '5')\""}
 
 CircularDerivation:

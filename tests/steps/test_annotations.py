@@ -196,7 +196,6 @@ SUMMARY = LINK % "{id: id}" + MART % ("trip", "trip", "{summarize: r, columns: {
     "reader",
     [
         COPY % "fields: {id: int, stops: string}",
-        COPY % "each: $.stops, fields: {id: int}",
         LINK % "{stops: driver}",
         "reconcile: [{name: c, left: count(long_trips.stops) by id, right: trip.id, "
         "tolerance: 0, on_fail: flag}]\n",
@@ -213,3 +212,8 @@ def test_a_spec_is_told_why_it_cannot_read_a_column_that_exists(reader, annotati
         "the column 'stops' of 'long_trips' is Binary or Any, which only steps can read"
     )
     assert "stops" in line
+
+
+@pytest.mark.parametrize("keys", ["each: $.stops", "ingestion: {row_id: $.stops}"])
+def test_an_any_column_can_give_elements_or_row_ids(keys):
+    assert "copy" in compiled(TRIP + COPY % f"{keys}, fields: {{id: int}}", files()).entity_named
