@@ -15,15 +15,22 @@ _IN_UTC = "MAKE_TIMESTAMP(EPOCH_US(TRY_CAST({x} AS TIMESTAMPTZ)))"
 _AS_IT_IS = "TRY_CAST({x} AS {type})"
 _IF_FINITE = f"IF(ISFINITE({_AS_IT_IS}), {_AS_IT_IS}, NULL)"
 _IS_INT = "TYPEOF({x}) IN ('INTEGER', 'BIGINT')"
+
+
+def _if_in_calendar(value: str) -> str:
+    """DuckDB has infinite times, and years before 1 and after 9999."""
+    return f"IF(YEAR({value}) BETWEEN 1 AND 9999, {value}, NULL)"
+
+
 _FITTING = {
     "int": {_IS_INT: _AS_IT_IS},
     "decimal": {f"TYPEOF({{x}}) LIKE 'DECIMAL%)' OR {_IS_INT}": _AS_IT_IS},
     "float": {"TYPEOF({x}) = 'DOUBLE'": _IF_FINITE},
     "bool": {"TYPEOF({x}) = 'BOOLEAN'": _AS_IT_IS},
-    "date": {"TYPEOF({x}) = 'DATE'": _IF_FINITE},
+    "date": {"TYPEOF({x}) = 'DATE'": _if_in_calendar(_AS_IT_IS)},
     "timestamp": {
-        "TYPEOF({x}) = 'TIMESTAMP'": _IF_FINITE,
-        "TYPEOF({x}) = 'TIMESTAMP WITH TIME ZONE'": _IN_UTC,
+        "TYPEOF({x}) = 'TIMESTAMP'": _if_in_calendar(_AS_IT_IS),
+        "TYPEOF({x}) = 'TIMESTAMP WITH TIME ZONE'": _if_in_calendar(_IN_UTC),
     },
 }
 """Source values that need no detour through text."""

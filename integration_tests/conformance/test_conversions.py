@@ -190,6 +190,21 @@ def test_a_typed_value_converts_as_its_text_would(engine, stored):
     assert rows == [*map(list, FROM_TYPED[stored].values()), [None] * len(TARGETS)]
 
 
+@pytest.mark.parametrize("stored", ["DATE", "TIMESTAMP(6)", "TIMESTAMP WITH TIME ZONE"])
+def test_a_typed_time_outside_the_years_1_to_9999_fails(engine, stored):
+    outside = {
+        "duckdb": ["12024-01-31", "0044-03-15 (BC)", "infinity", "-infinity"],
+        "postgres": ["12024-01-31", "0044-03-15 BC", "infinity", "-infinity"],
+        "trino": ["12024-01-31", "-0043-03-15"],
+    }[engine.name]
+    clock = {"DATE": "", "TIMESTAMP(6)": " 00:00:00"}.get(stored, " 00:00:00+00:00")
+    texts = [f"9999-12-31{clock}", *outside]
+    listed = ", ".join(f"({n}, CAST('{text}' AS {stored}))" for n, text in enumerate(texts))
+    fields = {"day": chain("date"), "moment": chain("timestamp")}
+    rows = read(engine, fields, f"SELECT * FROM (VALUES {listed}) AS listed(n, v)")
+    assert rows == [[date.max, datetime(9999, 12, 31)], *[[FAILS, FAILS]] * len(outside)]
+
+
 def test_a_scalar_in_a_json_column_converts_as_its_text_would(engine):
     as_stored = "JSON_PARSE({})" if engine.name == "trino" else "CAST({} AS JSON)"
     texts = ["""'"2"'""", "'2'", "'null'", """'""'""", """'"x"'"""]
