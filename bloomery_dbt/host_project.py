@@ -107,10 +107,14 @@ def missing_models(root: Path, name: str) -> list[MissingReference]:
 
 
 def anchor_database(credentials: Any, root: Path) -> None:
-    """dbt-duckdb reads a relative path from wherever the command was typed, and creates it."""
+    """dbt-duckdb reads a relative path from wherever the command was typed, and creates it.
+
+    The path is spelt alike before and after that, or dbt would parse the whole project again.
+    """
     is_file = credentials.type == "duckdb" and ":" not in credentials.path  # not md: or :memory:
-    if is_file and not Path(credentials.path).exists():
-        credentials.path = str(root / credentials.path)
+    if is_file and not credentials.path.startswith("~"):
+        path = Path(credentials.path)
+        credentials.path = str(path.absolute() if path.exists() else root / path)
 
 
 def _address(node: Any) -> tuple[str, ...]:

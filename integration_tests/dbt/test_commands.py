@@ -122,6 +122,27 @@ def test_deps_clean_and_a_subfolder_work_in_a_path_with_spaces_and_accents(tmp_p
     assert "PASS=1" in copy.run("dbt", "test", "-s", "city__key_unique").ok().output
 
 
+def test_creating_the_database_costs_no_second_parse(project):
+    project.write_specs(SMALL)
+    (project.root / "warehouse.duckdb").unlink()
+    project.run("dbt", "parse").ok()
+    project.sql(f"create schema bronze; {CITIES}")
+    assert "Unable to do partial parsing" not in project.run("dbt", "run").ok().output
+
+
+def test_the_database_may_be_in_the_home_folder(project, tmp_path):
+    project.write_specs(SMALL)
+    project.sql(CITIES)
+    (home := tmp_path / "home").mkdir()
+    project.env["HOME"] = str(home)
+    (project.root / "warehouse.duckdb").rename(home / "warehouse.duckdb")
+    profile = project.root / "profiles.yml"
+    profile.write_text(profile.read_text().replace("path: ", "path: ~/"))
+    project.run("dbt", "run").ok()
+    (home / "warehouse.duckdb").rename(project.root / "warehouse.duckdb")
+    assert project.sql("select name from silver.city") == [("Oslo",)]
+
+
 def test_a_spec_error_stops_the_command_and_an_edit_leaves_nothing_stale(project):
     project.write_specs(SPECS)
     project.run("dbt", "parse").ok()
