@@ -27,8 +27,9 @@ def kept_from_collection() -> Iterator[None]:
 
     Each use hands back what the last one kept, so a server that reloads does not leak.
     """
-    gc.unfreeze()
-    gc.collect()
+    if gc.get_freeze_count():
+        gc.unfreeze()
+        gc.collect()
     with collection_paused():
         yield
         gc.freeze()
