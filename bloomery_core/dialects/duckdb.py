@@ -185,7 +185,8 @@ END""",
     "modulo": "(CAST({x} AS {type}) % NULLIF(CAST({y} AS {type}), 0))",
     "lower_middle": "QUANTILE_DISC({x}, 0.5)",
     "upper_middle": "QUANTILE_DISC({x}, -0.5)",
-    # Text
+    # Text. TRIM builds its set of characters anew for each row.
+    "trim": r"REGEXP_REPLACE({x}, '^\s+|\s+$', '', 'g')",
     "upper": "REPLACE(UPPER({x}), 'ẞ', 'ß')",
     "ends_with": "SUFFIX({x}, {y})",
     "strip_suffix": "CASE WHEN SUFFIX({x}, {y})"
@@ -219,7 +220,8 @@ END""",
     "json_with": _json_with,
     "json_without": "CASE WHEN JSON_TYPE({x}) = 'OBJECT'"
     " THEN JSON_MERGE_PATCH({x}, JSON_OBJECT({y}, NULL)) ELSE {x} END",
-    # Lists of rule names
+    # Lists of rule names. Most rows have none, and NULLIF would join every row's twice.
+    "marked_names": "CASE WHEN TRUE IN ({conditions}) THEN CONCAT_WS(',', {all}) END",
     "name_list": lambda use: (
         "LIST_FILTER([{all}], LAMBDA _name: _name IS NOT NULL)"
         if use.args

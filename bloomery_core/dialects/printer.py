@@ -24,7 +24,7 @@ _LONGEST_REPEATED = 400
 """Longer SQL is bound to a name, not repeated, so that nesting never multiplies it."""
 _BOUND = "_v"
 _PLACES = "xyzw"
-_HOLE = re.compile(r"\{([xyzw]|all|pairs|else|joined|type)\}")
+_HOLE = re.compile(r"\{([xyzw]|all|pairs|conditions|else|joined|type)\}")
 _SEARCHED_CASE = re.compile(r"CASE\s+(WHEN .*?)\s+END", re.DOTALL)
 _OPENS = re.compile(r"(\(|\[|,|\bWHEN|\bTHEN|\bELSE)\s*$")
 _CLOSES = re.compile(r"\s*(\)|\]|,|(AS|THEN|WHEN|ELSE|END)\b)")
@@ -101,6 +101,8 @@ class Printer(Generator):
             return branches[1].replace("\n  ", "\n") if branches else f"ELSE {texts[1]}"
         if hole == "joined":
             return self._listed([*map(self._operand, args, texts)], " || ", "\n|| ")
+        if hole == "conditions":
+            texts = [self.sql(arg.expressions[0]) for arg in args]
         if hole == "pairs":
             texts = [*map(", ".join, zip(texts[::2], texts[1::2], strict=True))]
         return self._listed(texts, ", ", ",\n")

@@ -34,6 +34,7 @@ Spelling = str | Callable[[Use], str | Respelt]
 `{x}` `{y}` `{z}` `{w}`  the arguments
 `{all}` `{joined}`       all of them, with commas or with `||` between
 `{pairs}`                all of them, two to a line
+`{conditions}`           the condition of each, where each is a `when`
 `{else}`                 the second argument, as the last branches of a CASE
 `{type}`                 the result's type
 

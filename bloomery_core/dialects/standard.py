@@ -104,7 +104,7 @@ STANDARD: dict[str, Spelling] = {
     ),
     "date_part": by_unit("EXTRACT({unit} FROM {y})"),
     # Lists of rule names
-    "concat_names": "NULLIF(CONCAT_WS(',', {all}), '')",
+    **dict.fromkeys(("concat_names", "marked_names"), "NULLIF(CONCAT_WS(',', {all}), '')"),
     "split_names": "STRING_TO_ARRAY({x}, ',')",
     "sorted_names": "ARRAY_SORT({x})",
 }

@@ -4,6 +4,7 @@ import re
 from dataclasses import replace
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
+from itertools import product
 
 import pytest
 import sqlglot
@@ -13,6 +14,7 @@ from bloomery_core import types
 from bloomery_core.dialects import get_dialect
 from bloomery_core.errors import UnsupportedByTarget
 from bloomery_core.lower import sql
+from bloomery_core.lower.entity.name_lists import names_of
 from bloomery_core.lower.terms import aggregate, bucket, json_object
 from bloomery_core.types import DATE, INT, STRING, TIMESTAMP, parse_type
 from integration_tests.conformance.engines import as_json
@@ -137,6 +139,15 @@ KEYWORDS = {
     "duckdb": "SELECT keyword_name FROM duckdb_keywords()",
     "postgres": "SELECT word FROM pg_get_keywords()",
 }
+
+
+def test_only_the_marks_that_are_true_are_named(engine):
+    marks = {"yes": True, "no": False, "unknown": None}
+    row = sql.select({name: sql.literal(mark, types.BOOL) for name, mark in marks.items()})
+    pairs = list(product(marks, repeat=2))
+    lists = {f"{b}_{a}": names_of([("b", sql.column(b)), ("a", sql.column(a))]) for b, a in pairs}
+    query = sql.with_ctes({"marks": row}, sql.select(lists, "marks"))
+    assert engine.rows(query) == [("a,b", "b", "b", "a", None, None, "a", None, None)]
 
 
 def test_every_keyword_can_be_a_name(engine):

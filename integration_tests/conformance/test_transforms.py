@@ -14,7 +14,8 @@ PARIS = ("to_utc", "Europe/Paris")
 AWKWARD = "{{ x }}{% if '\\\" @a -- /* $1 \\1 %s\n"
 
 CHAINS = [
-    ("string", ["trim"], {" \ta b\r\n": "a b", " ": ""}),
+    ("string", ["trim"], {" \ta b\r\n": "a b", " ": "", "\fa \n b\f": "a \n b", None: None}),
+    ("string", ["trim"], {" \va\u00a0 ": "\va\u00a0", "\u2003é": "\u2003é", "": ""}),
     ("string", ["upper"], {"straße é": "STRAßE É"}),
     ("string", ["lower"], {"ÉA": "éa"}),
     ("string", [("concat", AWKWARD)], {"a": "a" + AWKWARD, "": AWKWARD}),

@@ -16,7 +16,10 @@ _MOST_ARGUMENTS = 90  # PostgreSQL takes 100
 def names_of(found: Iterable[tuple[str, exp.Expr]]) -> exp.Expr:
     """The names whose condition holds, sorted."""
     pairs = sorted(found, key=lambda pair: pair[0])
-    return joined([sql.when(holds, name) for name, holds in pairs])
+    names = [sql.when(holds, name) for name, holds in pairs]
+    if 1 < len(names) <= _MOST_ARGUMENTS and all(type(holds) is exp.Column for _, holds in pairs):
+        return sql.op("marked_names", *names)  # an engine may test a column twice, at no cost
+    return joined(names)
 
 
 def joined(lists: Sequence[exp.Expr]) -> exp.Expr:
