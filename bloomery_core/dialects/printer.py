@@ -148,8 +148,8 @@ class Printer(Generator):
     def column(self, node: exp.Column) -> str:
         """Columns are many, so skip the stock search for a schema and a catalog: ours have none."""
         name, table = node.args["this"], node.args.get("table")
-        text = self.name(name) if type(name) is exp.Identifier else "*"
-        return f"{self.name(table)}.{text}" if table else text
+        text = self.name(name) if type(name) is exp.Identifier else self.sql(name)
+        return f"{self.sql(table)}.{text}" if table else text
 
     def alias(self, node: exp.Alias) -> str:
         return f"{self.sql(node.args['this'])} AS {self.name(node.args['alias'])}"
