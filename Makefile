@@ -8,13 +8,21 @@ export DO_NOT_TRACK := 1
 export DBT_SEND_ANONYMOUS_USAGE_STATS := false
 export SQLMESH__DISABLE_ANONYMIZED_ANALYTICS := true
 
-.PHONY: demo test test-engines test-dbt-1.12 lint bench constraints
+# What `make test` runs: the compiler, its SQL on DuckDB, and the samples on both hosts.
+QUICK := tests $(addprefix integration_tests/, \
+	conformance language/test_language.py shell/test_samples.py)
+PARALLEL := -n auto --dist loadfile -m "not engines"
+
+.PHONY: demo test test-hosts test-engines test-dbt-1.12 lint bench constraints
 
 demo: $(INSTALLED)
 	$(BIN)/python examples/demo.py
 
 test: $(INSTALLED)
-	$(BIN)/pytest -n auto --dist loadfile -m "not engines"
+	$(BIN)/pytest $(PARALLEL) $(QUICK)
+
+test-hosts: $(INSTALLED)
+	$(BIN)/pytest $(PARALLEL) integration_tests $(addprefix --ignore=,$(QUICK))
 
 test-engines: $(INSTALLED)
 	command -v chromium || (apt-get update -qq && apt-get install -qq chromium)
@@ -33,9 +41,10 @@ bench: $(INSTALLED)
 test-dbt-1.12:
 	$(PYTHON) -m venv .venv-dbt-1.12
 	.venv-dbt-1.12/bin/pip install --quiet --only-binary dbt-core-experimental-parser \
-		--editable ".[metrics,test]" "dbt-core>=1.12,<1.13" dbt-duckdb psycopg2-binary pyarrow
-	.venv-dbt-1.12/bin/pytest -n auto --dist loadfile -m "not engines" -k "not sqlmesh" \
-		integration_tests/dbt integration_tests/shell/test_shop.py
+		--editable ".[metrics,test]" "dbt-core>=1.12,<1.13" dbt-duckdb psycopg2-binary pyarrow \
+		sqlfluff sqlfluff-templater-dbt
+	.venv-dbt-1.12/bin/pytest $(PARALLEL) -k "not sqlmesh and not plain_python" \
+		$(addprefix integration_tests/,dbt/test_habits.py dbt/test_storage.py shell/test_samples.py)
 
 constraints: $(INSTALLED)
 	$(BIN)/pip list --format freeze --exclude-editable --exclude pip --exclude setuptools \

@@ -28,12 +28,34 @@ select
   'r' || i as _source_row_id
 from range({0}, {1}) numbers(i)
 """
+# Each sale has a customer, a product and a shop.
+_WIDE_SALES = """
+select
+  i as id,
+  (hash(i, 1) % 100000)::bigint as customer_id,
+  (hash(i, 2) % 10000)::bigint as product_id,
+  (hash(i, 3) % 500)::bigint as shop_id,
+  timestamp '2020-01-01' + to_seconds(i * 10) as sold_at,
+  ['open', 'paid', 'void'][i % 3 + 1] as status,
+  (hash(i, 4) % 100)::bigint as quantity,
+  (hash(i, 5) % 100000 / 100)::decimal(12, 2) as amount
+from range({0}, {1}) numbers(i)
+"""
+_PARENTS = {
+    "customers": "select i as id, 'Customer ' || hash(i) as name, 'C' || i % 40 as country,"
+    " date '2015-01-01' + (i % 2000)::int as joined_on from range(100000) numbers(i)",
+    "products": "select i as id, 'Product ' || hash(i, 1) as name, 'K' || i % 50 as category,"
+    " (i % 900)::decimal(12, 2) as price from range(10000) numbers(i)",
+    "shops": "select i as id, 'Shop ' || i as name, 'City ' || i % 60 as city"
+    " from range(500) numbers(i)",
+}
 
 
 def measure(scratch: Path, peer: Path) -> Iterator[Result]:
     yield _dirty_rows(scratch / "dirty")
     yield _tpch(scratch / "tpch")
     yield _incremental(scratch / "incremental")
+    yield _incremental_mart(scratch / "mart")
 
 
 def _dirty_rows(folder: Path) -> Result:
@@ -73,6 +95,31 @@ def _incremental(folder: Path) -> Result:
     return Result(
         "add 1% to 10M rows, against the full build", second - overhead, first - overhead, 0.1
     )
+
+
+def _incremental_mart(folder: Path) -> Result:
+    """The mart's model alone. The full build's table is the one that is then brought up to date."""
+    project = _with_specs(folder, HERE / "wide_mart.yaml")
+    spec, warehouse = project / "specs/wide_mart.yaml", project / _WAREHOUSE
+    text = spec.read_text()
+
+    def mart(kind: str, new_sales: range) -> float:
+        spec.write_text(text.replace("materialization: full", f"materialization: {kind}"))
+        with duckdb.connect(warehouse) as connection:
+            rows = _WIDE_SALES.format(new_sales.start, new_sales.stop)
+            connection.execute(f"insert into bronze.sales {rows}")
+        run("dbt", "run", "--select", "+sale", "+customer", "+product", "+shop", cwd=project)
+        return run("dbt", "run", "--select", "mart_sales", cwd=project).seconds
+
+    shutil.copy(_source(folder, "empty", sales=_WIDE_SALES.format(0, 0), **_PARENTS), warehouse)
+    full_start, start = mart("full", range(0)), mart("incremental_by_key", range(0))
+    full = mart("full", range(10_000_000))
+    second = mart("incremental_by_key", range(10_000_000, 10_100_000))
+    with duckdb.connect(warehouse) as connection:
+        if connection.execute("select count(*) from gold.mart_sales").fetchall() != [(10_100_000,)]:
+            raise SystemExit("the incremental mart lacks rows")
+    measured = "add 1% to a mart of 10M rows and three joins, against its full build"
+    return Result(measured, second - start, full - full_start, 0.15)
 
 
 def _with_specs(folder: Path, *specs: Path) -> Path:

@@ -1,6 +1,5 @@
-"""A host's own start with 100 entities, against the same models committed as plain files."""
+"""A host's own start with 100 entities, against a project written by hand."""
 
-import shutil
 from collections.abc import Iterator
 from functools import partial
 from itertools import count
@@ -8,7 +7,9 @@ from pathlib import Path
 
 from benchmarks.measuring import Cost, Result, best, new_project, run
 from benchmarks.workload import write_specs
+from benchmarks.written_by_hand import write_project
 
+_ENTITIES = 100
 _COMMANDS = {
     "dbt": ("dbt", "parse"),
     "sqlmesh": ("python", "-c", "from sqlmesh import Context; Context(paths='.')"),
@@ -21,22 +22,26 @@ def measure(scratch: Path, peer: Path) -> Iterator[Result]:
 
 
 def _measure_host(folder: Path, host: str) -> Iterator[Result]:
-    live, plain = new_project(folder / "live", host), folder / "plain"
-    mapping = write_specs(100, live / "specs") / "map_e0.yaml"
-    original, bounds = mapping.read_text(), count(1)
-    export = partial(run, "bloomery", "compile", live, "--target", host, "--out", plain)
-    load_live, load_plain = (partial(run, *_COMMANDS[host], cwd=root) for root in (live, plain))
+    live = new_project(folder / "live", host)
+    specs = write_specs(_ENTITIES, live / "specs")
+    for name in ("marts", "metrics"):  # the project by hand has only the entities
+        (specs / f"{name}.yaml").unlink()
+    by_hand = write_project(_ENTITIES, host, folder / "by_hand")
+    loads = [partial(run, *_COMMANDS[host], cwd=root) for root in (live, by_hand)]
+    numbers = count(1)
 
-    def edit_and_load() -> Cost:
-        mapping.write_text(original.replace("min: 0", f"min: -{next(bounds)}"))
-        export()
-        return load_live()
+    def edit_and_load(root: Path, name: str, old: str, new: str) -> Cost:
+        path = root / name
+        path.write_text(path.read_text().replace(old, new.format(next(numbers)), 1))
+        return run(*_COMMANDS[host], cwd=root)
 
-    export()
-    if host == "dbt":
-        shutil.copy(live / "profiles.yml", plain)
-    best(load_live, load_plain, repeats=1)  # fills the hosts' caches
-    ours, theirs = best(load_live, load_plain)
-    yield Result(f"{host} loads unchanged specs", ours.seconds, theirs.seconds, 1.1)
-    ours, theirs = best(edit_and_load, load_plain)
-    yield Result(f"{host} loads after one entity is edited", ours.seconds, theirs.seconds, 1.3)
+    best(*loads, repeats=1)  # fills the hosts' caches
+    ours, theirs = best(*loads)
+    yield Result(
+        f"{host} loads unchanged specs, against by hand", ours.seconds, theirs.seconds, 1.5
+    )
+    ours, theirs = best(
+        partial(edit_and_load, live, "specs/map_e0.yaml", "max: ", "max: {}"),
+        partial(edit_and_load, by_hand, "models/stg_e0.sql", "cast(f1", "{} + cast(f1"),
+    )
+    yield Result(f"{host} loads after one entity is edited", ours.seconds, theirs.seconds, 1.5)

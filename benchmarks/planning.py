@@ -42,6 +42,7 @@ def measure(scratch: Path, peer: Path) -> Iterator[Result]:
     ours, grown = _milliseconds(Path(sys.executable), hundred, thousand)
     [theirs] = _milliseconds(peer, few)
     yield Result("a warm metric plan at 100 entities, against the peer", ours, theirs, 1 / 20, "ms")
+    yield Result("the same, against 1 ms", ours, 1, 1, "ms")
     yield Result("the same at 1,000 entities, against 100", grown, ours, 1.5, "ms")
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 ROOT = Path(__file__).parent.parent
-SUITES = ("compiling", "loading", "planning", "building")
+SUITES = ("sizes", "compiling", "loading", "planning", "answering", "building", "models", "landing")
 
 
 def main() -> None:

@@ -64,15 +64,15 @@ def write_specs(entities: int, folder: Path) -> Path:
     return folder
 
 
-def _fields() -> list[tuple[int, str]]:
+def fields() -> list[tuple[int, str]]:
     return list(zip(range(19), cycle(_KINDS)))
 
 
 def _entity(n: int) -> str:
-    fields = "".join(f"      f{number}: {{type: {kind}}}\n" for number, kind in _fields())
+    typed = "".join(f"      f{number}: {{type: {kind}}}\n" for number, kind in fields())
     return (
         f"  e{n}:\n    grain: one row per e{n}\n    key: [id]\n{_CLEANSED * (n % 2 == 0)}"
-        f"    fields:\n      id: {{type: string, required: true}}\n{fields}"
+        f"    fields:\n      id: {{type: string, required: true}}\n{typed}"
     )
 
 
@@ -81,7 +81,7 @@ def _mapping(n: int) -> str:
     if n % 2 == 0:
         lines.append("unmapped: [$._ingested_at, $._load_id, $._source_row_id]")
     lines.append("key: {id: {from: $.id, transform: [to_string]}}\nfields:")
-    for number, kind in _fields():
+    for number, kind in fields():
         rule = f", quality: [{_RULES[number]}]" if n % 2 == 0 and number in _RULES else ""
         lines.append(f"  f{number}: {{from: $.f{number}, transform: [{_KINDS[kind]}]{rule}}}")
     return "\n".join(lines) + "\n"

@@ -31,11 +31,6 @@ class _LazyPackage(ModuleType):
                 raise
         raise AttributeError(f"module '{__name__}' has no attribute '{name}'")
 
-    def __setattr__(self, name: str, value: object) -> None:
-        # Importing the module `bloomery.plan` must not hide the function `bloomery.plan`.
-        if not (name in _HOMES and isinstance(value, ModuleType)):
-            super().__setattr__(name, value)
-
     def __dir__(self) -> list[str]:
         return sorted(_HOMES)
 

@@ -1,13 +1,23 @@
-from bloomery.compile import Target as Target, compile_project as compile_project
-from bloomery.emit import register_emitter as register_emitter
-from bloomery.schema import (
-    JsonDict as JsonDict,
-    SpecKind as SpecKind,
-    all_spec_schemas as all_spec_schemas,
-    spec_json_schema as spec_json_schema,
-)
+from bloomery.targets.compile import Target as Target, compile_project as compile_project
+from bloomery.targets.emitters import register_emitter as register_emitter
 from bloomery_core import __version__ as __version__
-from bloomery_core.analysis.declared import node_labels as node_labels
+from bloomery_core.analysis.changes.plan import (
+    BackfillScope as BackfillScope,
+    Change as Change,
+    Plan as Plan,
+    ReplayScope as ReplayScope,
+    plan as plan,
+)
+from bloomery_core.analysis.changes.timeline import (
+    FacetDelta as FacetDelta,
+    MatchedBy as MatchedBy,
+    SpecVersion as SpecVersion,
+    Timeline as Timeline,
+    TimelineChange as TimelineChange,
+    TimelineEntry as TimelineEntry,
+    timeline as timeline,
+)
+from bloomery_core.analysis.changes.traits import ChangeClass as ChangeClass, Facet as Facet
 from bloomery_core.analysis.evidence import (
     Advisory as Advisory,
     CheckedSurfaces as CheckedSurfaces,
@@ -18,11 +28,22 @@ from bloomery_core.analysis.evidence import (
     SpecEvidence as SpecEvidence,
     evaluate as evaluate,
 )
-from bloomery_core.analysis.graph import (
+from bloomery_core.analysis.json_schema import (
+    JsonDict as JsonDict,
+    all_spec_schemas as all_spec_schemas,
+    spec_json_schema as spec_json_schema,
+)
+from bloomery_core.analysis.lineage.declared import node_labels as node_labels
+from bloomery_core.analysis.lineage.graph import (
     Edge as Edge,
     Graph as Graph,
     Node as Node,
     NodeKind as NodeKind,
+)
+from bloomery_core.analysis.lineage.walk import (
+    Direction as Direction,
+    Lineage as Lineage,
+    lineage as lineage,
 )
 from bloomery_core.analysis.resolution import (
     FieldProvenance as FieldProvenance,
@@ -30,55 +51,34 @@ from bloomery_core.analysis.resolution import (
     Resolution as Resolution,
     resolve as resolve,
 )
-from bloomery_core.analysis.walk import (
-    Direction as Direction,
-    Lineage as Lineage,
-    lineage as lineage,
+from bloomery_core.base.errors import BloomeryError as BloomeryError, MeasureRef as MeasureRef
+from bloomery_core.base.naming import (
+    DefaultNaming as DefaultNaming,
+    Layer as Layer,
+    NamingPolicy as NamingPolicy,
+    PrefixNaming as PrefixNaming,
 )
-from bloomery_core.changes.plan import (
-    BackfillScope as BackfillScope,
-    Change as Change,
-    Plan as Plan,
-    ReplayScope as ReplayScope,
-    plan as plan,
-)
-from bloomery_core.changes.timeline import (
-    FacetDelta as FacetDelta,
-    MatchedBy as MatchedBy,
-    SpecVersion as SpecVersion,
-    Timeline as Timeline,
-    TimelineChange as TimelineChange,
-    TimelineEntry as TimelineEntry,
-    timeline as timeline,
-)
-from bloomery_core.changes.traits import ChangeClass as ChangeClass, Facet as Facet
+from bloomery_core.base.types import LogicalType as LogicalType
 from bloomery_core.compiler import (
     Stage as Stage,
     build_project_ir as build_project_ir,
     project_fingerprint as project_fingerprint,
 )
-from bloomery_core.dialects import Dialect as Dialect
 from bloomery_core.emit import (
     ArtifactKind as ArtifactKind,
     EmitContext as EmitContext,
     EmittedArtifact as EmittedArtifact,
     TargetEmitter as TargetEmitter,
 )
-from bloomery_core.errors import BloomeryError as BloomeryError, MeasureRef as MeasureRef
+from bloomery_core.engines import Dialect as Dialect
 from bloomery_core.ir.node import Materialization as Materialization
 from bloomery_core.ir.project import ProjectIR as ProjectIR
-from bloomery_core.naming import (
-    DefaultNaming as DefaultNaming,
-    Layer as Layer,
-    NamingPolicy as NamingPolicy,
-    PrefixNaming as PrefixNaming,
-)
-from bloomery_core.planner.errors import MartCoverage as MartCoverage
-from bloomery_core.planner.hydration import (
+from bloomery_core.metrics.planner.errors import MartCoverage as MartCoverage
+from bloomery_core.metrics.planner.hydration import (
     HydrationKey as HydrationKey,
     LruManifestHydrator as LruManifestHydrator,
 )
-from bloomery_core.planner.plan import (
+from bloomery_core.metrics.planner.plan import (
     BranchSource as BranchSource,
     ColumnDescriptor as ColumnDescriptor,
     ColumnRole as ColumnRole,
@@ -86,8 +86,8 @@ from bloomery_core.planner.plan import (
     MeasureExplanation as MeasureExplanation,
     QueryPlan as QueryPlan,
 )
-from bloomery_core.planner.planner import MetricFlowPlanner as MetricFlowPlanner
-from bloomery_core.planner.request import (
+from bloomery_core.metrics.planner.planner import MetricFlowPlanner as MetricFlowPlanner
+from bloomery_core.metrics.planner.request import (
     AnyOf as AnyOf,
     Clause as Clause,
     MetricRequest as MetricRequest,
@@ -103,6 +103,7 @@ from bloomery_core.resolve.reachability import UnreachableMetric as UnreachableM
 from bloomery_core.spec import (
     Catalog as Catalog,
     Project as Project,
+    SpecKind as SpecKind,
     load_catalog as load_catalog,
     load_project as load_project,
 )
@@ -140,4 +141,3 @@ from bloomery_core.typecheck.transforms import (
     TransformSpec as TransformSpec,
     register_transform as register_transform,
 )
-from bloomery_core.types import LogicalType as LogicalType

@@ -1,11 +1,12 @@
 """Every error that bloomery raises. All derive from `BloomeryError`."""
 
-from bloomery_core.errors import (
+from bloomery_core.base.errors import (
     AdditivityViolation,
     AssertLoweringError,
     AudienceWidened,
     BloomeryError,
     CircularDerivation,
+    ClassificationLowered,
     ContractViolation,
     CurrencyMismatch,
     DanglingExposure,
@@ -14,6 +15,7 @@ from bloomery_core.errors import (
     EmitError,
     FalseAdditivityClaim,
     FanoutRisk,
+    FilterTypeMismatch,
     GrainMismatch,
     GrainViolation,
     GuardrailError,
@@ -51,13 +53,13 @@ from bloomery_core.errors import (
     UnsupportedByTarget,
     UntypedRecipeOperand,
 )
-from bloomery_core.planner.errors import (
+from bloomery_core.metrics.planner.errors import (
     AmbiguousDimension,
     FilterTooComplex,
-    FilterTypeMismatch,
     InvalidLiteral,
     InvalidRequest,
     MartCoverage,
+    PersonalDataWithheld,
     UnknownMember,
     UnreachableAtGrain,
     UnsupportedFilter,
@@ -77,6 +79,7 @@ __all__ = [
     "AudienceWidened",
     "BloomeryError",
     "CircularDerivation",
+    "ClassificationLowered",
     "ContractViolation",
     "CurrencyMismatch",
     "DanglingExposure",
@@ -102,6 +105,7 @@ __all__ = [
     "MetricFilterInvalid",
     "MissingReference",
     "NonAdditiveWithoutComponents",
+    "PersonalDataWithheld",
     "PlanError",
     "PlannerError",
     "QuarantineRetentionMissing",

@@ -1,8 +1,12 @@
 """Request-time planning: a metric request in, SQL out."""
 
-from bloomery_core.planner.documents import parse_filter_json, parse_page_json, parse_sort_json
-from bloomery_core.planner.errors import KNOWN_UNSUPPORTED
-from bloomery_core.planner.plan import (
+from bloomery_core.metrics.planner.documents import (
+    parse_filter_json,
+    parse_page_json,
+    parse_sort_json,
+)
+from bloomery_core.metrics.planner.errors import KNOWN_UNSUPPORTED
+from bloomery_core.metrics.planner.plan import (
     BranchSource,
     ColumnDescriptor,
     ColumnRole,
@@ -10,8 +14,8 @@ from bloomery_core.planner.plan import (
     MeasureExplanation,
     QueryPlan,
 )
-from bloomery_core.planner.planner import MetricFlowPlanner
-from bloomery_core.planner.request import (
+from bloomery_core.metrics.planner.planner import MetricFlowPlanner
+from bloomery_core.metrics.planner.request import (
     AnyOf,
     Clause,
     MetricRequest,

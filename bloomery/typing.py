@@ -1,7 +1,6 @@
 """The types of the spec language, for authors of transforms."""
 
-from bloomery_core.typecheck.transforms import ArgKind
-from bloomery_core.types import (
+from bloomery_core.base.types import (
     BoolType,
     DateType,
     DecimalType,
@@ -14,6 +13,7 @@ from bloomery_core.types import (
     assignable,
     parse_type,
 )
+from bloomery_core.typecheck.transforms import ArgKind
 
 __all__ = [
     "ArgKind",

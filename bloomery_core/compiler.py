@@ -1,19 +1,21 @@
-"""From specs to the IR: resolve, typecheck, guard."""
+"""From specs to the IR: resolve, typecheck, derive facts, guard."""
 
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
-from bloomery_core.errors import BloomeryError, Failures, GuardrailError, batch
+from bloomery_core.base.errors import BloomeryError, Failures, GuardrailError, batch
+from bloomery_core.base.installation import require_plain_sqlglot
+from bloomery_core.facts.derivation import derive_facts
 from bloomery_core.guardrails.names import too_many_columns
 from bloomery_core.guardrails.stage import refusals
 from bloomery_core.guardrails.warnings import warnings
 from bloomery_core.ir.project import ProjectIR
-from bloomery_core.memory import collection_paused
+from bloomery_core.resolve.calendar import missing_fiscal_year, resolve_calendar
 from bloomery_core.resolve.catalog import resolve_catalog
 from bloomery_core.resolve.dependencies import require_no_cycle
 from bloomery_core.resolve.entities import resolve_entities, with_outputs
 from bloomery_core.resolve.exposures import resolve_exposures
-from bloomery_core.resolve.fields import Surroundings
+from bloomery_core.resolve.fields import Definitions
 from bloomery_core.resolve.marts import resolve_marts
 from bloomery_core.resolve.metrics import resolve_metrics
 from bloomery_core.resolve.own_sources import missing_columns
@@ -56,11 +58,11 @@ def project_fingerprint(ir: ProjectIR) -> str:
     return ir.fingerprint
 
 
-@collection_paused()
 def run_stages(
     project: Project, catalog: Catalog | None = None, steps: StepRegistry = EMPTY_REGISTRY
 ) -> Progress:
     """Go as far as the specs allow. A refusal is returned, not raised."""
+    require_plain_sqlglot()
     failures, references = Failures(), Failures()
     # First, because a wrong name costs a search through its entity's fields.
     for name, entity in project.entities.items():
@@ -70,16 +72,19 @@ def run_stages(
     given, catalog = catalog, project.catalog or catalog
     ir = _with_entities(project, catalog, steps, failures)
     with references.gathering():
-        check_references(project, given, (each.name for each in ir.entities if each.step))
+        outputs = (each.name for each in ir.entities if each.step)
+        check_references(project, given, (*outputs, *ir.unresolved))
     failures.add(*references.found)
-    has_entities = all(isinstance(failure, GuardrailError) for failure in failures.found)
+    is_guarded = all(isinstance(failure, GuardrailError) for failure in failures.found)
+    has_entities = is_guarded and not ir.unresolved
     ir = _with_readers(project, catalog, steps, ir, failures)
     if not has_entities:
         # A rule or a mapping is missing from this IR, and guardrails would blame its absence.
         stage = Stage.RESOLVE if references.found else Stage.TYPECHECK
         return Progress(stage, ir, batch(failures.found))
-    failures.add(*refusals(ir))
-    found = dict.fromkeys((*ir.warnings, *warnings(ir)))
+    ir, findings = derive_facts(ir)
+    failures.add(*refusals(ir, findings))
+    found = dict.fromkeys((*ir.warnings, *warnings(ir, findings)))
     ordered = sorted(found, key=lambda each: (each.at.file, each.at.line, each.at.column))
     ir = replace(ir, warnings=tuple(ordered))
     if failures.found:
@@ -90,15 +95,20 @@ def run_stages(
 def _with_entities(
     project: Project, catalog: Catalog | None, steps: StepRegistry, failures: Failures
 ) -> ProjectIR:
-    ir = resolve_catalog(project, catalog)
-    entities = resolve_entities(project, Surroundings(catalog, ir.fx_rates, steps), failures)
+    ir = replace(resolve_catalog(project, catalog), calendar=resolve_calendar(project.calendar))
+    entities = resolve_entities(project, Definitions(catalog, ir.fx_rates, steps), failures)
     if project.steps or steps:
         from bloomery_core.resolve.steps import output_entities
 
         entities = with_outputs(
             entities, output_entities(project, catalog, steps, failures), failures
         )
-    return resolve_relationships(project, replace(ir, entities=entities), failures)
+    ir = replace(ir, entities=entities)
+    if steps.bare:
+        from bloomery_core.resolve.models import with_models
+
+        ir = with_models(project, steps.bare, ir, failures)
+    return resolve_relationships(project, ir, failures)
 
 
 def _with_readers(
@@ -119,7 +129,7 @@ def _with_readers(
         from bloomery_core.resolve.steps import resolve_steps
 
         ir = resolve_steps(project, steps, ir, failures)
-    failures.add(*missing_columns(ir))
+    failures.add(*missing_columns(ir), *missing_fiscal_year(ir))
     with failures.gathering():
         require_no_cycle(ir)
     return ir

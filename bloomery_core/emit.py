@@ -3,11 +3,12 @@
 import hashlib
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
-from bloomery_core.dialects import Dialect
+from bloomery_core.base.errors import SpecWarning
+from bloomery_core.base.naming import NamingPolicy
+from bloomery_core.engines import Dialect
 from bloomery_core.ir.project import ProjectIR
-from bloomery_core.naming import NamingPolicy
 
 
 class ArtifactKind(StrEnum):
@@ -40,3 +41,10 @@ class TargetEmitter(Protocol):
     name: str
 
     def emit(self, ir: ProjectIR, ctx: EmitContext) -> tuple[EmittedArtifact, ...]: ...
+
+
+@runtime_checkable
+class SemanticLayer(Protocol):
+    """An emitter that leaves out the metrics which its tool would answer wrongly."""
+
+    def left_out(self, ir: ProjectIR, dialect: Dialect) -> list[SpecWarning]: ...

@@ -1,4 +1,7 @@
-"""The dbt host. Only `plugin`, `host_project` and `connection` need dbt to be installed."""
+"""The dbt host. The emitter, and all that it imports, works without dbt installed."""
 
 PACKAGE_NAME = "bloomery"
 """What dbt calls the generated package."""
+
+UNQUALIFIED = "is_unqualified"
+"""In the `meta` of a source that the specs name without a schema."""

@@ -1,9 +1,10 @@
-"""The warehouse as dbt's own profile reaches it. No model is parsed and no spec is compiled."""
+"""The warehouse as dbt's own profile reaches it."""
 
 import os
 from collections.abc import Iterator, Sequence
-from contextlib import chdir, contextmanager, suppress
+from contextlib import AbstractContextManager, chdir, contextmanager
 from dataclasses import dataclass
+from functools import cache, partial
 from multiprocessing import get_context
 from pathlib import Path
 from types import SimpleNamespace
@@ -16,17 +17,24 @@ from dbt_common.context import set_invocation_context
 from dbt_common.events.event_manager_client import cleanup_event_logger
 from sqlglot import exp
 
-from bloomery_core.dialects import Dialect, get_dialect
-from bloomery_core.folder import ProjectFolder
-from bloomery_core.naming import NamingPolicy
-from bloomery_core.warehouse import Warehouse, WarehouseError
-from bloomery_dbt.profile import dbt_setting, profiles_folder
+from bloomery_core.base.naming import NamingPolicy
+from bloomery_core.engines import Dialect, Embedding, get_dialect
+from bloomery_core.lower.blueprint import Own, find_all, input_of
+from bloomery_core.project.folder import ProjectFolder
+from bloomery_core.warehouse import Warehouse, WarehouseError, committing, explicit_transaction
+from bloomery_dbt.parsed_naming import ParsedNaming, find_tables
+from bloomery_dbt.profile import dbt_setting, load_env_file, profiles_folder
+
+_OWNER_MARK = "bloomery_owner"
 
 
 @dataclass
 class _DbtWarehouse:
     dialect: Dialect
     naming: NamingPolicy
+    target: str
+    may_share: bool
+    """`schema_prefix` names the target, and so may send it into another's schemas."""
     handle: Any
     """The driver's connection. dbt's `execute` would rewrite the SQL and guess at result types."""
 
@@ -34,33 +42,51 @@ class _DbtWarehouse:
         return self._transact([sql], returns_rows=True)
 
     def run(self, statements: Sequence[exp.Expr]) -> list[tuple[Any, ...]]:
+        changes = (each for each in statements if not isinstance(each, exp.Query))
+        tables = map(input_of, find_all(exp.Table, *changes))
+        for schema in {each.schema for each in tables if isinstance(each, Own)}:
+            self._require_owner(schema)
         returns_rows = bool(statements) and isinstance(statements[-1], exp.Query)
         return self._transact([*map(self.dialect.render, statements)], returns_rows=returns_rows)
 
+    @contextmanager
+    def cursor(self) -> Iterator[Any]:
+        with _host_errors(), self._transaction(cursor := self.handle.cursor()):
+            yield cursor
+
+    def _require_owner(self, schema: str) -> None:
+        """A command may change only what a build of its target may: see macros/ownership.sql."""
+        plain = Embedding(self.dialect)
+        if self.may_share or not self.fetch(
+            "SELECT 1 FROM information_schema.tables WHERE table_catalog = current_catalog "
+            f"AND table_schema = {plain.string(schema)} AND table_name = '{_OWNER_MARK}'"
+        ):
+            return
+        for (owner,) in self.fetch(
+            f"SELECT target FROM {plain.relation(Own(schema, _OWNER_MARK))}"
+        ):
+            if owner != self.target:
+                raise WarehouseError(
+                    f"the schema {schema} belongs to the target '{owner}', not to '{self.target}'",
+                    hint=f"to change that target's tables, add `--target {owner}`",
+                )
+
     def _transact(self, statements: list[str], *, returns_rows: bool) -> list[tuple[Any, ...]]:
-        with _host_errors(), self._transaction() as cursor:
+        with self.cursor() as cursor:
             for statement in statements:
                 cursor.execute(statement)
             return [*map(tuple, cursor.fetchall())] if returns_rows else []
 
-    @contextmanager
-    def _transaction(self) -> Iterator[Any]:
-        cursor = self.handle.cursor()
-        # psycopg2 begins by itself, and on Trino `commit` and `rollback` do nothing.
-        session = cursor if self.dialect.name == "duckdb" else self.handle
-        if self.dialect.name == "duckdb":
-            session.begin()
-        try:
-            yield cursor
-        except BaseException:
-            with suppress(Exception):
-                session.rollback()
-            raise
-        session.commit()
+    def _transaction(self, cursor: Any) -> AbstractContextManager[None]:
+        if self.dialect.needs_begin:
+            return explicit_transaction(cursor.execute)
+        # An engine without transactions ignores these.
+        return committing(self.handle.commit, self.handle.rollback)
 
 
 @contextmanager
 def connect(folder: ProjectFolder, target: str | None = None) -> Iterator[Warehouse]:
+    load_env_file(folder.root)
     profiles = profiles_folder(folder.root)
     with chdir(folder.root):  # the profile's relative paths start there
         with _host_errors():
@@ -71,13 +97,22 @@ def connect(folder: ProjectFolder, target: str | None = None) -> Iterator[Wareho
         adapter = adapter_class(config, get_context("spawn"))
         with _host_errors():
             handle = adapter.acquire_connection("bloomery").handle
+            if dialect.use_database:
+                database = dialect.quote(profile.credentials.database)
+                handle.cursor().execute(dialect.use_database.format(database=database))
     try:
-        warehouse = _DbtWarehouse(dialect, folder.naming(profile.target_name), handle)
+        name, prefixes = profile.target_name, folder.settings.schema_prefix
+        may_share = isinstance(prefixes, dict) and name in prefixes
+        naming = ParsedNaming(
+            source_schemas=tuple(folder.settings.source_schemas_for(name).items()),
+            tables=cache(partial(find_tables, folder, target)),
+        )
+        warehouse = _DbtWarehouse(dialect, naming, name, may_share, handle)
         dialect.check_version(warehouse.fetch(dialect.version_query)[0][0])
         yield warehouse
     finally:
         adapter.cleanup_connections()
-        if dialect.name == "duckdb":
+        if dialect.is_embedded:
             adapter.connections.close_all_connections()  # or the file stays locked until exit
 
 

@@ -1,17 +1,20 @@
 """What it takes to live inside the user's own dbt project."""
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import yaml
+from dbt.artifacts.resources.v1.components import Quoting
 from dbt.clients.jinja import get_rendered
 from dbt.config.project import Project
 from dbt.contracts.files import SchemaSourceFile
 from dbt.contracts.graph.manifest import Manifest
-from dbt.contracts.graph.nodes import CompiledNode
 
-from bloomery_core.errors import EmitError, MissingReference
-from bloomery_core.folder import LEDGER_FILE, SETTINGS_FILE, read_folder
+from bloomery_core.base.errors import EmitError, MissingReference
+from bloomery_core.engines import get_dialect
+from bloomery_core.project.folder import LEDGER_FILE, read_folder
+from bloomery_core.project.root import SETTINGS_FILE, is_project
 from bloomery_dbt import PACKAGE_NAME
 from bloomery_dbt.package_folder import LOCAL_PATH
 
@@ -49,6 +52,25 @@ def wants_package(project: Project) -> bool:
     )
 
 
+def specs_package(project: Project) -> Path | None:
+    """The installed package that has specs. dbt allows one package named `bloomery`."""
+    root = Path(project.project_root).resolve()
+    found = [
+        marker.parent
+        for marker in sorted((root / project.packages_install_path).glob(f"*/{SETTINGS_FILE}"))
+        if not (marker.parent / LEDGER_FILE).exists()
+    ]
+    projects = [project.project_name] * is_project(root) + [each.name for each in found]
+    if len(projects) > 1:
+        raise EmitError(
+            f"'{projects[0]}' and '{projects[1]}' both have specs, and dbt allows only one "
+            f"package named '{PACKAGE_NAME}' to generate them into",
+            hint="build them as two projects, and read the other's tables with "
+            "`source: schema.table`",
+        )
+    return found[0] if found else None
+
+
 def pin_settings(project: Project, package: Path) -> None:
     """Keep a project-wide setting, such as `+materialized: view`, away from generated nodes.
 
@@ -67,18 +89,27 @@ def pin_settings(project: Project, package: Path) -> None:
                     level.setdefault(f"+{key}", node["config"].get(key, _PINNED[key]))
 
 
-def build_sources_first(manifest: Manifest) -> None:
-    """Where a seed or a model builds the very table that a spec reads, make the reader wait.
+def keep_audiences(manifest: Manifest) -> None:
+    """Have the manifest show the grants that `apply_grants` gives, whatever the project's are."""
+    for node in _generated_tables(manifest):
+        if stated := node.config.meta.get("grants"):
+            node.config.grants = stated
 
-    Only the parsed project can tell: macros choose schemas and aliases, and may disable a node.
+
+def quote_names(manifest: Manifest, adapter: Any) -> None:
+    """An entity may be named `order`, which no engine reads under `quoting: {identifier: false}`.
+
+    A name with capitals is left alone: quotes could make it another table's.
     """
-    builders = {_address(node): key for key, node in manifest.nodes.items() if node.is_relational}
-    builder_of = {key: builders.get(_address(source)) for key, source in manifest.sources.items()}
-    for node in manifest.nodes.values():
-        if node.package_name == PACKAGE_NAME and isinstance(node, CompiledNode):
-            for builder in filter(None, [*map(builder_of.get, node.depends_on_nodes)]):
-                if manifest.nodes[builder].package_name != PACKAGE_NAME:
-                    node.depends_on.add_node(builder)
+    nodes = [node for node in _generated_tables(manifest) if node.alias.islower()]
+    names, as_configured = {node.alias for node in nodes}, adapter.quote_as_configured
+    # Renaming a table asks the adapter, and all else asks the node.
+    adapter.quote_as_configured = lambda name, part: (
+        adapter.quote(name) if name in names else as_configured(name, part)
+    )
+    for node in nodes:
+        node.quoting = Quoting(identifier=True)
+        node.relation_name = str(adapter.Relation.create_from(adapter.config, node))
 
 
 def restore_test_descriptions(manifest: Manifest) -> None:
@@ -91,18 +122,24 @@ def restore_test_descriptions(manifest: Manifest) -> None:
                     test.description = get_rendered(entry["description"], {})
 
 
-def missing_models(root: Path, name: str) -> list[MissingReference]:
-    """Each place where the specs read the model `name`, which dbt did not find."""
+def missing_inputs(root: Path, name: str) -> list[MissingReference]:
+    """Each place where the specs read the model or the declared source that dbt did not find."""
     entities = read_folder(root).build_ir().entities
+    sources = (mapping.source for entity in entities for mapping in entity.mappings)
     return [
         MissingReference(
+            f"the dbt project declares no enabled source '{name}'",
+            at=source.at,
+            hint="correct the two names; `dbt ls --resource-type source` lists them",
+        )
+        if source.declared_in
+        else MissingReference(
             f"the dbt project has no enabled model or seed named '{name}'",
-            at=mapping.source.at,
+            at=source.at,
             hint="correct the name; for another package's model, write `source: schema.table`",
         )
-        for entity in entities
-        for mapping in entity.mappings
-        if mapping.source.is_ref and mapping.source.name == name
+        for source in sources
+        if source.is_ref and str(source) == name
     ]
 
 
@@ -111,11 +148,13 @@ def anchor_database(credentials: Any, root: Path) -> None:
 
     The path is spelt alike before and after that, or dbt would parse the whole project again.
     """
-    is_file = credentials.type == "duckdb" and ":" not in credentials.path  # not md: or :memory:
+    # A colon marks md: and :memory:.
+    is_file = get_dialect(credentials.type).is_embedded and ":" not in credentials.path
     if is_file and not credentials.path.startswith("~"):
         path = Path(credentials.path)
         credentials.path = str(path.absolute() if path.exists() else root / path)
 
 
-def _address(node: Any) -> tuple[str, ...]:
-    return tuple((part or "").lower() for part in (node.database, node.schema, node.identifier))
+def _generated_tables(manifest: Manifest) -> Iterator[Any]:
+    ours = (node for node in manifest.nodes.values() if node.package_name == PACKAGE_NAME)
+    return (node for node in ours if node.is_refable)

@@ -9,10 +9,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from bloomery_core.errors import SpecWarning
-from bloomery_core.folder import ProjectFolder, read_folder
-from bloomery_core.memory import collection_paused
-from bloomery_core.output_folder import take_lock, write_artifacts, writing_to
+from bloomery_core.base.errors import SpecWarning
+from bloomery_core.project.folder import ProjectFolder, read_folder
+from bloomery_core.project.output_folder import take_lock, write_artifacts, writing_to
 from bloomery_dbt import PACKAGE_NAME
 
 if TYPE_CHECKING:
@@ -27,13 +26,19 @@ class PackageFolder:
     root: Path
     install_path: str
     """dbt's `packages-install-path`."""
+    specs_package: Path | None = None
+    """The installed package that has the specs, where the project itself has none."""
+
+    @property
+    def specs_root(self) -> Path:
+        return self.specs_package or self.root
 
     @property
     def installed(self) -> Path:
         return self.root / self.install_path / PACKAGE_NAME
 
     def locked(self) -> AbstractContextManager[object]:
-        """Hold this while writing or reading: another command may be for another target."""
+        """Hold this while writing or reading: another command may be for another engine."""
         if not os.access(self.root, os.W_OK):
             return nullcontext()
         with writing_to(self._state):
@@ -50,18 +55,17 @@ class PackageFolder:
                 path.parent.mkdir(parents=True, exist_ok=True)
                 path.write_bytes(content)
 
-    @collection_paused()
-    def refresh(self, engine: str, target: str) -> tuple[SpecWarning, ...]:
+    def refresh(self, engine: str) -> tuple[SpecWarning, ...]:
         """Bring the package up to date. Returns the warnings, if it had to compile."""
-        folder = read_folder(self.root)
-        inputs = _digest([folder.digest, engine, repr(folder.naming(target))])
+        folder = read_folder(self.specs_root)
+        inputs = f"{folder.digest}:{engine}"
         with writing_to(self._state):
             home = self._home()
             recorded_inputs, _, recorded_files = self.stamp().partition(" ")
             is_intact = recorded_files == _folder_digest(home)
             if is_intact and inputs == recorded_inputs:
                 return ()
-            artifacts, warnings = _compile(folder, engine, target, home if is_intact else None)
+            artifacts, warnings = _compile(folder, engine, home if is_intact else None)
             if is_intact:
                 write_artifacts(home, artifacts)
             else:
@@ -73,6 +77,10 @@ class PackageFolder:
         """What the package was last made from, and what it then held."""
         path = self._state / "dbt.stamp"
         return path.read_text("ascii", errors="replace") if path.is_file() else ""
+
+    def specs_digest(self) -> str:
+        """That of the folder of specs that the package was last made from."""
+        return self.stamp().partition(":")[0]
 
     @property
     def _state(self) -> Path:
@@ -104,18 +112,13 @@ class PackageFolder:
 
 
 def _compile(
-    folder: ProjectFolder, engine: str, target: str, intact_package: Path | None
+    folder: ProjectFolder, engine: str, intact_package: Path | None
 ) -> tuple[list["EmittedArtifact"], tuple[SpecWarning, ...]]:
-    from bloomery_core.compiler import project_fingerprint
-    from bloomery_core.dialects import get_dialect
-    from bloomery_core.emit import EmitContext
-    from bloomery_dbt.emitter import EMITTER
+    from bloomery_dbt.emitter import project_files
     from bloomery_dbt.part_index import PartIndex
 
-    dialect, ir = get_dialect(engine), folder.build_ir()
-    ctx = EmitContext(dialect, folder.naming(target), project_fingerprint(ir))
-    parts = PartIndex(engine, intact_package)
-    return [*EMITTER.emit(ir, ctx, parts.reuse), parts.artifact()], ir.warnings
+    ir, parts = folder.build_ir(), PartIndex(engine, intact_package)
+    return [*project_files(folder.settings, ir, engine, parts.reuse), parts.artifact()], ir.warnings
 
 
 def _folder_digest(folder: Path) -> str:
@@ -127,17 +130,17 @@ def _folder_digest(folder: Path) -> str:
         if not name.endswith(".lock")
     )
     start = len(str(folder))
-    return _digest(part for path in paths for part in (str(path)[start:], _content(path)))
+    return digest_of(part for path in paths for part in (str(path)[start:], content_of(path)))
 
 
-def _content(path: Path) -> bytes:
+def content_of(path: Path) -> bytes:
     try:
         return path.read_bytes()
     except FileNotFoundError:  # a link to nothing, such as an editor's lock
         return b""
 
 
-def _digest(parts: Iterable[str | bytes]) -> str:
+def digest_of(parts: Iterable[str | bytes]) -> str:
     total = hashlib.sha256()
     for part in parts:
         total.update(os.fsencode(part) + b"\0")

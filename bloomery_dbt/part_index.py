@@ -5,9 +5,9 @@ from collections.abc import Callable
 from pathlib import Path
 
 from bloomery_core.emit import ArtifactKind, EmittedArtifact
-from bloomery_core.folder import product_digest
 from bloomery_core.ir.project import fingerprint
 from bloomery_core.lower.blueprint import Part
+from bloomery_core.project.folder import product_digest
 from bloomery_dbt.emitter import Files
 
 _INDEX_FILE = ".bloomery-parts.json"

@@ -2,24 +2,36 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import click
 from dbt.adapters.factory import get_adapter
+from dbt.config.project import Project
 from dbt.config.runtime import RuntimeConfig
 from dbt.contracts.graph.manifest import Manifest
-from dbt.exceptions import TargetNotFoundError
+from dbt.contracts.graph.semantic_manifest import SemanticManifest
+from dbt.exceptions import ParsingError, TargetNotFoundError
+from dbt.flags import get_flags
 from dbt.parser.manifest import ManifestLoader
 from dbt_common.events.base_types import EventLevel
 from dbt_common.events.functions import fire_event
 from dbt_common.events.types import Note
 from dbt_common.exceptions import DbtRuntimeError
 
-from bloomery_core.errors import BloomeryError, batch
-from bloomery_core.memory import collection_paused
-from bloomery_dbt import PACKAGE_NAME, host_project
-from bloomery_dbt.package_folder import PackageFolder
+from bloomery_core.base.engine_names import DEFAULT_ENGINE
+from bloomery_core.base.errors import BloomeryError, batch
+from bloomery_core.project.root import is_project
+from bloomery_dbt import PACKAGE_NAME, host_project, project_semantics, project_sources
+from bloomery_dbt.package_folder import LOCAL_PATH, PackageFolder
+from bloomery_dbt.patching import patched
+from bloomery_dbt.profile import declared_engine
+from bloomery_dbt.retry import sources_read_again
+from bloomery_dbt.table_index import TableIndex
+from bloomery_dbt.unit_tests import generated_models_testable
+
+_BUILDS = ("build", "run", "snapshot")
 
 
 def attach(command: click.Context) -> None:
@@ -29,69 +41,144 @@ def attach(command: click.Context) -> None:
         return
     package = PackageFolder(Path(project.project_root).resolve(), project.packages_install_path)
     with _reported(package.root):
-        if not host_project.wants_package(project):
+        if is_project(package.root) and not host_project.wants_package(project):
             return
-        with package.locked():
-            if name == "deps":
-                package.declare()
-                return
-            generated = _refresh(package, profile)
+        if name == "deps":
+            command.with_resource(_installing_watched(package, project))
+            return
+        package = replace(package, specs_package=host_project.specs_package(project))
+    if not (package.specs_package or is_project(package.root)):
+        return
+    with _reported(package.specs_root), package.locked():
+        generated = _refresh(package, profile.credentials.type)
     host_project.anchor_database(profile.credentials, package.root)
     command.with_resource(_parsing_watched(package, generated))
+    command.with_resource(generated_models_testable())
+    if name == "retry":
+        command.with_resource(sources_read_again())
+
+
+@contextmanager
+def _installing_watched(package: PackageFolder, project: Project) -> Iterator[None]:
+    """The project, or a package that `dbt deps` has only just fetched, may list ours."""
+    from dbt.deps.local import LocalPinnedPackage
+
+    resolve, is_listed = LocalPinnedPackage.resolve_path, False
+
+    def resolve_declared(self: LocalPinnedPackage, *arguments: Any) -> Any:
+        nonlocal is_listed
+        path = resolve(self, *arguments)  # type: ignore[no-untyped-call]
+        if Path(path).resolve() == (package.root / LOCAL_PATH).resolve():
+            is_listed = True
+            with _reported(package.root), package.locked():
+                package.declare()
+        return path
+
+    with patched(LocalPinnedPackage, "resolve_path", resolve_declared):
+        yield
+    if is_listed:
+        _generate_for_linters(package, project)
+
+
+def _generate_for_linters(package: PackageFolder, project: Project) -> None:
+    """Tools such as SQLFluff parse the project after `dbt deps`, and run no plugin.
+
+    There is no profile yet, so the engine is a guess. The next dbt command corrects it.
+    """
+    try:
+        package = replace(package, specs_package=host_project.specs_package(project))
+        if is_project(package.specs_root):
+            with package.locked():
+                _refresh(package, declared_engine(package.root) or DEFAULT_ENGINE)
+    except BloomeryError as error:
+        from bloomery_core.project.report import render_error
+
+        _warn(render_error(error, package.specs_root))
 
 
 @contextmanager
 def _parsing_watched(package: PackageFolder, generated: tuple[str, ...]) -> Iterator[None]:
     """dbt offers plugins no hook around parsing, so wrap its parser for this one command."""
-    original, parse = vars(ManifestLoader)["get_full_manifest"], ManifestLoader.get_full_manifest
+    parse, validate = ManifestLoader.get_full_manifest, SemanticManifest.validate
+
+    def validate_later(self: SemanticManifest) -> bool:
+        return project_semantics.is_shared(self.manifest) or validate(self)
 
     def parse_current(config: RuntimeConfig, **options: Any) -> Manifest:
-        with _reported(package.root), package.locked(), collection_paused():
+        engine = config.credentials.type
+        with _reported(package.specs_root), package.locked():
             # Another command may have come between, and `dbt retry` switches to its own target.
-            if _state(package, config) != generated:
-                _refresh(package, config)
+            if (engine, package.stamp()) != generated:
+                _refresh(package, engine)
+            host_project.anchor_database(config.credentials, package.root)
             host_project.pin_settings(config, package.installed)
+            if package.specs_package:
+                ours = config.vars.vars.setdefault(PACKAGE_NAME, {})
+                ours["bloomery_project"] = package.specs_package.name
             try:
-                manifest = parse(config, **options)
+                with patched(SemanticManifest, "validate", validate_later):
+                    manifest = parse(config, **options)
             except TargetNotFoundError as error:
-                if missing := host_project.missing_models(package.root, error.target_name):
+                if missing := host_project.missing_inputs(package.specs_root, error.target_name):
                     raise batch(missing) from error
                 raise
-        host_project.build_sources_first(manifest)
-        host_project.restore_test_descriptions(manifest)
-        if config.args.WHICH in ("build", "run", "snapshot"):
-            with _reported(package.root):
-                _check_engine(config)
+            _fit_into_project(manifest, config)
+            if not (config.cli_vars or package.specs_package):
+                flags = get_flags()  # type: ignore[no-untyped-call]
+                index = TableIndex(
+                    package.root, Path(flags.PROFILES_DIR), flags.PROFILE, flags.TARGET
+                )
+                index.keep(package.specs_digest(), config, manifest)
         return manifest
 
-    ManifestLoader.get_full_manifest = staticmethod(parse_current)  # type: ignore[method-assign]
-    try:
+    with patched(ManifestLoader, "get_full_manifest", staticmethod(parse_current)):
         yield
-    finally:
-        ManifestLoader.get_full_manifest = original  # type: ignore[method-assign]
 
 
-def _check_engine(config: Any) -> None:
-    from bloomery_core.dialects import get_dialect
-
+def _fit_into_project(manifest: Manifest, config: Any) -> None:
+    """This comes after dbt has saved the manifest for partial parsing, so none of it sticks."""
     adapter: Any = get_adapter(config)
-    dialect = get_dialect(config.credentials.type)
-    with adapter.connection_named(PACKAGE_NAME):
-        _, cursor = adapter.connections.add_select_query(dialect.version_query)
-        dialect.check_version(cursor.fetchall()[0][0])
+    host_project.restore_test_descriptions(manifest)
+    host_project.keep_audiences(manifest)
+    if not config.quoting["identifier"]:
+        host_project.quote_names(manifest, adapter)
+    following_by_name = project_sources.adopt_sources(manifest)
+    if project_semantics.is_shared(manifest):
+        left_out = project_semantics.give_way(manifest)
+        if left_out and config.args.WHICH in (*_BUILDS, "parse"):
+            _warn(
+                "The project has its own, so bloomery leaves these out of dbt's semantic layer: "
+                f"{', '.join(left_out)}. `bloomery query` still answers from the specs. To leave "
+                "out all of them, set `dbt: {semantic_layer: false}` in bloomery.yaml."
+            )
+        if not SemanticManifest(manifest).validate():
+            raise ParsingError("Semantic Manifest validation failed.")
+    if config.args.WHICH in _BUILDS:
+        with adapter.connection_named(PACKAGE_NAME):
+            _check_engine(adapter)
+            for source in following_by_name:
+                project_sources.require_no_table(adapter, source)
 
 
-def _refresh(package: PackageFolder, profile: Any) -> tuple[str, ...]:
-    if warnings := package.refresh(profile.credentials.type, profile.target_name):
-        from bloomery_core.report import render_warnings
+def _check_engine(adapter: Any) -> None:
+    from bloomery_core.engines import get_dialect
 
-        for text in render_warnings(warnings, package.root):
-            fire_event(Note(msg=text), level=EventLevel.WARN)
-    return _state(package, profile)
+    dialect = get_dialect(adapter.type())
+    _, cursor = adapter.connections.add_select_query(dialect.version_query)
+    dialect.check_version(cursor.fetchall()[0][0])
 
 
-def _state(package: PackageFolder, profile: Any) -> tuple[str, ...]:
-    return profile.credentials.type, profile.target_name, package.stamp()
+def _refresh(package: PackageFolder, engine: str) -> tuple[str, ...]:
+    if warnings := package.refresh(engine):
+        from bloomery_core.project.report import render_warnings
+
+        for text in render_warnings(warnings, package.specs_root):
+            _warn(text)
+    return engine, package.stamp()
+
+
+def _warn(text: str) -> None:
+    fire_event(Note(msg=text), level=EventLevel.WARN)
 
 
 @contextmanager
@@ -100,6 +187,6 @@ def _reported(root: Path) -> Iterator[None]:
     try:
         yield
     except BloomeryError as error:
-        from bloomery_core.report import render_error
+        from bloomery_core.project.report import render_error
 
         raise DbtRuntimeError(render_error(error, root)) from error

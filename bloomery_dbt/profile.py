@@ -9,6 +9,7 @@ import yaml
 
 def declared_engine(root: Path) -> str | None:
     """The `type` of the default target. None if only dbt, rendering the profile, could tell."""
+    load_env_file(root)
     try:
         name = dbt_setting("PROFILE") or _read(root / "dbt_project.yml")["profile"]
         profile = _read(profiles_folder(root) / "profiles.yml")[name]
@@ -20,6 +21,15 @@ def declared_engine(root: Path) -> str | None:
     return engine if isinstance(engine, str) and engine.isidentifier() else None
 
 
+def load_env_file(root: Path) -> None:
+    """From 1.12 on, dbt takes the variables that are not set from the nearest `.env`."""
+    path = next((file for each in (root, *root.parents) if (file := each / ".env").is_file()), None)
+    if path and _dbt_version() >= (1, 12):
+        from dotenv import load_dotenv  # dbt depends on it
+
+        load_dotenv(path, override=False)
+
+
 def profiles_folder(root: Path) -> Path:
     """Where dbt looks when it runs in the project's root."""
     if chosen := dbt_setting("PROFILES_DIR"):
@@ -29,6 +39,15 @@ def profiles_folder(root: Path) -> Path:
 
 def dbt_setting(name: str) -> str | None:
     return os.environ.get(f"DBT_ENGINE_{name}") or os.environ.get(f"DBT_{name}")
+
+
+def _dbt_version() -> tuple[int, ...]:
+    from importlib.metadata import PackageNotFoundError, version
+
+    try:
+        return tuple(map(int, version("dbt-core").split(".")[:2]))
+    except PackageNotFoundError:
+        return ()
 
 
 def _read(path: Path) -> Any:

@@ -3,8 +3,9 @@
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
+from bloomery_core.base.errors import Failures, UnsupportedByTarget
 from bloomery_core.emit import EmitContext
-from bloomery_core.errors import Failures, UnsupportedByTarget
+from bloomery_core.engines import Engine
 from bloomery_core.ir.steps import PythonBody, Step
 from bloomery_core.lower.blueprint import Input, Relation
 from bloomery_core.steps.call import StepCall, as_python, call_of
@@ -32,7 +33,7 @@ def python_model(
 ) -> str:
     """`references` gives the function, `ref` or `source`, and its arguments for each input."""
     assert relation.python
-    require_python_models([relation.python.step], ctx.dialect.name)
+    require_python_models([relation.python.step], ctx.dialect)
     inputs = []
     for name, source in relation.python.inputs:
         function, arguments = references[source]
@@ -44,13 +45,13 @@ def python_model(
     )
 
 
-def require_python_models(steps: Iterable[Step], engine: str) -> None:
+def require_python_models(steps: Iterable[Step], engine: Engine) -> None:
     failures = Failures()
     for step in steps:
-        if engine != "duckdb" and isinstance(step.body, PythonBody):
+        if not engine.is_embedded and isinstance(step.body, PythonBody):
             failures.add(
                 UnsupportedByTarget(
-                    f"step '{step.use}' is Python, and dbt runs no Python models on {engine}",
+                    f"step '{step.use}' is Python, and dbt runs no Python models on {engine.name}",
                     at=step.at,
                     hint="build the project with SQLMesh, which runs Python steps on every "
                     "engine, or write the step in SQL",
@@ -60,9 +61,9 @@ def require_python_models(steps: Iterable[Step], engine: str) -> None:
 
 
 def run(call: StepCall, relations: Mapping[str, Any]) -> "pyarrow.Table":
-    """What generated models call, with DuckDB's relation for each input."""
-    from bloomery_core.steps.runtime import run_step, stacked
-    from bloomery_core.steps.tables import from_duckdb
+    """What generated models call, with the engine's relation for each input."""
+    from bloomery_core.runtime.python_step import run_step, stacked
+    from bloomery_core.runtime.tables import from_relation
 
-    inputs = {name: from_duckdb(each, call["inputs"][name]) for name, each in relations.items()}
+    inputs = {name: from_relation(each, call["inputs"][name]) for name, each in relations.items()}
     return stacked(run_step(call, inputs))

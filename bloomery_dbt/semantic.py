@@ -5,7 +5,7 @@ from typing import Any
 from bloomery_core.emit import EmitContext
 from bloomery_core.ir.project import ProjectIR
 from bloomery_core.lower.context import Context
-from bloomery_core.semantic.metricflow import Manifest
+from bloomery_core.metrics.exports.metricflow import Manifest
 from bloomery_dbt.embedding import refer_to
 
 
@@ -17,13 +17,11 @@ def semantic_documents(ir: ProjectIR, ctx: EmitContext) -> dict[str, Any]:
         return {}
     manifest, context = Manifest(ir, ctx.dialect, ctx.naming), Context(ir, ctx.naming)
     documents: dict[str, Any] = {}
-    for mart, model in manifest.models.items():
-        left_out = [each.message for each in manifest.omitted[mart]]
-        meta = {"config": {"meta": {"omitted_metrics": left_out}}} if left_out else {}
-        if model["measures"] or left_out:
-            declared = {**model, "model": refer_to(context.mart(mart)), **meta}
+    for mart, metrics in manifest.metrics.items():
+        if models := [m for m in manifest.models_of(mart) if m["measures"] or "config" in m]:
+            declared = [{**each, "model": refer_to(context.mart(mart))} for each in models]
             documents[f"models/semantic/{mart}.yml"] = {
-                "semantic_models": [declared],
-                "metrics": manifest.metrics[mart],
+                "semantic_models": declared,
+                "metrics": metrics,
             }
     return documents

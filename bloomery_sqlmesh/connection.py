@@ -1,7 +1,7 @@
 """The warehouse through the project's own gateway, as the `prod` environment shows it."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from functools import cached_property
 from typing import Any
 
@@ -11,12 +11,12 @@ from sqlmesh.core.constants import PROD
 from sqlmesh.core.dialect import normalize_model_name
 from sqlmesh.core.snapshot import SnapshotTableInfo
 
-from bloomery_core.dialects import Dialect, Embedding, get_dialect
-from bloomery_core.errors import BloomeryError
-from bloomery_core.folder import ProjectFolder
-from bloomery_core.lower.blueprint import HostModel, Input, Own, input_of
-from bloomery_core.warehouse import Warehouse, WarehouseError
-from bloomery_sqlmesh.runtime.succession import Succession
+from bloomery_core.base.errors import BloomeryError
+from bloomery_core.engines import Dialect, Embedding, get_dialect
+from bloomery_core.lower.blueprint import HostModel, Input, Own, Published, input_of
+from bloomery_core.project.folder import ProjectFolder
+from bloomery_core.warehouse import Warehouse, WarehouseError, explicit_transaction
+from bloomery_sqlmesh.runtime.pointers import TablePointers
 
 
 @contextmanager
@@ -57,23 +57,18 @@ class _Gateway:
                 rows = [*map(tuple, self._adapter.cursor.fetchall())] if is_query else []
             for relation in written:
                 if isinstance(relation, Own):
-                    Succession(self._adapter, tables.snapshot(relation)).outdate_copy()
+                    TablePointers(self._adapter, tables.snapshot(relation)).outdate_copy()
         return rows
 
     @contextmanager
-    def _transaction(self) -> Iterator[None]:
-        if self.dialect.name != "duckdb":
-            with self._adapter.transaction():
-                yield
-            return
-        # SQLMesh does not use DuckDB's transactions.
-        self._adapter.execute("BEGIN")
-        try:
-            yield
-        except BaseException:
-            self._adapter.execute("ROLLBACK")
-            raise
-        self._adapter.execute("COMMIT")
+    def cursor(self) -> Iterator[Any]:
+        with _reported("the warehouse refused a statement"), self._transaction():
+            yield self._adapter.cursor
+
+    def _transaction(self) -> AbstractContextManager[None]:
+        if self.dialect.needs_begin:
+            return explicit_transaction(self._adapter.execute)
+        return self._adapter.transaction()
 
 
 class _ProdTables(Embedding):
@@ -84,6 +79,8 @@ class _ProdTables(Embedding):
         self._context = context
 
     def relation(self, source: Input) -> str:
+        if isinstance(source, Published) and source.is_receipt:  # a view, and no model's
+            return super().relation(source.name)
         if isinstance(source, HostModel):
             return self._quoted(self._host_model(source).table_name())
         if isinstance(source, Own):

@@ -2,11 +2,21 @@
 
 import re
 from collections.abc import Mapping
+from copy import copy
+from itertools import chain
 
-from bloomery_core import types
-from bloomery_core.dialects import Dialect, Embedding
-from bloomery_core.errors import UnsupportedByTarget
-from bloomery_core.lower.blueprint import HostModel, Input
+from bloomery_core.base import types
+from bloomery_core.base.errors import UnsupportedByTarget
+from bloomery_core.engines import Dialect, Embedding
+from bloomery_core.lower.blueprint import (
+    Column,
+    HostModel,
+    Input,
+    Own,
+    Published,
+    SourceColumn,
+    Stored,
+)
 
 _INSIDE_JINJA_OPENER = re.compile(r"(?<=\{)(?=[{%#])")
 _MACRO_VARIABLE = re.compile(
@@ -17,6 +27,8 @@ _MACRO_VARIABLE = re.compile(
 
 class HostNames(Embedding):
     """Plain SQL, in which a `{ref: name}` source is the user's model of that name."""
+
+    dialect: Dialect
 
     def __init__(self, dialect: Dialect, host_models: Mapping[str, Input]) -> None:
         super().__init__(dialect)
@@ -29,6 +41,35 @@ class HostNames(Embedding):
 
 
 class ModelEmbedding(HostNames):
+    this: Own | None = None
+
+    def within(self, model: Own) -> "ModelEmbedding":
+        embedding = copy(self)
+        embedding.this = model
+        return embedding
+
+    def relation(self, source: Input) -> str:
+        match source:
+            case Published(name=name, columns=columns):
+                place = f"{self.string(name.schema)}, {self.string(name.name)}"
+                return f"@bloomery_published({place}, {self._typed(columns)})"
+            case Stored(relation, columns) if self.this and relation != self.this:
+                return f"@bloomery_recorded({super().relation(source)}, {self._typed(columns)})"
+        return super().relation(source)
+
+    def read(self, wanted: str, source: SourceColumn | None, *args: str, fails: bool) -> str:
+        if not source:
+            return super().read(wanted, source, *args, fails=fails)
+        named = map(self.string, (self.relation(source.table), source.name, wanted))
+        return f"@bloomery_{'fails' if fails else 'read'}({', '.join((*named, *args))})"
+
+    def _typed(self, columns: tuple[Column, ...]) -> str:
+        typed = ((each.name, self.dialect.physical_type(each.type)) for each in columns)
+        return ", ".join(map(self.string, chain.from_iterable(typed)))
+
+    def may_lose(self, entity: str) -> str:
+        return f"@bloomery_may_lose({self.string(entity)})"
+
     def identifier(self, name: str) -> str:
         # Quotes are no protection, and SQLMesh has no escape that survives its second pass.
         if _MACRO_VARIABLE.search(name) or _INSIDE_JINJA_OPENER.search(name):
@@ -44,6 +85,9 @@ class ModelEmbedding(HostNames):
 
     def run_time(self) -> str:
         return f"CAST(@execution_ts AS {self.dialect.physical_type(types.TIMESTAMP)})"
+
+    def run_date(self) -> str:
+        return "@bloomery_run_date()"
 
     def run_id(self) -> str:
         return "@execution_ts"

@@ -8,21 +8,24 @@ from typing import TYPE_CHECKING, Any
 
 from rich.markup import escape
 from sqlmesh.core.audit import StandaloneAudit, load_multiple_audits
+from sqlmesh.core.constants import EXTERNAL_MODELS_DEPRECATED_YAML, EXTERNAL_MODELS_YAML
 from sqlmesh.core.dialect import parse
 from sqlmesh.core.loader import LoadedProject, SqlMeshLoader, get_variables
-from sqlmesh.core.model import Model, create_external_model, load_sql_based_models
+from sqlmesh.core.model import ExternalModel, Model, create_external_model, load_sql_based_models
 from sqlmesh.utils.errors import ConfigError
 
 import bloomery_sqlmesh.runtime  # noqa: F401  (registers what the models call)
-from bloomery_core.errors import BloomeryError, Failures, ResolutionError
-from bloomery_core.folder import ProjectFolder, code_digest, is_project, read_folder
-from bloomery_core.location import Location
-from bloomery_core.memory import kept_from_collection
+from bloomery_core.base.errors import BloomeryError, Failures, ResolutionError
+from bloomery_core.base.location import Location
+from bloomery_core.project.folder import ProjectFolder, code_digest, read_folder
+from bloomery_core.project.root import is_project
 from bloomery_sqlmesh.cache import CheckedCache
+from bloomery_sqlmesh.deferring import deferred, install_hooks
 from bloomery_sqlmesh.package import ModelFile, Package
+from bloomery_sqlmesh.sources import Source
 
 if TYPE_CHECKING:
-    from bloomery_core.dialects import Dialect
+    from bloomery_core.engines import Dialect
 
 _BLANK = ModelFile("blank.sql", "config.py", "MODEL (name blank.model, kind FULL); SELECT 1 AS one")
 
@@ -31,6 +34,7 @@ class BloomeryLoader(SqlMeshLoader):
     def load(
         self, model_fqns: set[str] | None = None, use_project_index: bool = False
     ) -> LoadedProject:
+        install_hooks()
         # SQLMesh's index of files would miss the dependencies that pass through our models.
         project = super().load()
         if not is_project(self.config_path):
@@ -39,10 +43,9 @@ class BloomeryLoader(SqlMeshLoader):
             folder = read_folder(self.config_path)
             for path in folder.watched:
                 self._track_file(path)
-            with kept_from_collection():
-                self._add(self._package(folder, project), project)
+            self._add(self._package(folder, project), project)
         except BloomeryError as error:
-            from bloomery_core.report import render_error
+            from bloomery_core.project.report import render_error
 
             raise ConfigError(f"\n{render_error(error, self.config_path)}") from None
         return project
@@ -63,15 +66,16 @@ class BloomeryLoader(SqlMeshLoader):
         return cache.get_or_make(inputs, lambda: self._compile(folder, theirs))
 
     def _compile(self, folder: ProjectFolder, theirs: list[tuple[str, str, str]]) -> Package:
-        from bloomery_core.dialects import get_dialect
         from bloomery_core.emit import EmitContext
+        from bloomery_core.engines import get_dialect
         from bloomery_core.lower.project import lower_project
-        from bloomery_core.report import render_warnings
+        from bloomery_core.project.report import render_warnings
         from bloomery_sqlmesh.packaging import find_host_models, package
 
         naming = folder.naming(self.context.selected_gateway)
         ctx = EmitContext(get_dialect(self._dialect), naming, folder.digest)
         ir = folder.build_ir()
+        ctx.dialect.check_limits(ir)
         blueprint = lower_project(ir, naming)
         packed = package(blueprint, ctx, find_host_models(blueprint, theirs))
         self._check_server(ctx.dialect)
@@ -80,7 +84,7 @@ class BloomeryLoader(SqlMeshLoader):
         return packed
 
     def _check_server(self, dialect: "Dialect") -> None:
-        if dialect.name == "duckdb":  # opening the file would lock other commands out
+        if dialect.is_embedded:  # opening the file would lock other commands out
             return
         try:
             [(version,)] = self.context.engine_adapter.fetchall(dialect.version_query)
@@ -104,13 +108,17 @@ class BloomeryLoader(SqlMeshLoader):
             "project": self.config.project,
         }
         defaults = self.config.model_defaults.dict()
+        # `sqlmesh create_external_models` describes those that it takes to be from its own file.
+        older = self.config_path / EXTERNAL_MODELS_DEPRECATED_YAML
+        listing = older if older.exists() else self.config_path / EXTERNAL_MODELS_YAML
         for name in package.sources:
             # Without columns: the specs know only those that they read.
             source = create_external_model(
-                name, defaults=defaults, audit_definitions=project.audits, **shared
+                name, path=listing, defaults=defaults, audit_definitions=project.audits, **shared
             )
-            if source.fqn not in project.models:
-                project.models[source.fqn] = source
+            known = project.models.get(source.fqn, source)
+            if isinstance(known, ExternalModel):
+                project.models.update({source.fqn: Source.of(known)})
         if package.source_audits:
             for audit in load_multiple_audits(parse(package.source_audits), **shared):
                 assert isinstance(audit, StandaloneAudit)
@@ -121,7 +129,7 @@ class BloomeryLoader(SqlMeshLoader):
     ) -> Iterator[tuple[ModelFile, Model]]:
         """Each model is cached by its text, so an edit parses only what it changed."""
         cache = CheckedCache[Model](self.context.cache_dir, "bloomery_models")
-        surroundings = (
+        environment = (
             code_digest(),
             self.config.fingerprint,
             self.context.default_catalog,
@@ -135,7 +143,7 @@ class BloomeryLoader(SqlMeshLoader):
                 path = Path("models", file.path)
                 yield file, load_python_model(file.text, path, **self._settings(project))
             else:
-                inputs = (surroundings, file.text, file.audits)
+                inputs = (environment, file.text, file.audits)
                 yield file, cache.get_or_make(inputs, partial(self._parse, file, project))
 
     def _inherited(self, project: LoadedProject) -> str:
@@ -150,8 +158,7 @@ class BloomeryLoader(SqlMeshLoader):
             default_catalog_per_gateway=self.context.default_catalog_per_gateway,
             **self._settings(project),
         )
-        _ = model.full_depends_on  # found now, so that it is cached with the model
-        return model
+        return deferred(model)
 
     def _settings(self, project: LoadedProject) -> dict[str, Any]:
         return {

@@ -5,22 +5,35 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from functools import cached_property
 
 from sqlglot import exp
 
-from bloomery_core import types
-from bloomery_core.dialects import Embedding
-from bloomery_core.errors import UnsupportedByTarget
-from bloomery_core.location import Location
+from bloomery_core.base import types
+from bloomery_core.base.errors import UnsupportedByTarget
+from bloomery_core.base.location import Location
+from bloomery_core.base.values import in_largest_unit
+from bloomery_core.engines import Embedding
+from bloomery_core.engines.base.storage import TableDesign
 from bloomery_core.lower import sql
-from bloomery_core.lower.blueprint import Rebuilt, Relation, Snapshot, SourceTable, Upserted
+from bloomery_core.lower.blueprint import (
+    Check,
+    Own,
+    Rebuilt,
+    Relation,
+    Snapshot,
+    SourceTable,
+    Upserted,
+    View,
+    receipt_name,
+)
 from bloomery_sqlmesh.embedding import ModelEmbedding
 
 _QUOTED_OR_BREAK = re.compile(r"""('[^']*'|"[^"]*")|\n""")
 
 
 def model_text(relation: Relation, embedding: ModelEmbedding) -> str:
-    body = ";\n\n".join(_Model(relation, embedding).statements()) + ";\n"
+    body = ";\n\n".join(_Model(relation, embedding.within(relation.name)).statements()) + ";\n"
     own_fingerprint = hashlib.sha256(body.encode()).hexdigest()[:16]
     return f"{header(relation.spec_file)}-- Fingerprint: {own_fingerprint}\n{body}"
 
@@ -32,10 +45,18 @@ def header(spec_file: str) -> str:
 def audits_text(relation: Relation, embedding: ModelEmbedding) -> str:
     return "\n".join(
         _audit(
-            check.name, check.description, check.offenders, embedding, blocking=check.is_blocking
+            check.name, check.description, _audited(check), embedding, blocking=check.is_blocking
         )
         for check in relation.checks
     )
+
+
+def _audited(check: Check) -> exp.Query:
+    """`sqlmesh audit` fails even on an audit that only warns, so those speak only in a build."""
+    if check.is_blocking:
+        return check.offenders
+    offenders = sql.derived(check.offenders.copy(), "offenders")
+    return sql.select({}, offenders, star=True, where=sql.not_null(_given_time()))
 
 
 def when_building(statement: exp.Expr, embedding: ModelEmbedding) -> str:
@@ -50,21 +71,22 @@ def freshness_audits(source: SourceTable, embedding: ModelEmbedding) -> Iterator
         return
     table, freshness = source.name, source.freshness
     name = "__".join(filter(None, (table.catalog, table.schema, table.name)))
-    for level, limit in (("warn", freshness.warn_after), ("error", freshness.error_after)):
-        hours = limit // timedelta(hours=1)
+    for level, limit in freshness.limits:
+        minutes = limit // timedelta(minutes=1)
         newest = sql.highest(freshness.loaded_at.copy())
-        is_fresh = sql.binary(exp.GTE, newest, sql.op("minus_hours", _audit_time(), hours))
+        now = sql.coalesce(_given_time(), sql.op("utc_now"))
+        is_fresh = sql.binary(exp.GTE, newest, sql.op("minus_minutes", now, minutes))
         stale = sql.select(
             {"newest": newest.copy()}, table, having=sql.negate(sql.is_true(is_fresh))
         )
-        description = f"A row of {table.name} arrived in the last {hours} hours."
+        count, unit = in_largest_unit(limit)
+        description = f"A row of {table.name} arrived in the last {count} {unit}s."
         yield _audit(f"{name}__freshness_{level}", description, stale, embedding, standalone=True)
 
 
-def _audit_time() -> exp.Expr:
+def _given_time() -> exp.Expr:
     """Plain `sqlmesh audit` has no execution time, and gives the epoch for it."""
-    given = sql.op("nullif", sql.op("run_time"), sql.literal(datetime(1970, 1, 1), types.TIMESTAMP))
-    return sql.coalesce(given, sql.op("utc_now"))
+    return sql.op("nullif", sql.op("run_time"), sql.literal(datetime(1970, 1, 1), types.TIMESTAMP))
 
 
 @dataclass(frozen=True)
@@ -81,20 +103,43 @@ class _Model:
         if relation.gate:
             reason = "Nothing is written if a blocking check fails."
             yield _comment(reason) + when_building(relation.gate, self.embedding)
-        yield self._sql(relation.query)
+        yield self._sql(self._query())
         if relation.verdict:
             reason = "Bad rows leave the interval open, so that a retry reads the source again."
             yield _comment(reason) + when_building(relation.verdict, self.embedding)
+        if is_snapshot:
+            yield "@bloomery_preview_history()"
         yield from (when_building(statement, self.embedding) for statement in relation.after)
-        if self._required and not self._is_created_not_null:
-            yield f"@bloomery_not_null({', '.join(map(self.embedding.string, self._required))})"
+        if relation.erased_rows:
+            kept = (self.embedding.string(each.name) for each in relation.columns)
+            arguments = ", ".join((self._sql(relation.erased_rows), *kept))
+            yield f"@bloomery_erase_undeclared({arguments})"
+        if self.relation.not_null and not self._is_created_not_null:
+            yield f"@bloomery_not_null({self._strings(relation.not_null)})"
+        if self._design.index:
+            yield f"@bloomery_index({self._strings(self._design.index)})"
         if is_snapshot:
             yield "@bloomery_migrate_history()"
-        if relation.metadata.readers and self.embedding.dialect.name == "postgres":
-            roles = ", ".join(map(self.embedding.string, relation.metadata.readers))
-            yield "ON_VIRTUAL_UPDATE_BEGIN"
-            yield f"@bloomery_grant_usage({roles})"
-            yield "ON_VIRTUAL_UPDATE_END"
+        if promoting := [*self._when_promoted()]:
+            yield from ("ON_VIRTUAL_UPDATE_BEGIN", *promoting, "ON_VIRTUAL_UPDATE_END")
+
+    def _query(self) -> exp.Query:
+        """SQLMesh judges a change by the query alone. If it called an edit to an entity
+        non-breaking, it would not rebuild the entity's readers. So the query names its spec.
+        """
+        query, receipt = self._design.query, self.relation.receipt
+        return query.with_("bloomery_spec", receipt.copy()) if receipt else query
+
+    def _when_promoted(self) -> Iterator[str]:
+        relation = self.relation
+        if relation.storage == Rebuilt() and any(isinstance(i, Own) for i in relation.inputs):
+            yield "@bloomery_follow()"
+        if relation.metadata.readers and self.embedding.dialect.storage.can_grant:
+            yield f"@bloomery_grant_usage({self._strings(relation.metadata.readers)})"
+        if relation.receipt:
+            names = (relation.name.schema, relation.name.name, receipt_name(relation.name).name)
+            arguments = self._strings(names)
+            yield f"@bloomery_keep_receipt({arguments}, ({self._sql(relation.receipt)}))"
 
     def _properties(self) -> dict[str, str | None]:
         relation, metadata, name = self.relation, self.relation.metadata, self.embedding.identifier
@@ -109,7 +154,8 @@ class _Model:
             "owner": metadata.owner and self._text(metadata.owner),
             "tags": _listed(map(self._text, metadata.tags)),
             "grain": _listed(map(name, relation.key)),
-            "partitioned_by": self._partitions(),
+            "partitioned_by": _listed(self._design.partitions),
+            "physical_properties": _listed(map(" = ".join, self._design.properties.items())),
             "grants": self._grants(),
             "depends_on": _listed(map(self.embedding.relation, relation.inputs)),
             "columns": self._columns(),
@@ -124,13 +170,19 @@ class _Model:
         match self.relation.storage:
             case Rebuilt():
                 return self._custom("replace") if self._is_created_not_null else "FULL"
-            case Upserted(key, is_permanent, is_derived):
+            case View():
+                return "VIEW"
+            case Upserted(key, is_permanent, is_derived, checkpoints, tombstone):
                 counting = self.relation.stale_rows
                 return self._custom(
                     "upsert",
                     key=self._text(",".join(key)),
                     permanent="true" if is_permanent else None,
                     derived="true" if is_derived else None,
+                    tombstone=tombstone and self._text(tombstone),
+                    checkpoints=self._text(",".join(checkpoints))
+                    if checkpoints and self.embedding.dialect.inlines_ctes
+                    else None,
                     stale_rows=self._text(" ".join(self._sql(counting).split()))
                     if counting
                     else None,
@@ -148,7 +200,7 @@ class _Model:
 
     def _custom(self, name: str, **settings: str | None) -> str:
         if self._is_created_not_null:
-            settings["not_null"] = self._text(",".join(self._required))
+            settings["not_null"] = self._text(",".join(self.relation.not_null))
         properties = _listed(f"'{key}' = {value}" for key, value in settings.items() if value)
         return _block(
             "CUSTOM",
@@ -163,36 +215,27 @@ class _Model:
             f"{self.embedding.identifier(each.name)} {physical_type(each.type)}" for each in columns
         )
 
-    def _partitions(self) -> str | None:
-        """Only Iceberg has them. Elsewhere, naming them would just make each change a backfill."""
-        if self.embedding.dialect.name != "trino":
-            return None
-        named = (
-            (self.embedding.identifier(p.column), p.transform) for p in self.relation.partition_by
-        )
-        return _listed(f"{by.removesuffix('s')}({name})" if by else name for name, by in named)
-
     def _grants(self) -> str | None:
         readers = self.relation.metadata.readers
         if readers is None:
             return None
-        roles = (self._text(self.embedding.dialect.quote(role)) for role in readers)
+        named = ("public" if role.upper() == "PUBLIC" else role for role in readers)
+        roles = (self._text(self.embedding.dialect.quote(role)) for role in named)
         return f"('select' = [{', '.join(roles)}])" if readers else "()"
 
-    @property
-    def _required(self) -> list[str]:
-        relation = self.relation
-        return [
-            each.name for each in relation.columns if each.required and relation.declares_not_null
-        ]
+    @cached_property
+    def _design(self) -> TableDesign:
+        return self.embedding.dialect.design(self.relation)
 
     @property
     def _is_created_not_null(self) -> bool:
-        """Trino cannot add the constraint to a table that exists."""
-        return bool(self._required) and self.embedding.dialect.name == "trino"
+        return bool(self.relation.not_null) and not self.embedding.dialect.storage.can_add_not_null
 
     def _sql(self, tree: exp.Expr) -> str:
         return self.embedding.dialect.render(tree, self.embedding)
+
+    def _strings(self, texts: Iterable[str]) -> str:
+        return ", ".join(map(self.embedding.string, texts))
 
     def _text(self, text: str) -> str:
         """In a MODEL block Jinja is not read, and a value must be one literal."""

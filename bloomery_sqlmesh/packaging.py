@@ -2,8 +2,14 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
+from bloomery_core.base.errors import (
+    Failures,
+    MissingReference,
+    ResolutionError,
+    UnsupportedByTarget,
+    suggest,
+)
 from bloomery_core.emit import EmitContext
-from bloomery_core.errors import Failures, MissingReference, ResolutionError, suggest
 from bloomery_core.lower.blueprint import Blueprint, External, Input, Relation, Replay
 from bloomery_sqlmesh.embedding import HostNames, ModelEmbedding
 from bloomery_sqlmesh.models import audits_text, freshness_audits, model_text, when_building
@@ -12,6 +18,7 @@ from bloomery_sqlmesh.package import ModelFile, Package
 
 def package(blueprint: Blueprint, ctx: EmitContext, host_models: Mapping[str, Input]) -> Package:
     """`host_models` says where each `{ref: name}` source is."""
+    _refuse_declared_sources(blueprint)
     embedding = ModelEmbedding(ctx.dialect, host_models)
     models: list[ModelFile] = []
     replays = {}
@@ -32,6 +39,7 @@ def package(blueprint: Blueprint, ctx: EmitContext, host_models: Mapping[str, In
 
 def find_host_models(blueprint: Blueprint, names: Iterable[Sequence[str]]) -> dict[str, Input]:
     """Each `{ref: name}` among the user's models, given as (catalog, schema, name)."""
+    _refuse_declared_sources(blueprint)
     by_name: dict[str, list[External]] = {}
     for catalog, schema, name in names:
         by_name.setdefault(name.lower(), []).append(External(catalog or None, schema, name))
@@ -50,6 +58,15 @@ def find_host_models(blueprint: Blueprint, names: Iterable[Sequence[str]]) -> di
                 failures.add(ResolutionError(message, at=reference.at, hint=f"write {choices}"))
     failures.raise_any()
     return found
+
+
+def _refuse_declared_sources(blueprint: Blueprint) -> None:
+    failures = Failures()
+    for table in (each for each in blueprint.host_models if each.declared_in):
+        message = "`source: {source: ...}` names a source of a dbt project, and SQLMesh has none"
+        hint = f"write `source: <schema>.{table.name}`; `source_schemas` moves a schema by gateway"
+        failures.add(UnsupportedByTarget(message, at=table.at, hint=hint))
+    failures.raise_any()
 
 
 def _script(replay: Replay, embedding: ModelEmbedding) -> str:

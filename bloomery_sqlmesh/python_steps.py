@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, Any
 
 from sqlglot import exp
 
-from bloomery_core import types
+from bloomery_core.base import types
+from bloomery_core.base.errors import BloomeryError
 from bloomery_core.emit import EmitContext
-from bloomery_core.errors import BloomeryError
+from bloomery_core.engines import get_dialect
 from bloomery_core.lower.blueprint import Input, Relation
 from bloomery_core.steps.call import InputContract, StepCall, as_python, call_of
 
@@ -44,7 +45,7 @@ def python_model(
     """`names` gives SQLMesh's name for each input, and `after` the statements after a write."""
     assert relation.python
     inputs = {name: names[source] for name, source in relation.python.inputs}
-    properties = {
+    properties: dict[str, Any] = {
         "name": ".".join(map(ctx.dialect.quote, (relation.name.schema, relation.name.name))),
         "kind": "FULL",
         "dialect": ctx.dialect.name,
@@ -57,6 +58,8 @@ def python_model(
         "depends_on": sorted(set(inputs.values())),
         "post_statements": list(after),
     }
+    if (readers := relation.metadata.readers) is not None:
+        properties["grants"] = {"select": [*map(ctx.dialect.quote, readers)]}
     return _MODEL.format(
         spec_file=ascii(relation.spec_file),
         properties="\n".join(
@@ -96,15 +99,15 @@ def run(
     context: "ExecutionContext", call: StepCall, names: Mapping[str, str]
 ) -> Iterator[exp.Query]:
     """What generated models call. It gives queries, since pandas would round the decimals."""
-    from bloomery_core.steps.runtime import run_step, stacked
-    from bloomery_core.steps.transfer import as_queries
+    from bloomery_core.runtime.python_step import run_step, stacked
+    from bloomery_core.runtime.transfer import as_queries
 
     with _safe_from_markup():
         inputs = {name: _read(context, names[name], each) for name, each in call["inputs"].items()}
         result = stacked(run_step(call, inputs))
     adapter = context.engine_adapter
-    if adapter.dialect != "duckdb":
-        yield from as_queries(result, adapter.dialect)
+    if not (engine := get_dialect(adapter.dialect)).is_embedded:
+        yield from as_queries(result, engine)
         return
     view = f"_bloomery_{call['ref']}"
     adapter.cursor.register(view, result)
@@ -129,12 +132,12 @@ def _safe_from_markup() -> Iterator[None]:
 def _read(context: "ExecutionContext", name: str, contract: InputContract) -> "pyarrow.Table":
     from sqlmesh.utils.errors import SQLMeshError
 
-    from bloomery_core.steps.tables import from_duckdb, from_rows
+    from bloomery_core.runtime.tables import from_relation, from_rows
 
     with suppress(SQLMeshError):  # a source is no model, and keeps its name
         name = context.resolve_table(name)
     adapter = context.engine_adapter
-    if adapter.dialect == "duckdb":
-        return from_duckdb(adapter.cursor.sql(f"SELECT * FROM {name}"), contract)
+    if (engine := get_dialect(adapter.dialect)).is_embedded:
+        return from_relation(adapter.cursor.sql(f"SELECT * FROM {name}"), contract)
     columns = adapter.columns(exp.to_table(name, dialect=adapter.dialect))
-    return from_rows(adapter.fetchall, name, columns, contract, adapter.dialect)
+    return from_rows(adapter.fetchall, name, columns, contract, engine)

@@ -2,8 +2,8 @@ from uuid import uuid4
 
 import pytest
 
-from integration_tests import servers
 from integration_tests.harness import HOSTS, Project
+from tests.support import servers
 
 
 @pytest.fixture(params=HOSTS)

@@ -4,8 +4,6 @@ Each module in `commands/` defines a `command` named after the file. It imports 
 inside the function, so that `--help` stays quick.
 """
 
-import atexit
-import gc
 import io
 import pkgutil
 import sys
@@ -18,20 +16,19 @@ import click
 from bloomery.cli import commands
 from bloomery.cli.common import Exit, refuse, say
 from bloomery_core import __version__
-from bloomery_core.errors import BloomeryError, InvariantViolated, suggest
+from bloomery_core.base.errors import BloomeryError, InvariantViolated, suggest
 
 __all__ = ["main"]
 
 _EXTRA_OF_MODULE = {
+    "anyio": "mcp",
     "dbt": "dbt",
     "dbt_common": "dbt",
-    "duckdb": "all",
+    "mcp": "mcp",
     "metricflow": "metrics",
     "metricflow_semantic_interfaces": "metrics",
     "metricflow_semantics": "metrics",
-    "psycopg2": "postgres",
     "sqlmesh": "sqlmesh",
-    "trino": "trino",
 }
 
 
@@ -77,6 +74,13 @@ def _was_interrupted(error: BaseException | None) -> bool:
     return isinstance(error, KeyboardInterrupt) or _was_interrupted(error.__context__)
 
 
+def _extra_of(module: str) -> str | None:
+    from bloomery_core.engines import DIALECT_NAMES, get_dialect
+
+    drivers = {engine.driver: engine.extra for engine in map(get_dialect, DIALECT_NAMES)}
+    return (drivers | _EXTRA_OF_MODULE).get(module)
+
+
 def _as_refusal(error: BaseException) -> BloomeryError | None:
     """None for what the user cannot mend."""
     match error:
@@ -84,10 +88,10 @@ def _as_refusal(error: BaseException) -> BloomeryError | None:
             return None
         case BloomeryError():
             return error
-        case ModuleNotFoundError(name=str(name)) if name in _EXTRA_OF_MODULE:
+        case ModuleNotFoundError(name=str(name)) if extra := _extra_of(name):
             return MissingExtra(
                 f"this command needs the Python package '{name}', which is not installed",
-                hint=f'in a clone of bloomery, run: pip install ".[{_EXTRA_OF_MODULE[name]}]"',
+                hint=f'in a clone of bloomery, run: pip install ".[{extra}]"',
             )
         case OSError(filename=filename, strerror=str(reason)):
             return BloomeryError(
@@ -104,6 +108,5 @@ def main() -> None:
 
     Start with `bloomery init shop`. Exit codes: 0 done, 1 refused, 2 wrong usage, 3 a bug.
     """
-    atexit.register(gc.freeze)  # or Python takes every SQL tree apart before it exits
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")

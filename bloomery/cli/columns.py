@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from bloomery_core.report import printable
+from bloomery_core.project.report import printable
 
 
 def aligned(rows: Iterable[Sequence[str]], indent: str = "  ") -> Iterator[str]:

@@ -11,6 +11,6 @@ def assert_step_contract(outputs: Mapping[str, Any], manifest: Mapping[str, Any]
 
     `outputs` are Arrow tables or pandas DataFrames by name, and `manifest` is a manifest as data.
     """
-    from bloomery_core.steps.contract import checked_outputs  # PyArrow is optional
+    from bloomery_core.runtime.contract import checked_outputs  # PyArrow is optional
 
     checked_outputs(outputs, dict(manifest))

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 
 from bloomery_core.analysis.resolution import FieldProvenance, resolve
+from bloomery_core.base.errors import BloomeryError, InvariantViolated
 from bloomery_core.compiler import Stage, project_fingerprint, run_stages
-from bloomery_core.errors import BloomeryError, InvariantViolated
 from bloomery_core.ir.marts import Mart
 from bloomery_core.ir.node import Materialization
 from bloomery_core.ir.project import ProjectIR

@@ -5,11 +5,11 @@ from enum import StrEnum
 from functools import partial
 from graphlib import CycleError
 
-from bloomery_core.analysis.columns import with_columns
-from bloomery_core.analysis.declared import declared_graph
-from bloomery_core.analysis.graph import Graph, Node
+from bloomery_core.analysis.lineage.columns import with_columns
+from bloomery_core.analysis.lineage.declared import declared_graph
+from bloomery_core.analysis.lineage.graph import Graph, Node
+from bloomery_core.base.errors import CircularDerivation
 from bloomery_core.compiler import run_stages
-from bloomery_core.errors import CircularDerivation
 from bloomery_core.resolve.reachability import UnreachableMetric, unreachable_metrics
 from bloomery_core.resolve.references import check_references
 from bloomery_core.spec import Catalog, Project
@@ -50,13 +50,17 @@ def resolve(
 
     `steps` gives the annotated models, and the columns for `lineage(..., columns=True)`.
     """
-    check_references(project, catalog, (step.ref for step in steps.annotated))
-    graph = declared_graph(project, catalog, steps.annotated)
+    check_references(project, catalog, (step.ref for step in (*steps.annotated, *steps.bare)))
+    # Only the typechecker can tell what a bare model reads and returns.
+    compiled = run_stages(project, catalog, steps).ir.steps if steps.bare else ()
+    inferred = [step for step in compiled if step.is_inferred]
+    graph = declared_graph(project, catalog, steps.annotated, inferred)
     try:
         order = graph.in_dependency_order()
     except CycleError as error:
         cycle = " -> ".join(node.name for node in error.args[1])
         places = [each.at() for each in project.steps] + [each.at for each in steps.annotated]
+        places += [each.at for each in inferred]
         raise CircularDerivation(
             f"these depend on each other: {cycle}",
             at=places[0] if places else None,

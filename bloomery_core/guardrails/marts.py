@@ -2,17 +2,18 @@
 
 from collections.abc import Iterator
 
-from bloomery_core import types
-from bloomery_core.errors import (
+from bloomery_core.base import types
+from bloomery_core.base.errors import (
     FanoutRisk,
     GrainViolation,
     GuardrailError,
     HistoricalFanout,
     MartMissingTimeDimension,
 )
+from bloomery_core.ir.dimensions import join_zones, row_filter
 from bloomery_core.ir.entities import Entity
 from bloomery_core.ir.marts import Bucket, Hop, Mart
-from bloomery_core.ir.node import Materialization
+from bloomery_core.ir.node import Disposition, Materialization
 from bloomery_core.ir.project import ProjectIR
 
 
@@ -28,7 +29,7 @@ def grain_is_the_base(ir: ProjectIR) -> Iterator[GuardrailError]:
 
 def no_fanout(ir: ProjectIR) -> Iterator[GuardrailError]:
     for mart in ir.marts:
-        for hop in mart.hops:
+        for hop in mart.own_hops:
             name = hop.relationship.name
             if not hop.is_to_one:
                 yield FanoutRisk(
@@ -44,10 +45,23 @@ def no_fanout(ir: ProjectIR) -> Iterator[GuardrailError]:
                 )
 
 
+def joined_days_have_one_zone(ir: ProjectIR) -> Iterator[GuardrailError]:
+    for mart in ir.marts:
+        for hop in mart.own_hops:
+            for ours, _ in (pair for pair in hop.on if pair in hop.relationship.by_day):
+                if len(zones := join_zones(mart, hop, ours)) > 1:
+                    yield GuardrailError(
+                        f"'{hop.relationship.name}' joins on the day of '{ours}', "
+                        f"which could be one in {' or in '.join(zones)}",
+                        at=hop.at,
+                        hint=f"give the roles of '{ours}' one zone, or join on a date field",
+                    )
+
+
 def history_is_read_once(ir: ProjectIR) -> Iterator[GuardrailError]:
     for mart in ir.marts:
         base = ir.entity_named[mart.base]
-        if base.history and not mart.reads_current:
+        if base.history and not (mart.reads_current or mart.below):
             yield HistoricalFanout(
                 f"'{base.name}' has a row per version, so the mart would count versions",
                 at=mart.place_of("base"),
@@ -56,7 +70,7 @@ def history_is_read_once(ir: ProjectIR) -> Iterator[GuardrailError]:
         elif mart.reads_current and not base.history:
             message = f"'{base.name}' keeps no history, so it has no current version to choose"
             yield HistoricalFanout(message, at=mart.place_of("reading"), hint="remove `reading`")
-        for hop in mart.hops:
+        for hop in mart.own_hops:
             yield from _hop_readings(mart, hop, ir.entity_named[hop.entity])
 
 
@@ -77,7 +91,7 @@ def _hop_readings(mart: Mart, hop: Hop, entity: Entity) -> Iterator[GuardrailErr
 
 def current_readings_are_rebuilt(ir: ProjectIR) -> Iterator[GuardrailError]:
     for mart in ir.marts:
-        reads_current = mart.reads_current or any(hop.reads_current for hop in mart.hops)
+        reads_current = mart.reads_current or any(hop.reads_current for hop in mart.own_hops)
         if reads_current and mart.materialization != Materialization.FULL:
             yield GuardrailError(
                 f"the mart '{mart.name}' reads current versions, which change under old rows, "
@@ -85,6 +99,54 @@ def current_readings_are_rebuilt(ir: ProjectIR) -> Iterator[GuardrailError]:
                 at=mart.place_of("materialization", "partition_by"),
                 hint="write `materialization: full`",
             )
+
+
+def views_block_nothing(ir: ProjectIR) -> Iterator[GuardrailError]:
+    """A view shows its inputs as they are now, so a failed check could hold nothing back."""
+    for mart in (each for each in ir.marts if each.materialization == Materialization.VIEW):
+        checks = [
+            f"the assert '{each.name}'"
+            for each in mart.asserts
+            if each.disposition == Disposition.FAIL
+        ]
+        checks += (
+            f"the check '{each.name}'"
+            for each in ir.cross_checks
+            if each.disposition == Disposition.FAIL and {*each.entities} & {*mart.entities_read}
+        )
+        checks += (
+            f"the check that '{link}' finds one version of {entity}"
+            for link, entity, fields in mart.claims
+            if ir.entity_named[entity].history and not {*fields} >= {*ir.entity_named[entity].key}
+        )
+        if checks:
+            yield GuardrailError(
+                f"the mart '{mart.name}' is a view, which would show its rows "
+                f"though {checks[0]} had failed",
+                at=mart.place_of("materialization"),
+                hint="write `materialization: full`",
+            )
+
+
+def measures_have_one_where(ir: ProjectIR) -> Iterator[GuardrailError]:
+    """Otherwise a number would depend on which mart happens to answer."""
+    for metric in (each for each in ir.metrics if each.marts[1:] and not each.is_builtin):
+        first = ir.mart_named[metric.marts[0].name]
+        for listing in metric.marts[1:]:
+            if row_filter(other := ir.mart_named[listing.name]) != row_filter(first):
+                ours, theirs = (
+                    f"'{each.name}' has "
+                    + (f"`where: {each.where_text}`" if each.where_text else "no `where`")
+                    for each in (first, other)
+                )
+                if first.where_text == other.where_text:
+                    theirs += " over columns that are made otherwise"
+                yield GuardrailError(
+                    f"two marts would give different numbers for '{metric.name}': "
+                    f"{ours}, and {theirs}",
+                    at=listing.at,
+                    hint="give both the same `where`, or list another metric on one of them",
+                )
 
 
 def measures_have_dates(ir: ProjectIR) -> Iterator[GuardrailError]:

@@ -2,28 +2,26 @@
 
 from collections.abc import Iterator
 
-from bloomery_core import types
-from bloomery_core.errors import (
+from bloomery_core.base import types
+from bloomery_core.base.errors import (
     AdditivityViolation,
+    CurrencyMismatch,
     FalseAdditivityClaim,
     GrainViolation,
     GuardrailError,
+    InvalidMetricShape,
     MeasureRef,
     NonAdditiveWithoutComponents,
 )
-from bloomery_core.ir.metrics import (
-    REAGGREGATED_BY,
-    Formula,
-    Measure,
-    Metric,
-    Ratio,
-    metrics_behind,
-)
+from bloomery_core.facts.findings import Findings
+from bloomery_core.ir.metric_kinds import REAGGREGATED_BY, Conversion, Formula, Measure, Ratio
+from bloomery_core.ir.metrics import Metric, metrics_behind
 from bloomery_core.ir.project import ProjectIR
 
 _ADDITIVITY_OF = {
     "avg": "non_additive",
     "median": "non_additive",
+    "percentile": "non_additive",
     "count_distinct": "distinct_count",
 }
 
@@ -49,20 +47,18 @@ def additivity_fits_the_aggregate(ir: ProjectIR) -> Iterator[GuardrailError]:
             )
 
 
-def snapshots_are_not_summed(ir: ProjectIR) -> Iterator[GuardrailError]:
+def snapshots_are_not_summed(ir: ProjectIR, findings: Findings) -> Iterator[GuardrailError]:
     for metric, measure in _measures(ir):
         if (metric.additivity, measure.agg) != ("additive", "sum") or measure.is_flow:
             continue
         entity = ir.entity_named[metric.grain or ""]
-        fields = entity.field_named
-        dated = [name for name in entity.key if isinstance(fields[name].type, types.TEMPORAL)]
-        if dated and len(entity.key) > 1:
+        if (dated := entity.snapshot_date) and metric.name not in findings.flows:
             yield FalseAdditivityClaim(
                 f"'{metric.name}' is called additive, but {entity.name} has a row per "
-                f"{' and '.join(entity.key)}: a balance would be counted once for each {dated[0]}",
+                f"{' and '.join(entity.key)}: a balance would be counted once for each {dated}",
                 at=metric.additivity_at,
                 hint="say `flow: true` if the rows add up over time, as daily sales do; "
-                f"otherwise use `semi_additive: {{over: {dated[0]}, rule: last}}`",
+                f"otherwise use `semi_additive: {{over: {dated}, rule: last}}`",
             )
 
 
@@ -70,7 +66,9 @@ def measures_have_their_marts_grain(ir: ProjectIR) -> Iterator[GuardrailError]:
     for metric in ir.metrics:
         for listing in () if metric.is_builtin else metric.marts:
             mart = ir.mart_named[listing.name]
-            if metric.grain is None and isinstance(metric.definition, Formula):
+            if isinstance(metric.definition, Conversion) or (
+                metric.grain is None and isinstance(metric.definition, Formula)
+            ):
                 yield AdditivityViolation(
                     f"the mart '{mart.name}' cannot store '{metric.name}', "
                     "which is computed after aggregation",
@@ -103,6 +101,29 @@ def formulas_are_not_fields(ir: ProjectIR) -> Iterator[GuardrailError]:
                     at=metric.at,
                     hint="store its inputs instead, or rename the field or the metric",
                 )
+
+
+def formats_fit(ir: ProjectIR) -> Iterator[GuardrailError]:
+    for metric in ir.metrics:
+        if (
+            metric.format
+            and not isinstance(metric.type, types.NUMERIC)
+            and metric.type != types.UNKNOWN
+        ):
+            yield InvalidMetricShape(
+                f"the metric '{metric.name}' is {metric.type}, and a `format` is for a number",
+                at=metric.format_at,
+                hint="remove `format`",
+            )
+        elif metric.format and metric.format.isupper() and {*metric.currencies} - {metric.format}:
+            held = " and ".join(
+                sorted(each or "each row's own currency" for each in metric.currencies)
+            )
+            yield CurrencyMismatch(
+                f"the metric '{metric.name}' would be shown in {metric.format}, and is in {held}",
+                at=metric.format_at,
+                hint="a `format` converts nothing: correct it, or `convert` the amounts",
+            )
 
 
 def _measures(ir: ProjectIR) -> Iterator[tuple[Metric, Measure]]:

@@ -3,19 +3,20 @@
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from bloomery_core.errors import GuardrailError, ReservedEntityName
+from bloomery_core.base.engine_names import STRICTEST_ENGINE
+from bloomery_core.base.errors import GuardrailError, ReservedEntityName
+from bloomery_core.base.location import NOWHERE, Location
+from bloomery_core.base.naming import MAX_NAME_BYTES
 from bloomery_core.ir.entities import Entity
 from bloomery_core.ir.marts import QualityFlagged
 from bloomery_core.ir.project import ProjectIR
 from bloomery_core.ir.quality_metrics import QUALITY_MART
-from bloomery_core.location import NOWHERE, Location
-from bloomery_core.naming import MAX_NAME_BYTES
 from bloomery_core.spec.reserved import RESERVED_ENTITIES, is_reserved
 
 MAX_COLUMNS = 1500
 """PostgreSQL allows 1,600, and some are generated."""
 
-_ENTITY_HELPERS = ("staged", "ledger", "history", "reject")
+_ENTITY_HELPERS = ("staged", "ledger", "history", "reject", "built", "erased")
 _SNAPSHOT_COLUMNS = ("dbt_scd_id", "dbt_updated_at", "dbt_unique_key", "dbt_change_type")
 _RECONCILE_COLUMNS = ("left_value", "right_value", "difference", "within_tolerance")
 _COVERAGE_COLUMNS = ("child_rows", "is_covered")
@@ -44,7 +45,7 @@ def relations_are_distinct(ir: ProjectIR) -> Iterator[GuardrailError]:
     # A table, the kind and the name of what makes it, its helpers, and the place.
     named: list[tuple[str, str, str, tuple[str, ...], Location]] = []
     named += [(e.name, "entity", e.name, _ENTITY_HELPERS, e.at) for e in ir.entities]
-    named += [(f"mart_{m.name}", "mart", m.name, ("staged",), m.at) for m in ir.marts]
+    named += [(ir.model_of(m), "mart", m.name, ("staged",), m.at) for m in ir.marts]
     named += [(f"mart_{r.name}", "rollup", r.name, (), r.at) for r in ir.rollups]
     named += [(f"{c.name}__reconcile", "check", c.name, (), c.at) for c in ir.reconcile]
     named += [(f"{c.name}__coverage", "check", c.name, (), c.at) for c in ir.coverage]
@@ -57,7 +58,7 @@ def relations_are_distinct(ir: ProjectIR) -> Iterator[GuardrailError]:
         tables = [table, *(f"{table}__{word}" for word in helpers)]
         if (excess := max(map(len, tables)) - MAX_NAME_BYTES) > 0:
             yield GuardrailError(
-                f"the tables of {owner} would have names that PostgreSQL cuts short",
+                f"the tables of {owner} would have names that {STRICTEST_ENGINE} cuts short",
                 at=at,
                 hint=f"use at most {len(name) - excess} characters",
             )
@@ -68,6 +69,10 @@ def relations_are_distinct(ir: ProjectIR) -> Iterator[GuardrailError]:
             generated += (_Claim(each, f"a helper table of {owner}") for each in tables[1:])
             written.append(_Claim(table, owner, at))
     yield from _clashes("table", generated, written)
+    aliased = (each for each in ir.marts if each.table != ir.model_of(each))
+    yield from _clashes(
+        "table", (), [_Claim(m.table, f"the mart '{m.name}'", m.at) for m in aliased]
+    )
 
 
 def columns_are_distinct(ir: ProjectIR) -> Iterator[GuardrailError]:
@@ -143,7 +148,7 @@ def _clashes(
         elif first.name.lower() == claim.name.lower():
             reason = "differ only in case, which the engines ignore"
         else:
-            reason = f"differ only after the {MAX_NAME_BYTES} bytes that PostgreSQL keeps"
+            reason = f"differ only after the {MAX_NAME_BYTES} bytes that {STRICTEST_ENGINE} keeps"
         other = f"the other is at {first.at}; rename one" if first.at.file else "rename it"
         yield GuardrailError(f"{claim.owner} and {first.owner} {reason}", at=claim.at, hint=other)
 

@@ -1,75 +1,121 @@
-"""Classified fields reach no more readers than their entities allow."""
+"""Classified values reach no more readers than the entities that they come from allow."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from bloomery_core.errors import AudienceWidened, GuardrailError, SecretPublished
-from bloomery_core.ir.entities import Entity, Field
-from bloomery_core.ir.marts import Mart, MartColumn
-from bloomery_core.ir.metrics import Measure, Rollup
+from bloomery_core.base.errors import (
+    AudienceWidened,
+    ClassificationLowered,
+    GuardrailError,
+    SecretPublished,
+    SpecWarning,
+)
+from bloomery_core.base.location import Location
+from bloomery_core.facts.columns import Holder, Privacy
+from bloomery_core.facts.findings import Findings
+from bloomery_core.facts.tables import Table
+from bloomery_core.ir.entities import Entity
+from bloomery_core.ir.marts import Flattened, Mart
+from bloomery_core.ir.metrics import Rollup
+from bloomery_core.ir.node import CLASSES, SENSITIVE
 from bloomery_core.ir.project import ProjectIR
-from bloomery_core.ir.terms import Ref
-from bloomery_core.location import Location
 
 
-def secrets_stay_in_silver(ir: ProjectIR) -> Iterator[GuardrailError]:
-    for mart in ir.marts:
-        for column in mart.columns:
-            for entity, field in _classified("secret", ir, mart, column):
-                yield SecretPublished(
-                    f"the mart '{mart.name}' would publish the secret {entity.name}.{field.name}",
-                    at=column.at,
-                    hint="move the field to an entity that no mart reads",
-                )
-
-
-def audiences_do_not_widen(ir: ProjectIR) -> Iterator[GuardrailError]:
-    for grant in personal_data_grants(ir):
-        allowed = grant.entity.metadata.readers
-        if allowed is not None and (extra := [r for r in grant.readers if r not in allowed]):
-            yield AudienceWidened(
-                f"'{grant.table}' shows the pii field {grant.entity.name}.{grant.field.name} "
-                f"to {', '.join(extra)}, who may not read {grant.entity.name}",
-                at=grant.at,
-                hint=f"remove the grant here, or add it to {grant.entity.name}",
+def copies_keep_their_class(ir: ProjectIR, findings: Findings) -> Iterator[GuardrailError]:
+    for each in findings.statements:
+        copied, holders = each.inherited.copied, each.inherited.holders
+        if copied and CLASSES.index(each.stated) < CLASSES.index(copied):
+            original = f"the {copied} field {holders[0]}" if holders else f"an {copied} value"
+            yield ClassificationLowered(
+                f"{each.holder} is called {each.stated}, and is a copy of {original}",
+                at=each.at,
+                hint="remove `classification`, or compute a value that hides it, as SHA256 does",
             )
 
 
+def secrets_stay_in_silver(ir: ProjectIR, findings: Findings) -> Iterator[GuardrailError]:
+    for mart in ir.marts:
+        for column in (each for each in mart.columns if each.classification == "secret"):
+            origin, *later = findings.gold(mart.name).column(column.name).privacy.holders
+            through = f", which {later[-1]} reads" if later else ""
+            yield SecretPublished(
+                f"the mart '{mart.name}' would publish the secret {origin}{through}",
+                at=column.at,
+                hint="list the other fields under `fields`, on the mart or its `via` step"
+                if isinstance(column.origin, Flattened)
+                else "remove it, or hide the value: {expr: SHA256(...), classification: internal}",
+            )
+
+
+def audiences_do_not_widen(ir: ProjectIR, findings: Findings) -> Iterator[GuardrailError]:
+    for grant in _private_grants(ir, findings):
+        for holder, allowed in _audiences(grant.privacy, ir):
+            if extra := [role for role in grant.readers if role not in allowed]:
+                yield AudienceWidened(
+                    f"'{grant.table}' shows the {grant.privacy.level} field {holder} "
+                    f"to {', '.join(extra)}, who may not read {holder.entity}",
+                    at=grant.at,
+                    hint=f"remove the grant here, or add it to {holder.entity}",
+                )
+                break
+
+
+def stacks_do_not_widen(ir: ProjectIR, findings: Findings) -> Iterator[GuardrailError]:
+    """Where no entity says who may read a value, the marts that it comes through do."""
+    for mart in (each for each in ir.marts if each.below and each.metadata.readers):
+        shown = (each.privacy for each in findings.gold(mart.name).columns.values())
+        unbounded = {h for p in shown if not any(_audiences(p, ir)) for h in p.holders}
+        for lower in (each for each in mart.stack[:-1] if each.metadata.readers is not None):
+            held = (h for h in findings.gold(lower.name).privacy.holders if h in unbounded)
+            extra = sorted({*(mart.metadata.readers or ())} - {*(lower.metadata.readers or ())})
+            if extra and (holder := next(held, None)):
+                yield AudienceWidened(
+                    f"'{mart.name}' shows the pii field {holder} to {', '.join(extra)}, "
+                    f"who may not read the mart '{lower.name}'",
+                    at=mart.place_of("grants"),
+                    hint=f"remove the grant here, or say in {holder.entity} who may read it",
+                )
+                break
+
+
+def unbounded_audiences(ir: ProjectIR, findings: Findings) -> Iterator[SpecWarning]:
+    for grant in _private_grants(ir, findings):
+        if not any(_audiences(grant.privacy, ir)):
+            name = grant.privacy.holders[0].entity
+            message = f"'{grant.table}' grants personal data from {name}, which has no `grants`"
+            yield SpecWarning("UndeclaredAudience", message, grant.at, f"say who may read {name}")
+
+
+def _audiences(privacy: Privacy, ir: ProjectIR) -> Iterator[tuple[Holder, tuple[str, ...]]]:
+    for holder in privacy.holders:
+        entity = ir.entity_named.get(holder.entity)
+        if entity and entity.metadata.readers is not None:
+            yield holder, entity.metadata.readers
+
+
 @dataclass(frozen=True)
-class PersonalDataGrant:
+class _Grant:
     table: str
     readers: tuple[str, ...]
-    entity: Entity
-    field: Field
+    privacy: Privacy
     at: Location
 
 
-def personal_data_grants(ir: ProjectIR) -> Iterator[PersonalDataGrant]:
-    """Each pii field in a mart or rollup that is granted to someone."""
-    shown = [(m.name, m.metadata.readers, m, m.columns, m.place_of("grants")) for m in ir.marts]
-    for rollup in ir.rollups:
-        mart, kept = ir.mart_named[rollup.of], set(_columns_shown(ir, rollup))
-        columns = tuple(column for column in mart.columns if column.name in kept)
-        shown.append((rollup.name, rollup.metadata.readers, mart, columns, rollup.at))
-    for name, readers, mart, columns, at in shown:
-        for column in columns if readers else ():
-            for entity, field in _classified("pii", ir, mart, column):
-                yield PersonalDataGrant(name, readers or (), entity, field, at)
-
-
-def _columns_shown(ir: ProjectIR, rollup: Rollup) -> Iterator[str]:
-    """Those that it keeps, and those whose least or greatest value it stores."""
-    yield from (kept.name for kept in rollup.keep)
-    for stored in rollup.measures:
-        match ir.metric_named[stored.name].definition:
-            case Measure(agg="min" | "max", value=Ref(name)):
-                yield name
-
-
-def _classified(
-    level: str, ir: ProjectIR, mart: Mart, column: MartColumn
-) -> Iterator[tuple[Entity, Field]]:
-    for entity_name, field_name in mart.fields_behind(column):
-        entity = ir.entity_named[entity_name]
-        if (field := entity.field_named[field_name]).classification == level:
-            yield entity, field
+def _private_grants(ir: ProjectIR, findings: Findings) -> Iterator[_Grant]:
+    """Each pii or secret column of a table that is granted to someone."""
+    tables: list[tuple[Entity | Mart | Rollup, Table, Location]] = [
+        *((each, findings.silver(each.name), each.at) for each in ir.entities if not each.step),
+        *((each, findings.gold(each.name), each.place_of("grants")) for each in ir.marts),
+        *((each, findings.gold(each.name), each.at) for each in ir.rollups),
+    ]
+    for owner, table, at in tables:
+        if readers := owner.metadata.readers:
+            shown = dict.fromkeys(each.privacy.computed() for each in table.columns.values())
+            levels = SENSITIVE if isinstance(owner, Entity) else ("pii",)  # gold holds no secret
+            yield from (_Grant(owner.name, readers, p, at) for p in shown if p.level in levels)
+    for entity in ir.entities:
+        if entity.quarantine and (readers := entity.metadata.readers):
+            raw = findings.silver(name := f"{entity.name}__reject").column("raw").privacy
+            in_fields = findings.silver(entity.name).privacy.holders
+            if only_raw := tuple(each for each in raw.holders if each not in in_fields):
+                yield _Grant(name, readers, raw._replace(holders=only_raw), entity.quarantine.at)

@@ -5,12 +5,13 @@ from collections.abc import Callable, Iterator
 from decimal import Decimal
 from typing import Any
 
-from bloomery_core.errors import GuardrailError, UndeclaredRatioRows
+from bloomery_core.base.errors import GuardrailError, UndeclaredRatioRows
 from bloomery_core.ir.marts import Flattened
-from bloomery_core.ir.metrics import Measure, Metric, Ratio
+from bloomery_core.ir.metric_kinds import Measure, Ratio
+from bloomery_core.ir.metrics import Metric
 from bloomery_core.ir.node import Disposition
 from bloomery_core.ir.project import ProjectIR
-from bloomery_core.ir.row_sets import disagreeing_operands
+from bloomery_core.ir.row_sets import disagreeing_operands, may_be_null
 from bloomery_core.ir.terms import Call, Const, Ref, Term
 
 _REMOVING = (Disposition.QUARANTINE, Disposition.FAIL)
@@ -41,18 +42,20 @@ def zero_rows_are_declared(ir: ProjectIR) -> Iterator[GuardrailError]:
         if not isinstance(ratio, Ratio) or ratio.includes_zero_denominator:
             continue
         numerator, denominator = ratio.inputs
-        if name := _summed_zeros(ir, ir.metric_named[denominator.metric]):
+        if found := _undeclared_rows(ir, ir.metric_named[denominator.metric]):
+            name, nothing = found
             yield UndeclaredRatioRows(
-                f"'{metric.name}' divides by the sum of '{name}', and a row where that is zero "
-                f"would add to {numerator.metric} but not to {denominator.metric}",
+                f"'{metric.name}' divides by the sum of '{name}', and a row where that is "
+                f"{nothing} would add to {numerator.metric} but not to {denominator.metric}",
                 at=denominator.at,
                 hint="set `includes_zero_denominator: true` if such rows count; otherwise filter "
-                f"both operands by {{dimension: {name}, op: ne, values: [0]}}",
+                f"both operands by {{dimension: {name}, op: gt, values: [0]}}, or by `ne` 0 "
+                "together with `is_null` false",
             )
 
 
-def _summed_zeros(ir: ProjectIR, metric: Metric) -> str | None:
-    """The field that `metric` sums, if a row that it reads may hold zero there."""
+def _undeclared_rows(ir: ProjectIR, metric: Metric) -> tuple[str, str] | None:
+    """The field that `metric` sums, and the zero or NULL that a row which it reads may hold."""
     measure = metric.definition
     if not (isinstance(measure, Measure) and measure.agg == "sum"):
         return None
@@ -60,8 +63,8 @@ def _summed_zeros(ir: ProjectIR, metric: Metric) -> str | None:
         return None
     name = measure.value.name
     if any(_at_zero(each.condition, name) is False for each in measure.filters):
-        return None
-    return None if _rules_remove_zeros(ir, metric, name) else name
+        return (name, "NULL") if may_be_null(ir, metric, name) else None
+    return None if _rules_remove_zeros(ir, metric, name) else (name, "zero")
 
 
 def _rules_remove_zeros(ir: ProjectIR, metric: Metric, name: str) -> bool:

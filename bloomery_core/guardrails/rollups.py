@@ -2,9 +2,16 @@
 
 from collections.abc import Iterator
 
-from bloomery_core import types
-from bloomery_core.errors import AdditivityViolation, GuardrailError, UnprovableRollup, suggest
-from bloomery_core.ir.metrics import REAGGREGATED_BY, Formula, Measure, Ratio, measures_behind
+from bloomery_core.base import types
+from bloomery_core.base.errors import (
+    AdditivityViolation,
+    CurrencyMismatch,
+    GuardrailError,
+    UnprovableRollup,
+    suggest,
+)
+from bloomery_core.ir.metric_kinds import Formula, Measure, Ratio
+from bloomery_core.ir.metrics import measures_behind
 from bloomery_core.ir.project import ProjectIR
 
 
@@ -48,7 +55,7 @@ def stored_measures_combine(ir: ProjectIR) -> Iterator[GuardrailError]:
                     at=listed.at,
                     hint=f"add it to the `measures` of {rollup.of}",
                 )
-            elif isinstance(definition, Measure) and (reason := _obstacle(definition)):
+            elif isinstance(definition, Measure) and (reason := definition.rollup_obstacle):
                 yield UnprovableRollup(
                     f"{start}: {reason}",
                     at=listed.at,
@@ -56,11 +63,16 @@ def stored_measures_combine(ir: ProjectIR) -> Iterator[GuardrailError]:
                 )
 
 
-def _obstacle(measure: Measure) -> str | None:
-    if measure.semi_additive:
-        return f"its values cannot be summed over {measure.semi_additive.over}"
-    if measure.cumulative:
-        return "its windows overlap, so their values cannot be summed"
-    if measure.agg not in REAGGREGATED_BY:
-        return f"the {measure.agg} of a whole does not follow from that of its parts"
-    return None
+def currencies_are_kept(ir: ProjectIR) -> Iterator[GuardrailError]:
+    for rollup in ir.rollups:
+        kept = {each.name for each in rollup.keep}
+        for listed in rollup.measures:
+            measure = ir.metric_named[listed.name].definition
+            for name in measure.currency_columns if isinstance(measure, Measure) else ():
+                if name not in kept:
+                    yield CurrencyMismatch(
+                        f"the rollup '{rollup.name}' would mix currencies in '{listed.name}': "
+                        f"each row's is in '{name}'",
+                        at=listed.at,
+                        hint=f"add {name} to `keep`, or `convert` the amount",
+                    )

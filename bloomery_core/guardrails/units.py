@@ -1,29 +1,28 @@
-"""Only like amounts are added: the same unit, tax basis and currency."""
+"""Only like amounts are added: the same unit, and the same tax basis."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import partial
 
-from bloomery_core import types
-from bloomery_core.errors import (
-    CurrencyMismatch,
+from bloomery_core.base import types
+from bloomery_core.base.errors import (
     GrainMismatch,
     GuardrailError,
     TaxBasisMismatch,
     UnitMismatch,
 )
+from bloomery_core.base.location import Location
 from bloomery_core.guardrails.usage import Usage, measured_field, usages
 from bloomery_core.ir.catalog import CanonicalField
-from bloomery_core.ir.metrics import Formula, Measure
+from bloomery_core.ir.metric_kinds import Formula, Measure
 from bloomery_core.ir.project import ProjectIR
 from bloomery_core.ir.terms import Call, Const, Read, Ref, Term
-from bloomery_core.location import Location
 
 _BASES = ("net", "gross")
 _RESULTS = {"case": slice(1, None, 2), "switch": slice(2, None, 2)}
 """The arguments that a choice may give, besides its last."""
 _KEEP_MEANING = (
-    *("cast", "fit", "to_float", "negate", "abs", "round", "floor", "ceil", "modulo"),
+    *("cast", "fit", "rescale", "to_float", "negate", "abs", "round", "floor", "ceil", "modulo"),
     *("coalesce", "nullif", "greatest", "least"),
 )
 
@@ -35,15 +34,12 @@ class Amount:
     name: str
     unit: str | None = None
     tax_basis: str | None = None
-    currency: str | None = None
-    is_cast: bool = False
-    """Release 0.1.0 lost sight of such an amount, so only a stated conflict refuses it."""
 
     @classmethod
     def of(cls, name: str, canonical: CanonicalField | None) -> "Amount":
         if canonical is None:
             return cls(name)
-        return cls(name, canonical.unit, canonical.tax_basis, canonical.currency)
+        return cls(name, canonical.unit, canonical.tax_basis)
 
     @property
     def is_money(self) -> bool:
@@ -66,19 +62,9 @@ def sums_agree(ir: ProjectIR) -> Iterator[GuardrailError]:
 def _amount_in(ir: ProjectIR, usage: Usage, leaf: Ref | Read) -> Amount:
     if isinstance(leaf, Ref):
         found = usage.field_of(leaf.name)
-        if not (found and (canonical := ir.canonical_of(*found))):
-            return Amount(leaf.name)
-        currency = _mapped_currency(ir, *found) or canonical.currency
-        return replace(Amount.of(leaf.name, canonical), currency=currency)
+        return Amount.of(leaf.name, ir.canonical_of(*found) if found else None)
     operand = dict(usage.filling.operands if usage.filling else ()).get(leaf.path)
     return Amount.of(operand or str(leaf.path), ir.canonical_named.get(operand or ""))
-
-
-def _mapped_currency(ir: ProjectIR, entity: str, name: str) -> str | None:
-    """What `currency_in` or `convert` says of a field, if its mappings name one currency."""
-    filled = (mapping.field_named.get(name) for mapping in ir.entity_named[entity].mappings)
-    codes = {each.currency for each in filled if each and each.currency}
-    return codes.pop() if len(codes) == 1 else None
 
 
 @dataclass
@@ -93,9 +79,8 @@ class _Arithmetic:
         if not isinstance(term, Call):
             return self.amount_of(term) if isinstance(term.type, types.NUMERIC) else None
         match term:
-            case Call("rescale", (number,)) | Call("parse", (Call("to_text", (number,)),)):
-                inner = self.amount(number)
-                return inner and replace(inner, is_cast=True)
+            case Call("parse", (Call("to_text", (number,)),)):
+                return self.amount(number)
         parts = [self.amount(arg) for arg in term.args]
         if term.op in _RESULTS:
             parts = [*parts[_RESULTS[term.op]], parts[-1]]
@@ -113,7 +98,7 @@ class _Arithmetic:
                 return max(known, key=lambda part: part.unit is None)
         elif term.op not in (*_KEEP_MEANING, *_RESULTS):
             return None
-        return max(known, key=lambda p: (p.is_money, bool(p.unit), bool(p.currency), not p.is_cast))
+        return max(known, key=lambda p: (p.is_money, bool(p.unit)))
 
     def _disagreement(self, left: Amount, right: Amount, at: Location) -> GuardrailError | None:
         def both(ours: str | None, theirs: str | None) -> str:
@@ -122,17 +107,11 @@ class _Arithmetic:
         if left.unit and right.unit and left.unit != right.unit:
             nouns = ("money", "a count")[:: 1 if left.is_money else -1]
             return UnitMismatch(both(*nouns), at=at, hint="multiply the count by a price first")
-        if left.currency and right.currency and left.currency != right.currency:
-            hint = "bring them into one currency with `convert`"
-            return CurrencyMismatch(
-                both(f"in {left.currency}", f"in {right.currency}"), at=at, hint=hint
-            )
         if {left.tax_basis, right.tax_basis} == set(_BASES):
             hint = "give the converted amount a canonical field of its own, and use that"
             return TaxBasisMismatch(both(left.tax_basis, right.tax_basis), at=at, hint=hint)
         unknown = [each for each in (left, right) if each.tax_basis not in _BASES]
-        needs_basis = self.needs_basis and not (left.is_cast or right.is_cast)
-        if needs_basis and unknown and (left.is_money or right.is_money):
+        if self.needs_basis and unknown and (left.is_money or right.is_money):
             return TaxBasisMismatch(
                 f"'{left.name}' and '{right.name}' are added as money, "
                 f"and nothing says whether '{unknown[0].name}' is net or gross",

@@ -4,9 +4,11 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 
+from bloomery_core.ir.dimensions import definition
 from bloomery_core.ir.entities import FieldMapping
-from bloomery_core.ir.marts import Aggregate, Flattened, Mart
-from bloomery_core.ir.metrics import Measure, Metric
+from bloomery_core.ir.marts import Aggregate, Computed, Flattened, Mart
+from bloomery_core.ir.metric_kinds import Measure
+from bloomery_core.ir.metrics import Metric
 from bloomery_core.ir.project import ProjectIR
 from bloomery_core.ir.terms import Call, Ref, Term
 
@@ -29,10 +31,11 @@ def usages(ir: ProjectIR) -> Iterator[Usage]:
             yield from (Usage(f.value, own, f) for f in mapping.fields if isinstance(f.value, Call))
             yield from (Usage(rule.violation, own) for rule in mapping.rules if rule.violation)
     for mart in ir.marts:
+        yield from (Usage(term, partial(shown_field, mart)) for term in mart.terms)
         for column in mart.columns:
-            if isinstance(origin := column.origin, Aggregate):
-                of_child = partial(_own_field, mart.summaries[origin.summary].path[0].child)
-                yield from (Usage(term, of_child) for term in (origin.value, origin.where) if term)
+            if isinstance(origin := column.origin, Aggregate) and not column.inherited:
+                field_of = mart.summaries[origin.summary].field_of
+                yield from (Usage(term, field_of) for term in origin.terms)
     for metric in ir.metrics:
         if isinstance(measure := metric.definition, Measure) and not metric.is_builtin:
             for term in (measure.value, *(each.condition for each in measure.filters)):
@@ -53,10 +56,14 @@ def measured_field(ir: ProjectIR, metric: Metric, name: str) -> FieldId | None:
 
 def shown_field(mart: Mart, name: str) -> FieldId | None:
     """The field whose values, or whose totals, a column of a mart holds."""
-    column = mart.column_named.get(name)
-    match column and column.origin:
+    if name not in mart.readable:
+        return None
+    mart, column = definition(mart, mart.readable[name])
+    match column.origin:
+        case Computed(Ref(copied)):
+            return shown_field(mart, copied)
         case Flattened(_, entity, field):
             return entity, field
         case Aggregate(summary, agg, Ref(field)) if not agg.startswith("count"):
-            return mart.summaries[summary].path[0].child, field
+            return mart.summaries[summary].field_of(field)
     return None

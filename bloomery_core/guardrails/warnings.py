@@ -2,29 +2,32 @@
 
 from collections.abc import Iterator
 
-from bloomery_core import types
-from bloomery_core.errors import SpecWarning
-from bloomery_core.guardrails.privacy import personal_data_grants
+from bloomery_core.base import types
+from bloomery_core.base.engine_names import STRICTEST_ENGINE
+from bloomery_core.base.errors import SpecWarning
+from bloomery_core.base.naming import MAX_NAME_BYTES, SYSTEM_COLUMNS
+from bloomery_core.facts.findings import Findings
+from bloomery_core.guardrails.privacy import unbounded_audiences
 from bloomery_core.ir.entities import Entity, Field, Mapping
+from bloomery_core.ir.mart_storage import why_built_whole
 from bloomery_core.ir.marts import MartColumn
 from bloomery_core.ir.node import Node
 from bloomery_core.ir.project import ProjectIR
 from bloomery_core.ir.terms import names_in
-from bloomery_core.naming import MAX_NAME_BYTES
 
-_POSTGRES_SYSTEM_COLUMNS = ("cmax", "cmin", "ctid", "tableoid", "xmax", "xmin")
 _STAGES_OF_A_MAPPING = 5
 _MANY_STAGES = 750
 
 
-def warnings(ir: ProjectIR) -> Iterator[SpecWarning]:
+def warnings(ir: ProjectIR, findings: Findings) -> Iterator[SpecWarning]:
     yield from _unfilled(ir)
     yield from _unlike_the_catalog(ir)
     yield from _idle_lags(ir)
     yield from _unportable_columns(ir)
     yield from _deep_queries(ir)
     yield from _ambiguous_hops(ir)
-    yield from _unbounded_audiences(ir)
+    yield from _built_whole(ir)
+    yield from unbounded_audiences(ir, findings)
 
 
 def _unfilled(ir: ProjectIR) -> Iterator[SpecWarning]:
@@ -86,12 +89,12 @@ def _unportable_columns(ir: ProjectIR) -> Iterator[SpecWarning]:
     )
     for column in columns:
         if len(column.name.encode()) > MAX_NAME_BYTES:
-            message = f"PostgreSQL keeps only the first {MAX_NAME_BYTES} bytes of '{column.name}'"
-        elif column.name in _POSTGRES_SYSTEM_COLUMNS:
-            message = f"PostgreSQL does not allow a column named '{column.name}'"
+            message = f"keeps only the first {MAX_NAME_BYTES} bytes of '{column.name}'"
+        elif column.name in SYSTEM_COLUMNS:
+            message = f"does not allow a column named '{column.name}'"
         else:
             continue
-        yield SpecWarning("UnportableName", message, column.at, "rename it")
+        yield SpecWarning("UnportableName", f"{STRICTEST_ENGINE} {message}", column.at, "rename it")
 
 
 def _deep_queries(ir: ProjectIR) -> Iterator[SpecWarning]:
@@ -100,11 +103,11 @@ def _deep_queries(ir: ProjectIR) -> Iterator[SpecWarning]:
         if (stages := sum(map(_stages, entity.mappings))) > _MANY_STAGES:
             yield SpecWarning(
                 "DeepQuery",
-                f"the query of '{entity.name}' has about {stages:,} stages, and DuckDB "
-                "refuses one with about 1,000",
+                f"the query of '{entity.name}' has about {stages:,} stages, and an engine "
+                "may refuse one with about 1,000",
                 entity.at,
                 "union its sources in a model of your own, shorten the chain of `expr` fields, "
-                "or raise DuckDB's `max_expression_depth`",
+                "or raise the engine's `max_expression_depth`",
             )
 
 
@@ -116,15 +119,27 @@ def _stages(mapping: Mapping) -> int:
     return _STAGES_OF_A_MAPPING + max(depth.values(), default=0)
 
 
+def _built_whole(ir: ProjectIR) -> Iterator[SpecWarning]:
+    for mart in ir.marts:
+        if reason := why_built_whole(mart, ir):
+            message = f"each build makes the mart '{mart.name}' as a whole table: {reason}"
+            at = mart.place_of("materialization", "partition_by")
+            yield SpecWarning("BuiltWhole", message, at, "write `materialization: full`")
+    # With `partition_by`, the incremental kind may only be the default.
+    asking = (each for each in ir.rollups if each.materialization.is_incremental)
+    for rollup in (each for each in asking if not each.partition_by):
+        message = f"each build makes the rollup '{rollup.name}' whole: any row may change a total"
+        yield SpecWarning("BuiltWhole", message, rollup.at, "remove `materialization`")
+
+
 def _ambiguous_hops(ir: ProjectIR) -> Iterator[SpecWarning]:
     for mart in ir.marts:
         entity_at = {hop.prefix: hop.entity for hop in mart.hops}
         taken = {(hop.relationship.name, hop.origin) for hop in mart.hops}
         for position, hop in enumerate(mart.hops):
             alike = (h for h in mart.hops[:position] if h.entity == entity_at.get(hop.origin))
-            if other := next(
-                (h for h in alike if (hop.relationship.name, h.prefix) not in taken), None
-            ):
+            other = next((h for h in alike if (hop.relationship.name, h.prefix) not in taken), None)
+            if other and hop in mart.own_hops:
                 yield SpecWarning(
                     "AmbiguousJoin",
                     f"this joins from the {other.entity} prefixed '{hop.origin}', "
@@ -132,11 +147,3 @@ def _ambiguous_hops(ir: ProjectIR) -> Iterator[SpecWarning]:
                     hop.at,
                     f"if that is meant, move it above the step with the prefix '{other.prefix}'",
                 )
-
-
-def _unbounded_audiences(ir: ProjectIR) -> Iterator[SpecWarning]:
-    for grant in personal_data_grants(ir):
-        if grant.entity.metadata.readers is None:
-            name = grant.entity.name
-            message = f"'{grant.table}' grants personal data from {name}, which has no `grants`"
-            yield SpecWarning("UndeclaredAudience", message, grant.at, f"say who may read {name}")

@@ -2,15 +2,15 @@
 
 from collections.abc import Iterator
 
-from bloomery_core import types
-from bloomery_core.errors import GuardrailError, UndeclaredZone
+from bloomery_core.base import types
+from bloomery_core.base.errors import GuardrailError, UndeclaredZone
+from bloomery_core.base.location import Location
 from bloomery_core.guardrails.usage import FieldId, measured_field, shown_field, usages
 from bloomery_core.ir.entities import FieldMapping
 from bloomery_core.ir.marts import Bucket
-from bloomery_core.ir.metrics import Measure
+from bloomery_core.ir.metric_kinds import Balance
 from bloomery_core.ir.project import ProjectIR
 from bloomery_core.ir.terms import Call, Const, Ref, Term, walk
-from bloomery_core.location import Location
 from bloomery_core.typecheck.chains import is_wall_clock
 from bloomery_core.typecheck.operations import COMPARISONS
 
@@ -52,14 +52,14 @@ def _instant_uses(ir: ProjectIR) -> Iterator[Use]:
             yield from (((entity.name, name), "bucketed", unique.at) for name in periods)
     for mart in ir.marts:
         for column in mart.columns:
-            if isinstance(column.origin, Bucket):
+            if isinstance(column.origin, Bucket) and not column.inherited:
                 yield shown_field(mart, column.origin.column), "bucketed", column.at
-        for hop in mart.hops:
+        for hop in mart.own_hops:
             if hop.as_of:
                 yield shown_field(mart, hop.as_of), "an anchor", hop.at
     for metric in ir.metrics:
-        if isinstance(metric.definition, Measure) and (dated := metric.definition.semi_additive):
-            yield measured_field(ir, metric, dated.over), "bucketed", dated.at
+        if isinstance(dated := metric.definition, Balance):
+            yield measured_field(ir, metric, dated.over), "bucketed", dated.over_at
     for usage in usages(ir):
         for part in walk(usage.term):
             if isinstance(part, Call) and (how := _instant_use(part)):

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
+from bloomery_core.base.types import LogicalType
 from bloomery_core.ir.node import Node
-from bloomery_core.types import LogicalType
 
 
 @dataclass(frozen=True, kw_only=True)

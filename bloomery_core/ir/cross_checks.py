@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from decimal import Decimal
 
+from bloomery_core.ir.entities import Relationship
 from bloomery_core.ir.node import Disposition, Node
 
 
@@ -32,6 +33,7 @@ class Reconcile(Node):
 @dataclass(frozen=True, kw_only=True)
 class Coverage(Node):
     name: str
+    relationship: Relationship
     parent: str
     child: str
     via: tuple[tuple[str, str], ...]

@@ -1,9 +1,13 @@
 """When a column of one mart is the same dimension as a column of another."""
 
+import hashlib
 from collections.abc import Hashable
+from dataclasses import replace
 
-from bloomery_core import types
-from bloomery_core.ir.marts import Aggregate, Bucket, Flattened, Hop, Mart, MartColumn
+from bloomery_core.base import types
+from bloomery_core.ir.aggregates import Window
+from bloomery_core.ir.marts import Aggregate, Bucket, Computed, Flattened, Hop, Mart, MartColumn
+from bloomery_core.ir.terms import Call, Ref, Term, conjuncts, walk
 
 Route = tuple[tuple[str, str], ...]
 """From a mart's base outwards: each entity, and the relationship by which it is left."""
@@ -11,16 +15,68 @@ Route = tuple[tuple[str, str], ...]
 
 def identity(mart: Mart, column: MartColumn) -> Hashable:
     """What a column holds, whatever its name and however the mart reaches it."""
+    mart, column = definition(mart, column)
     match origin := column.origin:
         case Flattened():
             return origin.entity, origin.field
         case Bucket():
             dated = mart.column_named[origin.column]
-            zone = origin.zone or "UTC" if dated.type == types.TIMESTAMP else None
-            return identity(mart, dated), origin.grain, zone
+            return identity(mart, dated), origin.grain, zone_of(mart, column)
         case Aggregate():
-            return mart.summaries[origin.summary], origin.agg, origin.value, origin.where
+            return mart.summaries[origin.summary].path, replace(origin, summary=0, per_row=False)
+        case Computed():
+            return _Meanings().of_column(mart, column)
     return mart.base, origin
+
+
+def definition(mart: Mart, column: MartColumn) -> tuple[Mart, MartColumn]:
+    """The mart that computes a column, and the column there."""
+    while column.inherited and mart.below:
+        mart = mart.below
+        column = mart.column_named[column.inherited]
+    return mart, column
+
+
+def row_filter(mart: Mart) -> frozenset[str]:
+    """Equal for two marts whose `where`, with those that they inherit, is the same."""
+    return _Meanings().of_rows(mart)
+
+
+class _Meanings:
+    """Digests of what terms compute, which owe nothing to the names of the columns."""
+
+    def __init__(self) -> None:
+        self._columns: dict[tuple[str, str], str] = {}
+        self._rows: dict[str, frozenset[str]] = {}
+
+    def of_rows(self, mart: Mart) -> frozenset[str]:
+        if mart.name not in self._rows:
+            filters = ((each, each.where.condition) for each in mart.stack if each.where)
+            self._rows[mart.name] = frozenset(
+                self._of_term(each, part) for each, whole in filters for part in conjuncts(whole)
+            )
+        return self._rows[mart.name]
+
+    def of_column(self, mart: Mart, column: MartColumn) -> str:
+        mart, column = definition(mart, column)
+        if (known := (mart.name, column.name)) not in self._columns:
+            self._columns[known] = (
+                self._of_term(mart, column.origin.value)
+                if isinstance(column.origin, Computed)
+                else repr((identity(mart, column), _route(mart, column)))
+            )
+        return self._columns[known]
+
+    def _of_term(self, mart: Mart, term: Term) -> str:
+        parts: list[object] = []
+        for part in walk(term):
+            if isinstance(part, Ref):
+                parts.append(self.of_column(mart, mart.readable[part.name]))
+            else:
+                parts.append((part.op, len(part.args)) if isinstance(part, Call) else part)
+            if isinstance(part, Window):  # its value depends on which rows there are
+                parts += (part, mart.base, sorted(self.of_rows(mart)))
+        return hashlib.sha256(repr(parts).encode()).hexdigest()
 
 
 def bucketed(mart: Mart, column: MartColumn) -> MartColumn:
@@ -32,6 +88,51 @@ def bucketed(mart: Mart, column: MartColumn) -> MartColumn:
 
 def bucket_of(mart: Mart, role: str, grain: str) -> MartColumn:
     return mart.column_named[f"{role}_{grain}"]
+
+
+def role_of(column: MartColumn) -> str | None:
+    return column.origin.role if isinstance(column.origin, Bucket) else None
+
+
+def days_of(mart: Mart, column: MartColumn) -> list[MartColumn]:
+    """The day of each date role that `column` stands behind."""
+    return [
+        each
+        for each in mart.columns
+        if isinstance(each.origin, Bucket)
+        and (each.origin.column, each.origin.grain) == (column.name, "day")
+    ]
+
+
+def zone_of(mart: Mart, bucket: MartColumn) -> str | None:
+    """Where a bucket's days begin. That of a date has no zone."""
+    assert isinstance(bucket.origin, Bucket)
+    is_instant = mart.column_named[bucket.origin.column].type == types.TIMESTAMP
+    return bucket.origin.zone or "UTC" if is_instant else None
+
+
+def join_zones(mart: Mart, hop: Hop, field: str) -> list[str]:
+    """The zones of the roles on a field that `hop` joins from."""
+    joined = (
+        each
+        for each in mart.columns
+        if isinstance(each.origin, Flattened)
+        and (each.origin.prefix, each.origin.field) == (hop.origin, field)
+    )
+    zones = (zone_of(mart, day) for column in joined for day in days_of(mart, column))
+    return [zone for zone in dict.fromkeys(zones) if zone]
+
+
+def snapshot_dates(mart: Mart, over: str) -> set[MartColumn]:
+    """The columns that say when a snapshot was taken: `over`, and its date roles.
+
+    If it has no role, a mart's only role is the one that its balances are reported by.
+    """
+    dated = {bucketed(mart, mart.column_named[over])}
+    behind_roles = {bucketed(mart, each) for each in mart.columns if role_of(each)}
+    if len(behind_roles) == 1:
+        dated |= behind_roles
+    return {each for each in mart.columns if bucketed(mart, each) in dated}
 
 
 def roles_of(mart: Mart) -> tuple[str, ...]:
@@ -60,6 +161,7 @@ def counterparts(column: MartColumn, mart: Mart, other: Mart) -> list[MartColumn
 
 
 def _route(mart: Mart, column: MartColumn) -> Route:
+    mart, column = definition(mart, column)
     origin = bucketed(mart, column).origin
     hops: dict[str, Hop] = {hop.prefix: hop for hop in mart.hops}
     prefix = origin.prefix if isinstance(origin, Flattened) else ""

@@ -3,13 +3,14 @@
 import dataclasses
 from dataclasses import dataclass
 from datetime import timedelta
+from decimal import Decimal
 from functools import cached_property
-from typing import Literal, Self
+from typing import Literal, NamedTuple, Self
 
+from bloomery_core.base.location import NOWHERE, Location
+from bloomery_core.base.types import STRING, TEMPORAL, TIMESTAMP, LogicalType
 from bloomery_core.ir.node import Disposition, Materialization, Metadata, Node, Partition
 from bloomery_core.ir.terms import Call, SourcePath, Term, paths_in, walk
-from bloomery_core.location import NOWHERE, Location
-from bloomery_core.types import STRING, TIMESTAMP, LogicalType
 
 INGESTED_AT, LOAD_ID, SOURCE_ROW_ID = "_ingested_at", "_load_id", "_source_row_id"
 INGESTION_TYPES = {LOAD_ID: STRING, INGESTED_AT: TIMESTAMP, SOURCE_ROW_ID: STRING}
@@ -23,8 +24,10 @@ class Field(Node):
     canonical: str | None = None
     determines: tuple[str, ...] = ()
     classification: Literal["public", "internal", "pii", "secret"] | None = None
+    """As stated, or else the highest of those that its value reads."""
     renamed_from: str | None = None
     description: str | None = None
+    classified_at: Location = dataclasses.field(default=NOWHERE, compare=False, repr=False)
 
     @property
     def is_sensitive(self) -> bool:
@@ -39,6 +42,8 @@ class Source(Node):
     schema: str | None = None
     catalog: str | None = None
     is_ref: bool = False
+    declared_in: str | None = None
+    """With `is_ref`: the dbt source that declares this table."""
 
     @classmethod
     def named(cls, dotted: str, at: Location) -> Self:
@@ -48,13 +53,19 @@ class Source(Node):
         return cls(name=name, schema=schema, catalog=catalog, at=at)
 
     def __str__(self) -> str:
-        return ".".join(filter(None, (self.catalog, self.schema, self.name)))
+        return ".".join(filter(None, (self.catalog, self.schema or self.declared_in, self.name)))
 
 
 @dataclass(frozen=True, kw_only=True)
 class Freshness(Node):
-    warn_after: timedelta
-    error_after: timedelta
+    warn_after: timedelta | None
+    error_after: timedelta | None
+
+    @property
+    def limits(self) -> tuple[tuple[str, timedelta], ...]:
+        """Those that are stated, by level."""
+        levels = (("warn", self.warn_after), ("error", self.error_after))
+        return tuple((level, age) for level, age in levels if age)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -70,6 +81,8 @@ class FieldMapping(Node):
     zone_in: str | None = None
     currency: str | None = None
     """The code that the value is in, where `currency_in` or `convert` says so."""
+    currency_column: str | None = None
+    """The field that holds that code, where `currency_in` names one and nothing converts."""
     recipe_at: Location = dataclasses.field(default=NOWHERE, compare=False, repr=False)
     """Where the catalog says what the recipe computes."""
 
@@ -78,6 +91,14 @@ class FieldMapping(Node):
         """One for each `convert` in its chain."""
         parts = walk(self.value)
         return [part for part in parts if isinstance(part, Call) and part.op == "fx_rate"]
+
+
+class Span(NamedTuple):
+    """The fields that make a row a half-open range, and say whose it is."""
+
+    per: tuple[str, ...]
+    start: str
+    end: str
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -90,16 +111,18 @@ class Rule(Node):
     disposition: Disposition
     field: str | None = None
     violation: Term | None = None
-    """True on a row that breaks the rule. `coercible`, `unique` and `referential` have none."""
+    """True on a row that breaks the rule. `coercible` has none, nor a rule that spans rows."""
     relationship: str | None = None
     """The `via` of a `referential` rule."""
+    span: Span | None = None
+    """What a `no_overlap` rule compares."""
     repair: Term | None = None
     """The mended value. If that breaks the rule too, `disposition` applies."""
     is_implicit: bool = False
 
     @property
     def spans_rows(self) -> bool:
-        return self.kind in ("unique", "referential")
+        return self.kind in ("unique", "referential", "no_overlap")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -112,9 +135,13 @@ class Mapping(Node):
     ingestion: tuple[tuple[str, SourcePath], ...] = ()
     """Where the source has each column of `INGESTION_TYPES` that it supplies."""
     exclude: tuple[Term, ...] = ()
+    before_dedupe: tuple[Term, ...] = ()
+    """Those of `exclude` whose rows are no version of their key, and so outrank nothing."""
     each: SourcePath | None = None
     unmapped: tuple[SourcePath, ...] = ()
     freshness: Freshness | None = None
+    secret_columns: tuple[str, ...] = ()
+    """Where the source is one of the project's own tables, its `secret` columns."""
 
     @cached_property
     def field_named(self) -> dict[str, FieldMapping]:
@@ -140,6 +167,8 @@ class Quarantine(Node):
     redact: tuple[SourcePath, ...] = ()
     places: tuple[Location, ...] = dataclasses.field(default=(), compare=False, repr=False)
     """Where each path of `redact` is written."""
+    fail_above: Decimal | None = None
+    """The percentage of a build's rows that may be rejected."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -147,6 +176,26 @@ class History(Node):
     changed_at: str | None = None
     """The field that dates a version; None where versions are observed."""
     closes_deletes: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class Erasure(Node):
+    """What an entity forgets of the people whom a table of requests names."""
+
+    entity: str
+    """The one that states it: this entity, or one that it derives from."""
+    by: tuple[str, ...]
+    """The fields that name a person."""
+    fields: tuple[str, ...] = ()
+    """Those that become NULL."""
+    removes_rows: bool = False
+    """Whether a key is personal, here or upstream, so that a person's rows go."""
+    requests: Mapping | None = None
+    """Fills `by` from that table. Only the entity that states the erasure has it."""
+    is_by_key: bool = False
+    """Whether `by` holds the key of the rows that a request names by a personal value."""
+    number: int = 0
+    """Tells apart those that follow from one entity's requests, as for a buyer and a seller."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -159,11 +208,19 @@ class Entity(Node):
     """Sorted by source. An entity that nothing maps is not built."""
     materialization: Materialization = Materialization.FULL
     partition_by: tuple[Partition, ...] = ()
+    cluster_by: tuple[str, ...] = ()
     arrival_lag: timedelta = timedelta(days=3)
+    deletes: Literal["ignore", "remove"] | None = None
+    """As stated, or as a written `materialization` implies. None where `partition_by` decides."""
+    max_loss: Decimal = Decimal(50)
+    """The percentage of its rows that one build may take away."""
     dedupe: Dedupe | None = None
     quarantine: Quarantine | None = None
     history: History | None = None
     """Set for `scd: type2`."""
+    erasures: tuple[Erasure, ...] = ()
+    untraced_erasures: tuple[Erasure, ...] = ()
+    """Those upstream, for whose people this entity has private values and no name."""
     metadata: Metadata = dataclasses.field(default_factory=Metadata)
     step: str | None = None
     """The ref of the step that writes it."""
@@ -181,6 +238,37 @@ class Entity(Node):
         return (*self.key, changed_at) if changed_at else self.key
 
     @property
+    def snapshot_date(self) -> str | None:
+        """A date that is only part of the key, so that one thing may have a row for each."""
+        dates = (name for name in self.key if isinstance(self.field_named[name].type, TEMPORAL))
+        return next(dates, None) if len(self.key) > 1 else None
+
+    @property
+    def readings(self) -> tuple[Mapping, ...]:
+        """Its mappings, and that of its requests for erasure."""
+        return (*self.mappings, *filter(None, (each.requests for each in self.erasures)))
+
+    @property
+    def has_ledger(self) -> bool:
+        """Whether judged rows outlive the build. Closing deletes needs the whole source."""
+        history = self.history or History()
+        is_full = self.materialization == Materialization.FULL or history.closes_deletes
+        return bool(history.changed_at) or not is_full
+
+    @property
+    def removes_deletes(self) -> bool:
+        """Whether a row that leaves the source is forgotten. A dated version never is."""
+        is_dated = bool(self.history and self.history.changed_at)
+        return not (is_dated or (self.has_ledger and self.deletes == "ignore"))
+
+    @property
+    def ruled_unique(self) -> list[tuple[str]]:
+        """The fields that a `unique` rule makes keys. Within a partition, it says too little."""
+        rules = self.mappings[0].rules if len(self.mappings) == 1 and not self.partition_by else ()
+        kept = (r for r in rules if r.kind == "unique" and r.disposition != Disposition.FLAG)
+        return [(rule.field,) for rule in kept if rule.field]
+
+    @property
     def declares_rules(self) -> bool:
         return any(not rule.is_implicit for mapping in self.mappings for rule in mapping.rules)
 
@@ -193,6 +281,8 @@ class Relationship(Node):
     via: tuple[tuple[str, str], ...]
     """Pairs of a field of `from_entity` and a field of `to_entity`."""
     cardinality: Literal["many_to_one", "one_to_one", "one_to_many"]
+    by_day: tuple[tuple[str, str], ...] = ()
+    """The pairs of `via` that join a timestamp with a date, each with the timestamp first."""
 
     @property
     def via_reversed(self) -> tuple[tuple[str, str], ...]:

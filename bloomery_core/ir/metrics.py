@@ -1,109 +1,19 @@
 """Metrics, and the rollups that store them."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
-from bloomery_core.ir.node import Materialization, Metadata, Node, Partition
-from bloomery_core.ir.terms import Term
-from bloomery_core.location import NOWHERE, Location
-from bloomery_core.types import LogicalType
-from bloomery_core.values import Value
-
-REAGGREGATED_BY = {"sum": "sum", "count": "sum", "min": "min", "max": "max"}
-"""The aggregates whose partial results combine, and what combines them."""
-
-
-@dataclass(frozen=True)
-class Mention(Node):
-    """A name in a list, with its place there."""
-
-    name: str
-
-
-@dataclass(frozen=True)
-class Span:
-    """A length of calendar time, such as 7 days."""
-
-    count: int
-    grain: str
-
-    def __str__(self) -> str:
-        return f"{self.count} {self.grain}{'s' if self.count != 1 else ''}"
-
-
-@dataclass(frozen=True)
-class StartOf:
-    """Back to the start of the enclosing week, month, ..."""
-
-    grain: str
-
-
-Reach = Span | StartOf
-"""How far a window or an offset looks back."""
-
-
-@dataclass(frozen=True, kw_only=True)
-class MetricFilter(Node):
-    dimension: str
-    op: str
-    values: tuple[Value, ...] = ()
-    column: str | None = None
-    condition: Term
-
-
-@dataclass(frozen=True, kw_only=True)
-class SemiAdditive(Node):
-    over: str
-    rule: str
-    per: tuple[str, ...] = ()
-
-
-@dataclass(frozen=True, kw_only=True)
-class Cumulative(Node):
-    window: Reach
-    period_agg: str = "last"
-
-
-@dataclass(frozen=True, kw_only=True)
-class Measure(Node):
-    """An aggregate of rows. Its terms read columns that each mart carrying it has."""
-
-    agg: str
-    value: Term
-    text: str = field(compare=False)
-    """`expr` as it was written."""
-    filters: tuple[MetricFilter, ...] = ()
-    semi_additive: SemiAdditive | None = None
-    cumulative: Cumulative | None = None
-    is_flow: bool = False
-
-    @property
-    def is_plain(self) -> bool:
-        """Whether a group's value comes from all of that group's rows, and from no others."""
-        return not (self.semi_additive or self.cumulative)
-
-
-@dataclass(frozen=True, kw_only=True)
-class MetricInput(Node):
-    alias: str
-    metric: str
-    offset: Reach | None = None
-
-
-@dataclass(frozen=True, kw_only=True)
-class Formula(Node):
-    """Computed after aggregation. `value` reads the inputs by their aliases."""
-
-    value: Term
-    text: str = field(compare=False)
-    inputs: tuple[MetricInput, ...]
-
-
-@dataclass(frozen=True, kw_only=True)
-class Ratio(Formula):
-    """Its inputs are the numerator, then the denominator."""
-
-    includes_zero_denominator: bool = False
+from bloomery_core.base.location import NOWHERE, Location
+from bloomery_core.base.types import LogicalType
+from bloomery_core.ir.metric_kinds import (
+    Composite,
+    Conversion,
+    Kind,
+    MeasureKind,
+    Mention,
+    MetricInput,
+)
+from bloomery_core.ir.node import Classification, Materialization, Metadata, Node, Partition
 
 
 @dataclass(frozen=True)
@@ -132,7 +42,7 @@ class Unreachable:
 class Metric(Node):
     name: str
     additivity: str
-    definition: Measure | Formula | Unreachable
+    definition: Kind | Unreachable
     type: LogicalType
     grain: str | None = None
     """An entity. Every `Measure` has one."""
@@ -143,9 +53,32 @@ class Metric(Node):
     """Those listed, and the inputs of a formula."""
     marts: tuple[Mention, ...] = ()
     """The marts that list it as a measure, cheapest first."""
+    label: str | None = None
+    format: str | None = None
+    """`number`, `percent` or the code of a currency."""
     metadata: Metadata = field(default_factory=Metadata)
+    classification: Classification | None = None
+    """The highest of those that its value reads."""
+    currencies: tuple[str, ...] = ()
+    """The codes that its value is known to be in. An empty one stands for a column's."""
     is_builtin: bool = False
     additivity_at: Location = field(default=NOWHERE, compare=False, repr=False)
+    format_at: Location = field(default=NOWHERE, compare=False, repr=False)
+
+    @property
+    def kind(self) -> Kind:
+        """The definition of a metric that is reachable."""
+        assert not isinstance(self.definition, Unreachable)
+        return self.definition
+
+
+@dataclass(frozen=True, kw_only=True)
+class SharedDimension(Node):
+    """Fields that are declared to be one dimension."""
+
+    name: str
+    fields: tuple[tuple[str, str], ...]
+    """Each an entity and its field, or a mart and a column that it computes."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -162,24 +95,34 @@ class Rollup(Node):
     metadata: Metadata = field(default_factory=Metadata)
 
 
-def measures_behind(metric: Metric, named: Mapping[str, Metric]) -> dict[str, Measure]:
+def measures_behind(metric: Metric, named: Mapping[str, Metric]) -> dict[str, MeasureKind]:
     """The measures that `metric` is computed from, by name. A measure is its own."""
-    found: dict[str, Measure] = {}
+    found: dict[str, MeasureKind] = {}
     for each in metrics_behind(metric, named):
-        if isinstance(each.definition, Measure):
+        if isinstance(each.definition, MeasureKind):
             found[each.name] = each.definition
     return found
 
 
-def metrics_behind(metric: Metric, named: Mapping[str, Metric]) -> list[Metric]:
-    """`metric`, its inputs, their inputs and so on, each once."""
+def metrics_behind(
+    metric: Metric, named: Mapping[str, Metric], through: Callable[[Metric], bool] = bool
+) -> list[Metric]:
+    """`metric`, its inputs, their inputs and so on, each once. Only those are opened that pass
+    `through`.
+    """
     found, seen = [metric], {metric.name}
-    for each in found:
+    for each in filter(through, found):
         for name in (one.metric for one in inputs_of(each) if one.metric not in seen):
             seen.add(name)
             found.append(named[name])
     return found
 
 
+def counted_by(metric: Metric, named: Mapping[str, Metric]) -> Metric:
+    """The metric whose rows a request groups and filters: a conversion's first input."""
+    kind = metric.definition
+    return named[kind.inputs[0].metric] if isinstance(kind, Conversion) else metric
+
+
 def inputs_of(metric: Metric) -> tuple[MetricInput, ...]:
-    return metric.definition.inputs if isinstance(metric.definition, Formula) else ()
+    return metric.definition.inputs if isinstance(metric.definition, Composite) else ()

@@ -1,9 +1,20 @@
 """What the nodes of the IR share."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from enum import StrEnum
+from typing import Literal, get_args
 
-from bloomery_core.location import NOWHERE, Location
+from bloomery_core.base.location import NOWHERE, Location
+
+Classification = Literal["public", "internal", "pii", "secret"]
+CLASSES: tuple[Classification, ...] = get_args(Classification)
+"""From the lowest to the highest."""
+SENSITIVE = ("pii", "secret")
+
+
+def highest_class(classes: Iterable[Classification | None]) -> Classification | None:
+    return max(filter(None, classes), key=CLASSES.index, default=None)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -16,6 +27,11 @@ class Materialization(StrEnum):
     FULL = "full"
     INCREMENTAL_BY_KEY = "incremental_by_key"
     INCREMENTAL_BY_PARTITION = "incremental_by_partition"
+    VIEW = "view"
+
+    @property
+    def is_incremental(self) -> bool:
+        return self in (self.INCREMENTAL_BY_KEY, self.INCREMENTAL_BY_PARTITION)
 
 
 class Disposition(StrEnum):
@@ -41,3 +57,9 @@ class Metadata:
     tags: tuple[str, ...] = ()
     readers: tuple[str, ...] | None = None
     """The roles under `grants.select`; None leaves grants alone, and () revokes them."""
+
+
+def common_readers(tables: Iterable[Metadata]) -> tuple[str, ...] | None:
+    """The roles that may read all of `tables`; None if none of them says who may."""
+    stated = [each.readers for each in tables if each.readers is not None]
+    return tuple(r for r in stated[0] if all(r in each for each in stated)) if stated else None

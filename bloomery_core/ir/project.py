@@ -1,15 +1,17 @@
 """The whole project, resolved and typed. Everything after the resolver reads only this."""
 
 import hashlib
+from collections.abc import Hashable
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from bloomery_core.errors import SpecWarning
+from bloomery_core.base.errors import SpecWarning
+from bloomery_core.ir.calendar import Calendar
 from bloomery_core.ir.catalog import CanonicalField, CanonicalRelationship
 from bloomery_core.ir.cross_checks import Coverage, Reconcile
 from bloomery_core.ir.entities import Entity, Relationship, Source
 from bloomery_core.ir.marts import Mart
-from bloomery_core.ir.metrics import Metric, Rollup, metrics_behind
+from bloomery_core.ir.metrics import Metric, Rollup, SharedDimension, metrics_behind
 from bloomery_core.ir.node import Node
 from bloomery_core.ir.steps import Step
 
@@ -53,13 +55,17 @@ class ProjectIR:
     coverage: tuple[Coverage, ...] = ()
     marts: tuple[Mart, ...] = ()
     metrics: tuple[Metric, ...] = ()
+    shared_dimensions: tuple[SharedDimension, ...] = ()
     rollups: tuple[Rollup, ...] = ()
     steps: tuple[Step, ...] = ()
     exposures: tuple[Exposure, ...] = ()
     canonical_fields: tuple[CanonicalField, ...] = ()
     canonical_relationships: tuple[CanonicalRelationship, ...] = ()
+    calendar: Calendar = field(default_factory=Calendar)
     date_dimension: DateDimension | None = None
     fx_rates: FxRates | None = None
+    unresolved: tuple[str, ...] = field(default=(), compare=False, repr=False)
+    """The models that were refused, or whose turn has not come."""
     warnings: tuple[SpecWarning, ...] = field(default=(), compare=False, repr=False)
 
     @cached_property
@@ -79,6 +85,11 @@ class ProjectIR:
         return {metric.name: metric for metric in self.metrics}
 
     @cached_property
+    def shared_name_of(self) -> dict[Hashable, str]:
+        """By each field that `dimensions` lists."""
+        return {member: each.name for each in self.shared_dimensions for member in each.fields}
+
+    @cached_property
     def canonical_named(self) -> dict[str, CanonicalField]:
         return {canonical.name: canonical for canonical in self.canonical_fields}
 
@@ -94,6 +105,10 @@ class ProjectIR:
         """The entity whose table `source` names, if it is one of the project's."""
         is_silver = source.schema == "silver" and not source.catalog
         return self.entity_named.get(source.name) if is_silver else None
+
+    def model_of(self, mart: Mart) -> str:
+        """What dbt, which knows no schemas, calls it: its table, unless an entity has that name."""
+        return f"mart_{mart.name}" if mart.table in self.entity_named else mart.table
 
     def canonical_of(self, entity: str, field: str) -> CanonicalField | None:
         linked = self.entity_named[entity].field_named.get(field)

@@ -1,8 +1,12 @@
 """The metrics that every project has, over `gold.mart_data_quality`."""
 
-from bloomery_core import types
-from bloomery_core.ir.marts import BUCKETS, Bucket, Flattened, Mart, MartColumn
-from bloomery_core.ir.metrics import Measure, Mention, Metric, MetricInput, Ratio
+from functools import cache
+
+from bloomery_core.base import types
+from bloomery_core.ir.calendar import Calendar
+from bloomery_core.ir.marts import Bucket, Flattened, Mart, MartColumn
+from bloomery_core.ir.metric_kinds import Mention, MetricInput, Ratio, Total
+from bloomery_core.ir.metrics import Metric
 from bloomery_core.ir.node import Metadata
 from bloomery_core.ir.project import ProjectIR
 from bloomery_core.ir.terms import Call, Ref
@@ -22,32 +26,41 @@ _COLUMNS = {
 }
 _RATE = types.DecimalType(types.MAX_PRECISION, 9)
 
-QUALITY_MART = Mart(
-    name=_NAME,
-    grain=_NAME,
-    base=_NAME,
-    columns=(
-        *(
-            MartColumn(name=name, type=of_type, origin=Flattened("", _NAME, name))
-            for name, of_type in _COLUMNS.items()
-        ),
-        *(
-            MartColumn(
-                name=f"run_{grain}", type=types.DATE, origin=Bucket("run_date", "run", grain)
-            )
-            for grain in BUCKETS
-        ),
-    ),
-    measures=tuple(f"quality_{column}" for column in _COUNTS),
-)
-"""How metrics see that table. No entity is its base, so it is not among a project's marts."""
+
+@cache
+def quality_mart(calendar: Calendar) -> Mart:
+    """How metrics see that table. No entity is its base, so it is not among a project's marts."""
+    stored = (
+        MartColumn(name=name, type=of_type, origin=Flattened("", _NAME, name))
+        for name, of_type in _COLUMNS.items()
+    )
+    buckets = (
+        MartColumn(
+            name=f"run_{grain}",
+            type=types.DATE,
+            origin=Bucket("run_date", "run", grain, None, calendar),
+        )
+        for grain in calendar.grains
+    )
+    measures = tuple(f"quality_{column}" for column in _COUNTS)
+    return Mart(
+        name=_NAME,
+        grain=_NAME,
+        base=_NAME,
+        columns=(*stored, *buckets),
+        default_role="run",
+        measures=measures,
+    )
+
+
+QUALITY_MART = quality_mart(Calendar())
 
 QUALITY_METRICS = (
     *(
         Metric(
             name=f"quality_{column}",
             additivity="additive",
-            definition=Measure(agg="sum", value=Ref(column, types.INT), text=column),
+            definition=Total(agg="sum", value=Ref(column, types.INT), text=column),
             type=types.INT,
             grain=_NAME,
             marts=(Mention(_NAME),),
@@ -80,4 +93,4 @@ QUALITY_METRICS = (
 
 def mart_of(ir: ProjectIR, name: str) -> Mart:
     """A mart that carries measures: one of the project's, or the quality mart."""
-    return ir.mart_named.get(name, QUALITY_MART)
+    return ir.mart_named.get(name) or quality_mart(ir.calendar)

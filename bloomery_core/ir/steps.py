@@ -1,12 +1,14 @@
 """Steps that write relations. Each output is also an entity, which marts and metrics read."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
+from bloomery_core.base.location import NOWHERE, Location
+from bloomery_core.base.types import INT, LogicalType
 from bloomery_core.ir.entities import Source
-from bloomery_core.ir.node import Node
+from bloomery_core.ir.node import Classification, Node
+from bloomery_core.ir.queries import Query
 from bloomery_core.ir.terms import Const
-from bloomery_core.types import INT, LogicalType
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -19,6 +21,11 @@ class StepColumn(Node):
     description: str | None = None
     lineage: tuple[tuple[str, str], ...] = ()
     """The relations, as specs write them, and the columns that it is declared to come from."""
+    classification: Classification | None = None
+    """As stated, or else the highest of those that its value reads."""
+    erased_with: tuple[tuple[str, str], ...] = field(default=(), compare=False, repr=False)
+    """For a model's declared key, the entities and fields whose erasure makes it NULL."""
+    classified_at: Location = field(default=NOWHERE, compare=False, repr=False)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,6 +49,8 @@ class StepOutput(Node):
     columns: tuple[StepColumn, ...]
     """The entity's fields, and the columns that specs cannot use."""
     key: tuple[str, ...]
+    is_key_proven: bool = False
+    """It follows from the query, so no build has to check it."""
     references: tuple[tuple[str, str], ...] = ()
     """Pairs of a column, and the sibling output whose key it holds."""
 
@@ -75,6 +84,12 @@ class Step(Node):
     runtime_lock: str
     body: str | PythonBody
     """A query with `:name` placeholders, or a function."""
+    query: Query | None = None
+    """What the body means on every engine, where it could be checked."""
+    dialect: str | None = None
+    """The one engine that is to run the body, as it is written."""
+    is_inferred: bool = False
+    """Nothing declares its result: that follows from `query`."""
     inputs: tuple[StepInput, ...]
     """Those that are wired, and every other relation that a query reads."""
     outputs: tuple[StepOutput, ...]
@@ -84,6 +99,12 @@ class Step(Node):
     """Lineage follows each column through the query."""
     hides_columns: bool = False
     """Only a run can tell which columns the query returns."""
+    reads_private: bool = False
+    """Whether it is handed a pii or secret column."""
+    per_row: tuple[str, ...] = field(default=(), compare=False, repr=False)
+    """The columns that a query means once for each of its rows, as its directives say."""
+    dialect_at: Location = field(default=NOWHERE, compare=False, repr=False)
+    body_at: Location = field(default=NOWHERE, compare=False, repr=False)
 
     @property
     def use(self) -> str:

@@ -1,11 +1,11 @@
 """Typed scalar values. Expressions, transform chains, recipes and rules all become terms."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, replace
 
+from bloomery_core.base.types import DATE, LogicalType
+from bloomery_core.base.values import Value
 from bloomery_core.ir.node import Node
-from bloomery_core.types import LogicalType
-from bloomery_core.values import Value
 
 
 @dataclass(frozen=True)
@@ -75,6 +75,15 @@ class Call(Node):
 
 Term = Read | Ref | Const | Call
 
+RUN_DATE = Call("run_date", (), DATE)
+"""The date of the build, in UTC."""
+
+
+def with_run_date(scope: Mapping[str, Term]) -> dict[str, Term]:
+    """A column of that name, in any letter case, comes first."""
+    is_taken = "run_date" in map(str.lower, scope)
+    return {**scope} if is_taken else {**scope, "run_date": RUN_DATE}
+
 
 def walk(term: Term) -> Iterator[Term]:
     """`term` and every term inside it, outermost first. A shared part is entered once."""
@@ -84,6 +93,30 @@ def walk(term: Term) -> Iterator[Term]:
         if isinstance(current, Call) and id(current) not in entered:
             entered.add(id(current))
             pending.extend(reversed(current.args))
+
+
+def rewritten(term: Term, replacement: Callable[[Term], Term | None]) -> Term:
+    """`term`, with each outermost part for which there is a `replacement` replaced."""
+    done: dict[int, Term] = {}
+
+    def visit(part: Term) -> Term:
+        if id(part) not in done:
+            found = replacement(part)
+            if found is None and isinstance(part, Call):
+                found = replace(part, args=tuple(map(visit, part.args)))
+            done[id(part)] = found or part
+        return done[id(part)]
+
+    return visit(term)
+
+
+def conjuncts(condition: Term) -> Iterator[Term]:
+    """The conditions that must all hold."""
+    if isinstance(condition, Call) and condition.op == "and":
+        for part in condition.args:
+            yield from conjuncts(part)
+    else:
+        yield condition
 
 
 def names_in(term: Term) -> tuple[str, ...]:

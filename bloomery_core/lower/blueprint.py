@@ -9,11 +9,14 @@ from typing import Any, TypeVar
 
 from sqlglot import exp
 
+from bloomery_core.base.location import NOWHERE, Location
+from bloomery_core.base.types import LogicalType
 from bloomery_core.ir.node import Metadata, Partition
 from bloomery_core.ir.project import Exposure
 from bloomery_core.ir.steps import Step
-from bloomery_core.location import NOWHERE, Location
-from bloomery_core.types import LogicalType
+
+ALLOW_LOSS = "BLOOMERY_ALLOW_LOSS"
+"""The variable that lists the entities for which `may_lose` is true."""
 
 _Node = TypeVar("_Node", bound=exp.Expr)
 _LEAVES = frozenset({exp.Column, exp.Identifier, exp.Literal, str, tuple, type(None)})
@@ -34,10 +37,17 @@ class Column:
 
 @dataclass(frozen=True)
 class Own:
-    """A relation of the blueprint. Its `name` is unique across schemas."""
+    """A relation of the blueprint."""
 
     schema: str
     name: str
+    known_as: str | None = None
+    """Set where a relation of another schema has the same `name`."""
+
+    @property
+    def model(self) -> str:
+        """Unique across schemas."""
+        return self.known_as or self.name
 
     def __str__(self) -> str:
         return f"{self.schema}.{self.name}"
@@ -48,11 +58,31 @@ class Stored:
     """The rows that a relation holds as the statement starts, under today's `columns`.
 
     A column that the table does not have yet reads as NULL. There are no rows before the
-    relation's first build, nor while it is being rebuilt from scratch.
+    relation's first build, nor while a derived one is being built afresh.
     """
 
     relation: Own
     columns: tuple[Column, ...]
+
+
+@dataclass(frozen=True)
+class Published:
+    """The rows that readers see in a relation, before this build replaces them. Reading them
+    makes no dependency. A column that is not there reads as NULL, and a table as no rows.
+    """
+
+    relation: Own
+    columns: tuple[Column, ...]
+    is_receipt: bool = False
+    """Read the relation's receipt instead."""
+
+    @property
+    def name(self) -> Own:
+        return receipt_name(self.relation) if self.is_receipt else self.relation
+
+
+def receipt_name(relation: Own) -> Own:
+    return Own(relation.schema, f"{relation.name}__built")
 
 
 @dataclass(frozen=True)
@@ -62,8 +92,8 @@ class External:
     catalog: str | None
     schema: str
     name: str
-    may_be_model: bool = False
-    """Users may supply it as a model or seed of this name, which must then be built first."""
+    is_unqualified: bool = False
+    """The spec gives no schema, so on dbt a seed of this name is that table."""
 
 
 @dataclass(frozen=True)
@@ -72,14 +102,29 @@ class HostModel:
 
     name: str
     at: Location = field(default=NOWHERE, compare=False)
+    declared_in: str | None = None
+    """Set where it is no model, but a table of the dbt source of this name."""
 
 
-Input = Own | Stored | External | HostModel
+Input = Own | Stored | Published | External | HostModel
+
+
+@dataclass(frozen=True)
+class SourceColumn:
+    """Its type is known only to the host, as it builds."""
+
+    table: Input
+    name: str
 
 
 @dataclass(frozen=True)
 class Rebuilt:
     """A table that each build replaces, in one step, with the rows of its query."""
+
+
+@dataclass(frozen=True)
+class View:
+    """No rows are stored: readers run its query."""
 
 
 @dataclass(frozen=True)
@@ -90,10 +135,16 @@ class Upserted:
 
     key: tuple[str, ...]
     is_permanent: bool = False
-    """Not even a full refresh or a restatement empties it."""
+    """Not even a full refresh or a restatement replaces it. Any other table they may replace with
+    the query's rows: where `is_rebuild` is true, the query gives all that are to stay."""
     is_derived: bool = False
     """Its inputs hold all of its rows, so the host builds it afresh when its columns change.
     Otherwise the table is altered in place, and loses nothing."""
+    checkpoints: tuple[str, ...] = ()
+    """CTEs that the query reads several times. An engine that inlines them gets them as tables."""
+    tombstone: str | None = None
+    """One more column of a derived table's query, never NULL and not stored. Where it is true, the
+    row deletes its key."""
 
 
 @dataclass(frozen=True)
@@ -109,7 +160,7 @@ class Snapshot:
     closes_deletes: bool
 
 
-Storage = Rebuilt | Upserted | Snapshot
+Storage = Rebuilt | View | Upserted | Snapshot
 
 
 @dataclass(frozen=True)
@@ -143,6 +194,7 @@ class Relation:
     storage: Storage = Rebuilt()
     key: tuple[str, ...] = ()
     partition_by: tuple[Partition, ...] = ()
+    cluster_by: tuple[str, ...] = ()
     metadata: Metadata = field(default_factory=Metadata)
     gate: exp.Query | None = None
     """Runs before the write, and raises in the engine if the inputs fail a blocking check."""
@@ -151,8 +203,12 @@ class Relation:
     interval runs it after the write, so that the next attempt reads the corrected source."""
     after: tuple[exp.Expr, ...] = ()
     """Statements that change only this relation, run after each write. They are idempotent."""
+    erased_rows: exp.Expr | None = None
+    """After each write, these rows lose their values in columns that the specs no longer name."""
     stale_rows: exp.Query | None = None
     """After the write, one count: stored rows that an earlier version of the specs judged."""
+    receipt: exp.Query | None = None
+    """A row of constants, which the host keeps as a view once readers see what was built."""
     checks: tuple[Check, ...] = ()
     python: PythonCall | None = None
     """Set where a function gives the rows. `query` is then an empty SELECT of `columns`."""
@@ -161,11 +217,19 @@ class Relation:
     waits_for: tuple[Own, ...] = ()
     """Relations that it does not read, and whose failure must hold it back all the same."""
 
+    @property
+    def not_null(self) -> list[str]:
+        return [each.name for each in self.columns if each.required and self.declares_not_null]
+
     @cached_property
     def inputs(self) -> tuple[Input, ...]:
         """All that must be built first: what the query, the gate and the statements read."""
         found = map(input_of, find_all(exp.Table, self.query, self.gate, *self.after))
-        read = (each.relation if isinstance(each, Stored) else each for each in found)
+        read = (
+            each.relation if isinstance(each, Stored) else each
+            for each in found
+            if not isinstance(each, Published)
+        )
         passed = (each for _, each in self.python.inputs) if self.python else ()
         needed = (each for each in (*read, *passed, *self.waits_for) if each and each != self.name)
         return tuple(dict.fromkeys(needed))
@@ -175,8 +239,8 @@ class Relation:
 class SourceFreshness:
     loaded_at: exp.Expr
     """A UTC timestamp, over the source's unqualified columns."""
-    warn_after: timedelta
-    error_after: timedelta
+    limits: tuple[tuple[str, timedelta], ...]
+    """The ages past which the newest row is stale, at the level `warn` or `error`."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -201,6 +265,8 @@ class Replay:
     statements: tuple[exp.Expr, ...]
     unresolved: exp.Query
     """One count: the entity's rejects that are still open."""
+    incomplete: exp.Query
+    """One count: those of them that are not judged again, because `raw` lacks a secret."""
 
 
 @dataclass(frozen=True)

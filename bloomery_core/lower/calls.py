@@ -2,19 +2,20 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from decimal import Decimal
 from functools import partial
 
 from sqlglot import exp
 
-from bloomery_core import types
+from bloomery_core.base import types
+from bloomery_core.base.location import NOWHERE
+from bloomery_core.base.types import INT, STRING, TIMESTAMP, VARIANT, DecimalType
 from bloomery_core.ir.terms import Call, Const, Ref, Term
-from bloomery_core.location import NOWHERE
-from bloomery_core.lower import comparisons, sql
-from bloomery_core.lower.scalars import as_text, in_order, parsed, quotient, switch, widest
+from bloomery_core.lower import comparisons, numbers, sql
+from bloomery_core.lower.scalars import as_text, bucket, in_order, parsed, quotient, switch, widest
 from bloomery_core.lower.times import iso_text
-from bloomery_core.typecheck.time_formats import EPOCH_SCALES, read_format
+from bloomery_core.typecheck.time_formats import EPOCH_SCALES, FIRST_YEAR, read_format
 from bloomery_core.typecheck.transforms import registered
-from bloomery_core.types import INT, STRING, TIMESTAMP, VARIANT, DecimalType
 
 Args = Sequence[exp.Expr]
 Builder = Callable[[Call, Args], exp.Expr]
@@ -23,7 +24,7 @@ REPEATING = frozenset(
     {
         *("parse", "parse_iso", "parse_epoch", "parse_format", "fit", "to_utc", "enum_map"),
         *("strip_prefix", "strip_suffix", "split_part", "regex_extract", "json_path"),
-        *("rescale", "round", "divide", "extension", "sql"),
+        *("rescale", "round", "divide", "extension", "sql", "parse_number", "parse_serial"),
     }
 )
 """Operations whose SQL mentions an argument more than once on some engine."""
@@ -36,13 +37,25 @@ RAISING = frozenset(
 )
 """Operations that can overflow, or hold SQL that is not ours."""
 
-_NARROW_DIGITS = 18
+_OVERFLOWING = {"add": 2, "subtract": 2, "multiply": 2, "divide": 1, "exp": 0, "power": 0}
+"""Of operations on floats, and how many of their first operands keep an infinity in the result."""
+NARROW_DIGITS = 18
 
 
 def build(call: Call, args: Args) -> exp.Expr:
     if call.op in comparisons.IMPLIED and (wide := comparisons.in_pairs(call, args)):
         return wide
-    return _BUILDERS.get(call.op, _spelt)(call, args)
+    builder = _BUILDERS.get(call.op, _spelt)
+    if call.type != types.FLOAT or call.op not in _OVERFLOWING:
+        return builder(call, args)
+    # Some engines overflow to infinity. One check serves all the operations that pass it on.
+    passed_on = _OVERFLOWING[call.op]
+    return sql.op("finite", builder(call, [*map(_unchecked, args[:passed_on]), *args[passed_on:]]))
+
+
+def _unchecked(value: exp.Expr) -> exp.Expr:
+    is_checked = isinstance(value, sql.Op) and value.name == "finite"
+    return value.expressions[0] if is_checked else value
 
 
 def text_of(term: Term) -> str:
@@ -51,7 +64,7 @@ def text_of(term: Term) -> str:
 
 
 def _spelt(call: Call, args: Args) -> exp.Expr:
-    return sql.op(call.op, *args, result=call.type, operands=[arg.type for arg in call.args])
+    return sql.op_named(call.op, *args, result=call.type, operands=[arg.type for arg in call.args])
 
 
 def _arithmetic(kind: type[exp.Binary], call: Call, args: Args) -> exp.Expr:
@@ -59,7 +72,7 @@ def _arithmetic(kind: type[exp.Binary], call: Call, args: Args) -> exp.Expr:
     result = call.type
     if result == INT and all(map(_may_be_short, call.args)):
         left = sql.cast(left, INT)
-    elif isinstance(result, DecimalType) and result.precision > _NARROW_DIGITS:
+    elif isinstance(result, DecimalType) and result.precision > NARROW_DIGITS:
         # DuckDB would compute in 64 bits, and overflow, if both operands fitted in them.
         is_wide = widest(call.args[0].type) == call.args[0].type
         left = left if is_wide else sql.cast(left, widest(call.args[0].type))
@@ -94,18 +107,20 @@ def _between(call: Call, args: Args) -> exp.Expr:
 
 
 def _extreme(call: Call, args: Args) -> exp.Expr:
-    return sql.op(call.op, in_order(args[0], call.type), *args[1:])
+    return sql.op_named(call.op, in_order(args[0], call.type), *args[1:])
 
 
 def _like(call: Call, args: Args) -> exp.Expr:
     if call.op == "ilike":
         args = [_lower(arg) for arg in args]
-    return sql.op("like_escaped" if args[2:] else "like", *args)
+    return sql.op_named("like_escaped" if args[2:] else "like", *args)
 
 
 def _lower(text: exp.Expr) -> exp.Expr:
     is_plain = text.is_string and text.name.isascii()
-    return sql.literal(text.name.lower(), STRING) if is_plain else sql.op("lower", text)
+    if is_plain:
+        return sql.literal(text.name.lower(), STRING)
+    return sql.op("lower", text, operands=[STRING])
 
 
 def _case(call: Call, args: Args) -> exp.Expr:
@@ -124,7 +139,7 @@ def _enum_map(call: Call, args: Args) -> exp.Expr:
 
 
 def _trim(call: Call, args: Args) -> exp.Expr:
-    return sql.op(f"{call.op}_characters" if args[1:] else call.op, *args)
+    return sql.op_named(f"{call.op}_characters" if args[1:] else call.op, *args)
 
 
 def _cut(call: Call, args: Args) -> exp.Expr:
@@ -135,7 +150,7 @@ def _cut(call: Call, args: Args) -> exp.Expr:
         for count, term, bound in zip(args[1:], call.args[1:], least, strict=False)
     ]
     is_open = call.op == "substring" and len(counts) == 1
-    return sql.op("substring_from" if is_open else call.op, args[0], *counts)
+    return sql.op_named("substring_from" if is_open else call.op, args[0], *counts)
 
 
 def _to_text(call: Call, args: Args) -> exp.Expr:
@@ -150,15 +165,34 @@ def _document(variant: exp.Expr) -> exp.Expr:
 
 def _parse_epoch(call: Call, args: Args) -> exp.Expr:
     places = EPOCH_SCALES[text_of(call.args[1])]
+    if places < 0:
+        count = parsed(args[0], DecimalType(18 - places, 0))
+        factor = sql.literal(Decimal(10) ** places, DecimalType(-places, -places))
+        return _moment(sql.op("floor", sql.binary(exp.Mul, count, factor), result=INT), call.type)
     count = parsed(args[0], DecimalType(18, places))
     micros = sql.binary(exp.Mul, sql.cast(count, DecimalType(30, places)), 10**places)
-    moment = sql.op("from_epoch", sql.cast(micros, INT))
-    return moment if call.type == TIMESTAMP else sql.cast(moment, call.type)
+    return _moment(sql.cast(micros, INT), call.type)
+
+
+def _parse_serial(call: Call, args: Args) -> exp.Expr:
+    """To the millisecond, as spreadsheets keep it. They disagree on days before March 1900."""
+    days = sql.op("at_least", parsed(args[0], DecimalType(19, 12)), 61)
+    since_epoch = sql.binary(exp.Sub, days, 25569)
+    millis = sql.cast(sql.op("round", sql.binary(exp.Mul, since_epoch, 86_400_000)), INT)
+    return _moment(sql.binary(exp.Mul, millis, 1000), call.type)
+
+
+def _moment(micros: exp.Expr, of: types.LogicalType) -> exp.Expr:
+    moment = sql.op("from_epoch", micros)
+    return moment if of == TIMESTAMP else sql.cast(moment, of)
 
 
 def _parse_format(call: Call, args: Args) -> exp.Expr:
     written = read_format(text_of(call.args[1]), NOWHERE)
-    through_iso = parsed(iso_text(sql.op("lower", args[0].copy()), written), call.type)
+    first_year = int(text_of(call.args[2])) if call.args[2:] else FIRST_YEAR
+    through_iso = parsed(iso_text(sql.op("lower", args[0].copy()), written, first_year), call.type)
+    if first_year != FIRST_YEAR:
+        return through_iso
     return sql.op(
         "text_in_format", args[0], written.pattern, written.text, through_iso, result=call.type
     )
@@ -176,7 +210,7 @@ def _authored(call: Call, args: Args) -> exp.Expr:
 
     names = (ref.name for ref in call.args[1:] if isinstance(ref, Ref))
     values = dict(zip(names, args[1:], strict=True))
-    return sql.cast(authored.expression(text_of(call.args[0]), values), call.type)
+    return authored.expression(text_of(call.args[0]), values, call.type)
 
 
 _BUILDERS: dict[str, Builder] = {
@@ -186,6 +220,7 @@ _BUILDERS: dict[str, Builder] = {
     "divide": _divide,
     "negate": lambda _, args: exp.Neg(this=sql.grouped(args[0])),
     "round": _round,
+    "run_date": lambda *_: sql.op("run_date"),
     **dict.fromkeys(comparisons.OPERATORS, comparisons.comparison),
     "between": _between,
     "in": lambda _, args: sql.is_in(args[0], args[1:]),
@@ -200,10 +235,14 @@ _BUILDERS: dict[str, Builder] = {
     **dict.fromkeys(("greatest", "least"), _extreme),
     **dict.fromkeys(("trim", "ltrim", "rtrim"), _trim),
     **dict.fromkeys(("substring", "left", "right"), _cut),
+    "day_in_zone": lambda call, args: bucket(args[0], TIMESTAMP, "day", text_of(call.args[1])),
     "enum_map": _enum_map,
     "to_text": _to_text,
     **dict.fromkeys(("parse", "parse_iso"), lambda call, args: parsed(args[0], call.type)),
+    "mark_unit": lambda call, args: numbers.with_unit_marked(args[0], map(text_of, call.args[1:])),
+    "parse_number": lambda call, args: numbers.plain_text(args[0], *map(text_of, call.args[1:])),
     "parse_epoch": _parse_epoch,
+    "parse_serial": _parse_serial,
     "parse_format": _parse_format,
     "json_path": lambda _, args: sql.op("json_variant", _document(args[0]), *args[1:]),
     "extension": _extension,

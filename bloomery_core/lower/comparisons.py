@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from sqlglot import exp
 
-from bloomery_core import types
+from bloomery_core.base import types
 from bloomery_core.ir.terms import Call, Term
 from bloomery_core.lower import sql
 from bloomery_core.lower.scalars import in_order, widest
@@ -28,7 +28,7 @@ IMPLIED = frozenset({"between", "in", "switch", "nullif", "is_distinct"})
 
 def compared(op: str, left: _Side, right: _Side) -> exp.Expr:
     kind, symbol, mirrored = OPERATORS[op]
-    if not _is_wide([left[0], right[0]]):
+    if not is_wide([left[0], right[0]]):
         value = left[1] if op in ("eq", "ne") else in_order(left[1], left[0].type)
         return sql.binary(kind, value, right[1])
     if as_decimal(left[0]).scale > as_decimal(right[0]).scale:
@@ -43,7 +43,7 @@ def comparison(call: Call, args: Sequence[exp.Expr]) -> exp.Expr:
 def in_pairs(call: Call, args: Sequence[exp.Expr]) -> exp.Expr | None:
     """One of `IMPLIED`, by its single comparisons; None where its usual SQL will do."""
     places = range(1, len(args) - 1, 2) if call.op == "switch" else range(1, len(args))
-    if not _is_wide([call.args[n] for n in (0, *places)]):
+    if not is_wide([call.args[n] for n in (0, *places)]):
         return None
     is_simple = isinstance(args[0], exp.Column | exp.Literal)
     subject = (args[0] if is_simple else sql.op("bound")).copy
@@ -66,7 +66,7 @@ def in_pairs(call: Call, args: Sequence[exp.Expr]) -> exp.Expr | None:
     return result if is_simple else sql.op("let", args[0], result)
 
 
-def _is_wide(terms: Sequence[Term]) -> bool:
+def is_wide(terms: Sequence[Term]) -> bool:
     if not all(isinstance(term.type, types.EXACT) for term in terms):
         return False
     shapes = [*map(as_decimal, terms)]

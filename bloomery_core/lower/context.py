@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
+from bloomery_core.base.naming import Address, DefaultNaming, Layer, NamingPolicy, TargetNaming
 from bloomery_core.ir.entities import Entity, Relationship, Source
 from bloomery_core.ir.project import ProjectIR
 from bloomery_core.ir.quality_metrics import QUALITY_MART
 from bloomery_core.lower.blueprint import External, HostModel, Input, Own
-from bloomery_core.naming import DefaultNaming, Layer, NamingPolicy
 
 _Name = tuple[str, str]
 """A schema and a table, as specs write them: in the default way, whatever the policy."""
@@ -32,7 +32,7 @@ class Context:
         """All that the entity's relations may depend on. Lowering them sees nothing else."""
         rates = self.ir.fx_rates
         links = tuple(self._links.get(entity.name, ()))
-        written = [(each.source.schema or "", each.source.name) for each in entity.mappings]
+        written = [(each.source.schema or "", each.source.name) for each in entity.readings]
         written += [DefaultNaming().relation(rates.relation, Layer.SILVER)] if rates else []
         return Context(
             ProjectIR(entities=(entity,), relationships=links, fx_rates=rates),
@@ -44,19 +44,31 @@ class Context:
         return self._own(name, Layer.SILVER, helper)
 
     def mart(self, name: str, helper: str | None = None) -> Own:
-        return self._own(name, Layer.GOLD, helper)
+        mart = self.ir.mart_named.get(name)
+        if not (mart and mart.own_table):
+            return self._own(name, Layer.GOLD, helper)
+        model = self.ir.model_of(mart)
+        found = self.gold(f"{model}__{helper}" if helper else model)
+        if helper or model == mart.table:
+            return found
+        return Own(found.schema, mart.table if found.name == model else found.name, model)
 
     def gold(self, name: str) -> Own:
-        """A gold relation that is no mart, and so keeps its name."""
-        return Own(self.mart(name).schema, name)
+        """A gold relation that keeps the name that its spec gives it."""
+        schema, _ = self.naming.relation(name, Layer.GOLD)
+        return Own(*self._target.built(schema, name))
 
     def source(self, source: Source) -> Input:
         if source.is_ref:
-            return HostModel(source.name, source.at)
+            found = self._target.host_model(source.name, source.declared_in)
+            return (
+                External(*found) if found else HostModel(source.name, source.at, source.declared_in)
+            )
         if source.schema is None:
-            return External(None, *self.naming.relation(source.name, Layer.BRONZE), True)
+            return self._in_layer(source.name, Layer.BRONZE)
         own = None if source.catalog else self._written_as.get((source.schema, source.name))
-        return own.relation if own else External(source.catalog, source.schema, source.name)
+        written = Address(source.catalog, source.schema, source.name)
+        return own.relation if own else External(*self._target.source(written))
 
     def step_input(self, source: Source) -> Input:
         is_silver = source.schema == Layer.SILVER and not source.catalog
@@ -65,9 +77,7 @@ class Context:
     def supplied(self, name: str) -> Input:
         """A silver table that the specs may build, and that the user supplies otherwise."""
         own = self._written_as.get(DefaultNaming().relation(name, Layer.SILVER))
-        return (
-            own.relation if own else External(None, *self.naming.relation(name, Layer.SILVER), True)
-        )
+        return own.relation if own else self._in_layer(name, Layer.SILVER)
 
     def capitals(self, read: Input) -> Mapping[str, str]:
         """A path folds its column's name, and PostgreSQL would then miss a field like `Amount`."""
@@ -94,7 +104,19 @@ class Context:
 
     def _own(self, name: str, layer: Layer, helper: str | None) -> Own:
         schema, table = self.naming.relation(name, layer)
-        return Own(schema, f"{table}__{helper}" if helper else table)
+        return Own(*self._target.built(schema, f"{table}__{helper}" if helper else table))
+
+    def _in_layer(self, name: str, layer: Layer) -> External:
+        """A table that the user supplies, and that specs name without a schema."""
+        written = Address(None, layer.value, name)
+        found = self._target.source(written)
+        if found == written:
+            found = Address(None, *self.naming.relation(name, layer))
+        return External(*found, is_unqualified=True)
+
+    @property
+    def _target(self) -> TargetNaming:
+        return self.naming if isinstance(self.naming, TargetNaming) else TargetNaming()
 
     @cached_property
     def _links(self) -> dict[str, list[Relationship]]:
@@ -110,9 +132,11 @@ class Context:
             return self.outside
         ir, tables = self.ir, {}
 
+        def capitals(columns: Iterable[str]) -> dict[str, str]:
+            return {each.lower(): each for each in columns if each != each.lower()}
+
         def add(name: str, layer: Layer, columns: Iterable[str] = ()) -> None:
-            capitals = {each.lower(): each for each in columns if each != each.lower()}
-            table = _Table(self._own(name, layer, None), capitals)
+            table = _Table(self._own(name, layer, None), capitals(columns))
             tables[DefaultNaming().relation(name, layer)] = table
 
         for entity in self.entities:
@@ -120,7 +144,9 @@ class Context:
             if entity.quarantine:
                 add(f"{entity.name}__reject", Layer.SILVER)
         for mart in ir.marts:
-            add(mart.name, Layer.GOLD, mart.column_named)
+            tables[Layer.GOLD, mart.table] = _Table(
+                self.mart(mart.name), capitals(mart.column_named)
+            )
         for rollup in ir.rollups:
             add(rollup.name, Layer.GOLD, (each.name for each in (*rollup.keep, *rollup.measures)))
         for check in ir.reconcile:

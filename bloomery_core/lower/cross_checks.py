@@ -1,13 +1,21 @@
 """`reconcile` and `coverage`. Each keeps its evidence in a table, which the marts' gates read."""
 
 from collections.abc import Collection, Iterator
+from dataclasses import replace
 
 from sqlglot import exp
 
-from bloomery_core import types
+from bloomery_core.base import types
+from bloomery_core.base.values import number_type
 from bloomery_core.ir.cross_checks import Coverage, Reconcile, ReconcileSide
 from bloomery_core.ir.entities import Entity
-from bloomery_core.ir.node import Disposition, Metadata
+from bloomery_core.ir.node import (
+    Classification,
+    Disposition,
+    Metadata,
+    common_readers,
+    highest_class,
+)
 from bloomery_core.ir.terms import Const, Ref
 from bloomery_core.lower import sql
 from bloomery_core.lower.blueprint import Check, Column, Own, Relation
@@ -15,9 +23,9 @@ from bloomery_core.lower.comparisons import compared
 from bloomery_core.lower.context import Context
 from bloomery_core.lower.entity.layout import column_of, is_current
 from bloomery_core.lower.gates import breach
+from bloomery_core.lower.joins import to_parent
 from bloomery_core.lower.terms import aggregate, inline
 from bloomery_core.typecheck.operations import aggregate_type, call
-from bloomery_core.values import number_type
 
 CrossCheck = Reconcile | Coverage
 
@@ -27,14 +35,21 @@ def evidence_table(context: Context, check: CrossCheck) -> Relation:
     columns, query = (
         _compared(context, check) if isinstance(check, Reconcile) else _counted(context, check)
     )
+    columns = [*_keys(context, check), *columns]
+    if secrets := [each for each in columns if each.classification == "secret"]:
+        # The verdict is reached on them, but a secret is stored only with its entity.
+        blanked = {each.name: sql.null(each.type) for each in secrets}
+        kept = sql.columns(each.name for each in columns)
+        query = sql.select(kept | blanked, sql.derived(query, "evidence"))
+    sides = (context.ir.entity_named[each].metadata for each in check.entities)
     about = f"The evidence of the check {check.name}, between {' and '.join(check.entities)}."
     return Relation(
         name=name,
         subject=name.name,
         spec_file=check.at.file,
-        columns=(*_keys(context, check), *columns),
+        columns=tuple(columns),
         query=query,
-        metadata=Metadata(description=about),
+        metadata=Metadata(description=about, readers=common_readers(sides)),
     )
 
 
@@ -75,7 +90,12 @@ def _keys(context: Context, check: CrossCheck) -> list[Column]:
     pairs = zip(check.left.by, check.right.by, strict=True)
     # A value that either side hides stays hidden.
     sides = ((first.field_named[ours], second.field_named[theirs]) for ours, theirs in pairs)
-    return [column_of(right if right.is_sensitive else left, left.name) for left, right in sides]
+    return [
+        replace(
+            column_of(left), classification=highest_class(f.classification for f in (left, right))
+        )
+        for left, right in sides
+    ]
 
 
 def _parent_key(parent: Entity, check: Coverage) -> tuple[str, ...]:
@@ -120,9 +140,10 @@ def _compared(context: Context, check: Reconcile) -> tuple[list[Column], exp.Que
     agree = sql.all_of([sql.eq(sql.column("_quality_sides"), 2), sql.coalesce(is_close, both_null)])
     both = sql.union_all([totals(name, side) for name, side in sides.items()])
     results = {"difference": sql.cast(inline(difference), difference.type), _verdict(check): agree}
+    classes = {name: _side_class(context, side) for name, side in sides.items()}
     columns = [
-        *(Column(each.name, each.type) for each in values),
-        Column("difference", difference.type),
+        *(Column(each.name, each.type, classification=classes[each.name]) for each in values),
+        Column("difference", difference.type, classification=highest_class(classes.values())),
         Column(_verdict(check), types.BOOL),
     ]
     pipeline = sql.Pipeline({"sides": both, "paired": paired})
@@ -134,11 +155,16 @@ def _side_type(context: Context, side: ReconcileSide) -> types.LogicalType:
     return aggregate_type(side.agg, of_type, side.at) if side.agg else of_type
 
 
+def _side_class(context: Context, side: ReconcileSide) -> Classification | None:
+    field = context.ir.entity_named[side.entity].field_named[side.field]
+    return None if (side.agg or "").startswith("count") else field.classification
+
+
 def _counted(context: Context, check: Coverage) -> tuple[list[Column], exp.Query]:
     parent, child = (context.ir.entity_named[name] for name in check.entities)
     key = _parent_key(parent, check)
     on = [
-        sql.matching(check.via, "child", "parent"),
+        to_parent(check.relationship, check.via, "child", "parent"),
         *filter(None, [_current_rows(child, "child")]),
     ]
     children = exp.Count(this=sql.column(check.via[0][0], "child"))

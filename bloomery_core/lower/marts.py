@@ -1,15 +1,34 @@
-"""Marts. Each build makes them afresh, so a change in any joined entity reaches every row."""
+"""Marts. However one is stored, a change in any joined entity reaches every row."""
 
 from collections.abc import Iterator
 from dataclasses import replace
 
 from sqlglot import exp
 
-from bloomery_core.ir.marts import Aggregate, Bucket, Flattened, Mart, MartAssert, MartColumn
-from bloomery_core.ir.node import Disposition
+from bloomery_core.ir.dimensions import definition
+from bloomery_core.ir.mart_storage import kept_as
+from bloomery_core.ir.marts import (
+    Aggregate,
+    Bucket,
+    Computed,
+    Flattened,
+    Mart,
+    MartAssert,
+    MartColumn,
+)
+from bloomery_core.ir.node import Disposition, Materialization
 from bloomery_core.ir.terms import Ref
 from bloomery_core.lower import sql
-from bloomery_core.lower.blueprint import Check, Column, Own, Relation
+from bloomery_core.lower.blueprint import (
+    Check,
+    Column,
+    Own,
+    Rebuilt,
+    Relation,
+    Stored,
+    Upserted,
+    View,
+)
 from bloomery_core.lower.comparisons import compared
 from bloomery_core.lower.context import Context
 from bloomery_core.lower.cross_checks import blocking_breaches
@@ -23,6 +42,7 @@ from bloomery_core.lower.entity.layout import (
 )
 from bloomery_core.lower.flattening import Flattening
 from bloomery_core.lower.gates import breach, gate
+from bloomery_core.lower.mart_changes import REMOVED, changed_rows
 from bloomery_core.lower.terms import aggregate, inline
 from bloomery_core.typecheck.operations import aggregate_type
 
@@ -36,52 +56,69 @@ def lower_mart(context: Context, mart: Mart) -> Iterator[Relation]:
     ]
     table = Relation(
         name=name,
-        subject=name.name,
+        subject=name.model,
         spec_file=mart.at.file,
         columns=columns,
-        query=Flattening(context, mart).query(),
+        query=exp.Select(),
         metadata=mart.metadata,
         gate=gate(f"mart '{mart.name}'", breaches),
     )
+    rows = Flattening(context, mart)
     blocking = [each for each in mart.asserts if each.disposition == Disposition.FAIL]
     if blocking:
         staged = context.mart(mart.name, "staged")
         about = replace(mart.metadata, description=f"{name.name}, before its asserts are checked.")
-        yield replace(table, name=staged, metadata=about)
-        table = replace(
-            table,
-            query=sql.select(sql.columns(mart.column_named), staged),
-            gate=gate(
-                f"mart '{mart.name}'", [_out_of_bounds(a, staged, columns) for a in blocking]
-            ),
-        )
+        yield _filled(replace(table, name=staged, metadata=about), rows, kept_as(mart, context.ir))
+        out_of_bounds = [_out_of_bounds(each, staged, columns) for each in blocking]
+        table = replace(table, gate=gate(f"mart '{mart.name}'", out_of_bounds))
+        rows = Flattening(context, _copy_of(mart), staged)
     checks = (
         Check(
-            name=f"{name.name}__{each.name}",
+            name=f"{name.model}__{each.name}",
             description=f"The {each.agg} stays within its bounds in each group.",
             offenders=_out_of_bounds(each, name, columns),
             is_blocking=each in blocking,
         )
         for each in mart.asserts
     )
-    key = context.ir.entity_named[mart.base].key
-    yield replace(table, key=key, partition_by=mart.partition_by, checks=tuple(checks))
+    yield replace(
+        _filled(table, rows, kept_as(mart, context.ir)),
+        key=mart.key,
+        partition_by=mart.partition_by,
+        cluster_by=mart.cluster_by,
+        checks=tuple(checks),
+    )
+
+
+def _filled(table: Relation, rows: Flattening, kind: Materialization) -> Relation:
+    if kind.is_incremental:
+        upserted = Upserted(rows.mart.key, is_derived=True, tombstone=REMOVED)
+        changes = changed_rows(rows, Stored(table.name, table.columns))
+        return replace(table, query=changes, storage=upserted)
+    storage = View() if kind == Materialization.VIEW else Rebuilt()
+    return replace(table, query=rows.query(), storage=storage)
+
+
+def _copy_of(mart: Mart) -> Mart:
+    """A mart that is stacked on `mart`, and adds nothing."""
+    columns = tuple(replace(each, inherited=each.name) for each in mart.columns)
+    return replace(mart, below=mart, stacked_on=mart.name, columns=columns, hidden=(), where=None)
 
 
 def mart_column(context: Context, mart: Mart, column: MartColumn) -> Column:
-    entities = context.ir.entity_named
-    behind = [entities[entity].field_named[name] for entity, name in mart.fields_behind(column)]
-    match column.origin:
-        case Flattened():
-            return column_of(behind[0], column.name)
-        case Bucket(of, _, grain, zone):
-            about = f"The {grain} of {of}, in {zone or 'UTC'}."
+    _, defined = definition(mart, column)
+    match defined.origin:
+        case Computed():
+            about = defined.description
+        case Flattened(_, entity, field):
+            about = context.ir.entity_named[entity].field_named[field].description
+        case Bucket(of, _, _, zone) as bucket:
+            about = f"The {bucket.period} of {of}, in {zone or 'UTC'}."
         case Aggregate(summary, agg):
             about = f"The {agg} over {mart.summaries[summary].path[0].child}."
         case _:
             about = f"Whether the {mart.base} breaks any rule."
-    hidden = next((field.classification for field in behind if field.is_sensitive), None)
-    return Column(column.name, column.type, False, about, hidden)
+    return Column(column.name, column.type, False, about, column.classification)
 
 
 def _out_of_bounds(check: MartAssert, rows: Own, columns: tuple[Column, ...]) -> exp.Query:
@@ -100,10 +137,8 @@ def _out_of_bounds(check: MartAssert, rows: Own, columns: tuple[Column, ...]) ->
 
 def _overlapping_versions(context: Context, mart: Mart) -> Iterator[exp.Query]:
     """A field that is unique on each day may still belong to two keys' versions at once."""
-    joined = [(hop.relationship.name, hop.entity, hop.on) for hop in mart.hops]
-    joined += [(a.relationship.name, a.parent, a.on) for s in mart.summaries for a in s.path]
-    for relationship, name, on in dict.fromkeys(joined):
-        entity, fields = context.ir.entity_named[name], [theirs for _, theirs in on]
+    for relationship, name, fields in mart.claims:
+        entity = context.ir.entity_named[name]
         if entity.history and not set(fields) >= set(entity.key):
             start = sql.over(
                 exp.Lead(this=sql.column(VALID_FROM)),

@@ -6,8 +6,8 @@ from functools import partial
 
 from sqlglot import exp
 
-from bloomery_core import types
-from bloomery_core.ir.marts import BUCKETS
+from bloomery_core.base import types
+from bloomery_core.base.naming import NamingPolicy
 from bloomery_core.ir.node import Metadata
 from bloomery_core.ir.project import DateDimension, ProjectIR
 from bloomery_core.lower import sql
@@ -20,6 +20,7 @@ from bloomery_core.lower.blueprint import (
     Part,
     Relation,
 )
+from bloomery_core.lower.calendar import period_start
 from bloomery_core.lower.context import Context
 from bloomery_core.lower.cross_checks import evidence_table
 from bloomery_core.lower.entity.layout import Layout
@@ -28,8 +29,6 @@ from bloomery_core.lower.marts import lower_mart
 from bloomery_core.lower.quality_mart import lower_quality_mart
 from bloomery_core.lower.rollups import lower_rollups
 from bloomery_core.lower.sources import inputs_of_specs, source_tables
-from bloomery_core.lower.terms import bucket
-from bloomery_core.naming import NamingPolicy
 
 
 def lower_project(ir: ProjectIR, naming: NamingPolicy) -> Blueprint:
@@ -74,11 +73,12 @@ def _steps(context: Context) -> Iterable[Relation]:
 
 
 def _calendar(context: Context, dimension: DateDimension) -> Relation:
-    name = context.gold(dimension.name)
+    name, calendar = context.gold(dimension.name), context.ir.calendar
     first, last = date(dimension.start_year, 1, 1), date(dimension.end_year, 12, 31)
     days = sql.op("calendar", sql.literal(first, types.DATE), sql.literal(last, types.DATE))
     values = {
-        f"date_{grain}": bucket(sql.column("date_day"), types.DATE, grain) for grain in BUCKETS
+        f"date_{grain}": period_start(sql.column("date_day"), grain, calendar)
+        for grain in calendar.grains
     }
     return Relation(
         name=name,

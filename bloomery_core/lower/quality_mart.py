@@ -5,13 +5,13 @@ from dataclasses import replace
 
 from sqlglot import exp
 
-from bloomery_core import types
+from bloomery_core.base import types
 from bloomery_core.ir.entities import Entity
-from bloomery_core.ir.marts import BUCKETS
 from bloomery_core.ir.node import Metadata
 from bloomery_core.ir.quality_metrics import QUALITY_MART
 from bloomery_core.lower import sql
 from bloomery_core.lower.blueprint import Column, Own, Relation
+from bloomery_core.lower.calendar import period_start
 from bloomery_core.lower.context import Context
 from bloomery_core.lower.cross_checks import (
     CrossCheck,
@@ -71,7 +71,11 @@ def lower_quality_mart(context: Context, layouts: Sequence[Layout]) -> Iterator[
     pipeline.extend(
         "dated", {"run_id": sql.cast(sql.op("run_id"), types.STRING), "run_date": today}
     )
-    role = {f"run_{grain}": bucket(sql.column("run_date"), types.DATE, grain) for grain in BUCKETS}
+    calendar = context.ir.calendar
+    role = {
+        f"run_{grain}": period_start(sql.column("run_date"), grain, calendar)
+        for grain in calendar.grains
+    }
     query = pipeline.finish(sql.columns([*names, "run_id", "run_date"]) | role)
     # A project with no other mart must fail on these checks too. Their tests are here, behind
     # the gate, so that it is the gate's fuller message that stops a build.

@@ -4,12 +4,13 @@ from collections.abc import Iterator
 
 from sqlglot import exp
 
-from bloomery_core.ir.metrics import Measure, Rollup
+from bloomery_core.ir.metric_kinds import Measure
+from bloomery_core.ir.metrics import Rollup
 from bloomery_core.lower import sql
 from bloomery_core.lower.blueprint import Column, Relation
 from bloomery_core.lower.context import Context
 from bloomery_core.lower.marts import mart_column
-from bloomery_core.lower.terms import aggregate, inline
+from bloomery_core.lower.terms import aggregate, inline, percentile
 
 
 def lower_rollups(context: Context) -> Iterator[Relation]:
@@ -26,6 +27,12 @@ def counted_value(measure: Measure) -> exp.Expr:
     return sql.when(own_filter(measure), value) if measure.filters else value
 
 
+def aggregated(measure: Measure, value: exp.Expr) -> exp.Expr:
+    if measure.p is not None:
+        return percentile(value, measure.value.type, measure.p)
+    return aggregate(measure.agg, value, measure.value.type)
+
+
 def _rollup(context: Context, rollup: Rollup) -> Relation:
     name, mart = context.mart(rollup.name), context.ir.mart_named[rollup.of]
     kept = [each.name for each in rollup.keep]
@@ -34,8 +41,9 @@ def _rollup(context: Context, rollup: Rollup) -> Relation:
     for listed in rollup.measures:
         metric = context.ir.metric_named[listed.name]
         if isinstance(measure := metric.definition, Measure):
-            columns.append(Column(metric.name, metric.type, False, metric.metadata.description))
-            values[metric.name] = aggregate(measure.agg, counted_value(measure), measure.value.type)
+            about = metric.metadata.description
+            columns.append(Column(metric.name, metric.type, False, about, metric.classification))
+            values[metric.name] = aggregated(measure, counted_value(measure))
     return Relation(
         name=name,
         subject=name.name,

@@ -4,11 +4,11 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from sqlglot import exp
 
-from bloomery_core import types
-from bloomery_core.location import NOWHERE
+from bloomery_core.base import types
+from bloomery_core.base.location import NOWHERE
+from bloomery_core.base.types import DATE, FLOAT, INT, STRING, TIMESTAMP, DecimalType, LogicalType
 from bloomery_core.lower import sql
 from bloomery_core.typecheck.operations import aggregate_type
-from bloomery_core.types import DATE, FLOAT, INT, STRING, TIMESTAMP, DecimalType, LogicalType
 
 # PostgreSQL reads the first four as fixed offsets, and Trino does not know the others.
 _ZONE_NAMES = {
@@ -48,14 +48,19 @@ def switch(
 
 def parsed(text: exp.Expr, to: LogicalType) -> exp.Expr:
     """`text` by the conversion table; NULL where it is blank or does not convert."""
-    return text if to == STRING else sql.op(f"text_as_{to.kind}", text, result=to)
+    return text if to == STRING else sql.op_named(f"text_as_{to.kind}", text, result=to)
 
 
 def quotient(
     dividend: exp.Expr, divisor: exp.Expr, operands: Sequence[LogicalType], result: LogicalType
 ) -> exp.Expr:
-    name = "divide_floats" if result == FLOAT else "divide"
-    return sql.op(name, dividend, divisor, operands=operands, result=result)
+    return sql.op(
+        "divide_floats" if result == FLOAT else "divide",
+        dividend,
+        divisor,
+        operands=operands,
+        result=result,
+    )
 
 
 def widest(of: LogicalType) -> LogicalType:

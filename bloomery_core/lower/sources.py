@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from bloomery_core import types
+from bloomery_core.base import types
 from bloomery_core.ir.entities import INGESTED_AT, Mapping
 from bloomery_core.ir.terms import Read
 from bloomery_core.lower.blueprint import External, Input, SourceFreshness, SourceTable
@@ -37,7 +37,7 @@ def source_tables(context: Context, inputs: Sequence[Input]) -> tuple[SourceTabl
 
 
 def _mappings(context: Context) -> list[Mapping]:
-    return [each for entity in context.entities if not entity.step for each in entity.mappings]
+    return [each for entity in context.entities if not entity.step for each in entity.readings]
 
 
 def _columns(context: Context, table: External, mappings: Sequence[Mapping]) -> tuple[str, ...]:
@@ -51,12 +51,9 @@ def _columns(context: Context, table: External, mappings: Sequence[Mapping]) -> 
 
 
 def _freshness(mappings: Sequence[Mapping]) -> SourceFreshness | None:
-    """The strictest that any mapping of the table asks for."""
-    asked = [(mapping.freshness, mapping) for mapping in mappings if mapping.freshness]
-    if not asked:
-        return None
-    return SourceFreshness(
-        loaded_at=inline(Read(dict(asked[0][1].ingestion)[INGESTED_AT], types.TIMESTAMP)),
-        warn_after=min(freshness.warn_after for freshness, _ in asked),
-        error_after=min(freshness.error_after for freshness, _ in asked),
-    )
+    """A guardrail holds that the mappings of one table agree."""
+    for mapping in mappings:
+        if mapping.freshness:
+            loaded_at = Read(dict(mapping.ingestion)[INGESTED_AT], types.TIMESTAMP)
+            return SourceFreshness(loaded_at=inline(loaded_at), limits=mapping.freshness.limits)
+    return None

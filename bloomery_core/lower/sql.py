@@ -4,19 +4,21 @@ import zlib
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import date, datetime
 from decimal import Decimal
-from typing import ClassVar
+from typing import ClassVar, TypedDict, Unpack, overload
 
 from sqlglot import exp
 
-from bloomery_core import types
-from bloomery_core.lower.blueprint import Input
-from bloomery_core.naming import MAX_NAME_BYTES
-from bloomery_core.types import LogicalType
-from bloomery_core.values import Value
+from bloomery_core.base import types
+from bloomery_core.base.errors import InvariantViolated
+from bloomery_core.base.naming import MAX_NAME_BYTES
+from bloomery_core.base.types import LogicalType
+from bloomery_core.base.values import Value
+from bloomery_core.lower import operations as ops
+from bloomery_core.lower.blueprint import Input, SourceColumn
 
 
 class Op(exp.Expression):
-    """An operation that each dialect spells from its table."""
+    """One of `operations`, which each engine translates."""
 
     arg_types: ClassVar[dict[str, bool]] = {
         "this": True,
@@ -26,18 +28,79 @@ class Op(exp.Expression):
     }
 
 
+class Reading(exp.Expression):
+    """A value whose SQL depends on the type of a source column. `this` says what is wanted of it:
+
+    a type's name   the value as that type, or NULL; with `fails`, whether it did not convert to y
+    text            its text; `number` and `json` are its text where it is read only in that way
+    keys            `json`, or y if it may be a struct
+    since           false only if it is before the time y
+    not_since       true where `since` is not
+    """
+
+    arg_types: ClassVar[dict[str, bool]] = {
+        "this": True,
+        "expressions": True,
+        "source": False,
+        "fails": False,
+    }
+
+
+def reading(
+    wanted: LogicalType | str, source: SourceColumn | None, *args: exp.Expr, fails: bool = False
+) -> exp.Expr:
+    """The first argument holds the column `source`. With no source, it is text."""
+    return Reading(this=str(wanted), expressions=list(args), source=source, fails=fails)
+
+
+def only_for(failure: exp.Expr, item: exp.Expr) -> exp.Expr:
+    """An item of a list, which may be left out where the source's type rules `failure` out."""
+    if isinstance(failure, Reading) and failure.args["source"]:
+        item.meta["only_for"] = failure.name, failure.args["source"]
+    return item
+
+
 Operand = exp.Expr | str | int
 """A tree; or a string or a number, which stands for that literal."""
 
 
+class Signature(TypedDict, total=False):
+    """The types of an operation, which are given where a translation depends on them."""
+
+    result: LogicalType
+    operands: Sequence[LogicalType]
+
+
+@overload
+def op(name: ops.Nullary | ops.PrintedNullary, /, **of: Unpack[Signature]) -> exp.Expr: ...
+@overload
+def op(name: ops.Unary | ops.PrintedUnary, x: Operand, /, **of: Unpack[Signature]) -> exp.Expr: ...
+@overload
 def op(
-    name: str,
-    *args: Operand,
-    result: LogicalType = types.UNKNOWN,
-    operands: Sequence[LogicalType] = (),
-) -> exp.Expr:
-    """The operation `name`. Types are given where a spelling depends on them."""
-    return Op(this=name, expressions=[*map(_tree, args)], result=result, operands=tuple(operands))
+    name: ops.Binary | ops.PrintedBinary, x: Operand, y: Operand, /, **of: Unpack[Signature]
+) -> exp.Expr: ...
+@overload
+def op(
+    name: ops.Ternary, x: Operand, y: Operand, z: Operand, /, **of: Unpack[Signature]
+) -> exp.Expr: ...
+@overload
+def op(
+    name: ops.Quaternary, x: Operand, y: Operand, z: Operand, w: Operand, /, **of: Unpack[Signature]
+) -> exp.Expr: ...
+@overload
+def op(
+    name: ops.Variadic | ops.PrintedVariadic, /, *args: Operand, **of: Unpack[Signature]
+) -> exp.Expr: ...
+def op(name: str, /, *args: Operand, **of: Unpack[Signature]) -> exp.Expr:
+    result, operands = of.get("result", types.UNKNOWN), tuple(of.get("operands", ()))
+    return Op(this=name, expressions=[*map(_tree, args)], result=result, operands=operands)
+
+
+def op_named(name: str, /, *args: Operand, **of: Unpack[Signature]) -> exp.Expr:
+    """`op` for a name that is computed, and so is checked only now."""
+    if ops.ARITY.get(name, -1) not in (len(args), None):
+        raise InvariantViolated(f"there is no operation '{name}' of {len(args)} argument(s)")
+    return op(name, *args, **of)  # type: ignore[call-overload, no-any-return]
 
 
 def _tree(operand: Operand) -> exp.Expr:
@@ -132,6 +195,15 @@ def select(
     )
 
 
+def unnamed(
+    values: Iterable[Operand], source: exp.Expr | Input | str, where: exp.Expr | None = None
+) -> exp.Select:
+    """For a subquery or a later branch of a union, where nothing reads the names."""
+    query = select({}, source, where=where)
+    query.set("expressions", [*map(_tree, values)])
+    return query
+
+
 def _named(name: str, value: exp.Expr) -> exp.Expr:
     if isinstance(value, exp.Column) and value.name == name:
         return value
@@ -186,15 +258,15 @@ class Pipeline:
 def rows_of(rows: Iterable[Sequence[Operand]], alias: str, names: Iterable[str]) -> exp.Expr:
     """Constant rows, for a FROM clause."""
     tuples = [exp.Tuple(expressions=[*map(_tree, row)]) for row in rows]
-    return exp.Values(expressions=tuples, alias=_table_alias(alias, names))
+    return exp.Values(expressions=tuples, alias=table_alias(alias, names))
 
 
 def unnested(array: exp.Expr, alias: str, name: str) -> exp.Join:
-    elements = exp.Unnest(expressions=[array], alias=_table_alias(alias, [name]))
+    elements = exp.Unnest(expressions=[array], alias=table_alias(alias, [name]))
     return exp.Join(this=elements, kind="CROSS")
 
 
-def _table_alias(alias: str, names: Iterable[str]) -> exp.TableAlias:
+def table_alias(alias: str, names: Iterable[str]) -> exp.TableAlias:
     return exp.TableAlias(this=identifier(alias), columns=[*map(identifier, names)])
 
 
@@ -203,11 +275,15 @@ def scalar(query: exp.Query) -> exp.Expr:
 
 
 def derived(query: exp.Query, alias: str) -> exp.Expr:
-    return exp.Subquery(this=query, alias=_table_alias(alias, []))
+    return exp.Subquery(this=query, alias=table_alias(alias, []))
 
 
 def exists(source: exp.Expr, where: exp.Expr) -> exp.Expr:
-    return exp.Exists(this=select({"found": _tree(1)}, source, where=where))
+    return exp.Exists(this=unnamed([1], source, where))
+
+
+def count_of(source: exp.Expr | Input | str, where: exp.Expr | None = None) -> exp.Expr:
+    return scalar(unnamed([count()], source, where))
 
 
 def is_compound(value: exp.Expr) -> bool:
@@ -227,6 +303,10 @@ def binary(kind: type[exp.Binary], left: Operand, right: Operand) -> exp.Expr:
 
 def eq(left: Operand, right: Operand) -> exp.Expr:
     return binary(exp.EQ, left, right)
+
+
+def ne(left: Operand, right: Operand) -> exp.Expr:
+    return binary(exp.NEQ, left, right)
 
 
 def is_in(value: exp.Expr, choices: Iterable[Operand]) -> exp.Expr:
@@ -330,6 +410,10 @@ def descending(name: str, of_type: LogicalType) -> exp.Expr:
 
 def all_present(names: Iterable[str], of: str | None = None) -> exp.Expr:
     return all_of(not_null(column(name, of)) for name in names)
+
+
+def any_null(names: Iterable[str]) -> exp.Expr:
+    return any_of(is_null(column(name)) for name in names)
 
 
 def matching(pairs: Iterable[tuple[str, str]], left: str, right: str) -> exp.Expr:

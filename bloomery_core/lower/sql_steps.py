@@ -4,12 +4,14 @@ from collections.abc import Iterator, Mapping
 
 from sqlglot import exp
 
-from bloomery_core import types
+from bloomery_core.base import types
 from bloomery_core.ir.steps import Step, StepColumn
 from bloomery_core.lower import authored, sql
 from bloomery_core.lower.blueprint import Input
+from bloomery_core.lower.queries import lower_query
 from bloomery_core.lower.scalars import parsed
 from bloomery_core.resolve.step_inputs import GENERATED
+from bloomery_core.steps.bodies import Body
 
 MISFIT = "_quality_misfit"
 """Why a row's values do not fit their declared types; NULL if they do."""
@@ -35,10 +37,21 @@ _TOO_FINE = {
 """The types that may hold more digits than the declared one, and how those show in their text."""
 
 
-def typed_result(step: Step, inputs: Mapping[str, Input]) -> exp.Query:
+def body_of(step: Step, inputs: Mapping[str, Input]) -> exp.Query:
+    if step.query:
+        return lower_query(step.query, inputs, is_private=step.reads_private)
     assert isinstance(step.body, str)
     literals = {name: sql.literal(each.value, each.type) for name, each in step.arguments.items()}
+    if step.dialect:
+        return authored.verbatim(Body(step.body, step.body_at, step.dialect), literals, inputs)
     body = authored.query(step.body, literals, inputs, step.at)
+    return authored.quoting_no_value(body) if step.reads_private else body
+
+
+def typed_result(step: Step, inputs: Mapping[str, Input]) -> exp.Query:
+    body = body_of(step, inputs)
+    if step.is_inferred:
+        return body
     columns = step.outputs[0].columns
     misfits = [misfit for column in columns for misfit in _misfits(column)]
     values = {column.name: _typed(column) for column in columns}

@@ -6,15 +6,16 @@ from functools import cached_property
 
 from sqlglot import exp
 
-from bloomery_core import types
+from bloomery_core.base import types
 from bloomery_core.ir.entities import Entity, Rule
-from bloomery_core.ir.node import Disposition, Metadata
+from bloomery_core.ir.node import Disposition, Metadata, common_readers
 from bloomery_core.ir.steps import PythonBody, Step, StepOutput
 from bloomery_core.lower import sql
 from bloomery_core.lower.blueprint import Check, Column, Own, PythonCall, Relation
 from bloomery_core.lower.context import Context
 from bloomery_core.lower.entity.checks import declared_checks, key_check
-from bloomery_core.lower.entity.layout import FLAGS, OK, Layout
+from bloomery_core.lower.entity.layout import FLAGS, OK, Layout, column_of
+from bloomery_core.lower.erased_keys import without_erased_keys
 from bloomery_core.lower.gates import GroupCheck, breach, gate
 from bloomery_core.lower.sql_steps import MISFIT, typed_result
 from bloomery_core.lower.terms import inline
@@ -30,7 +31,11 @@ def lower_steps(context: Context) -> Iterator[Relation]:
         breaches = [found for output in outputs for found in output.breaches()]
         names = ", ".join(f"{each.name}: silver.{each.entity}" for each in step.outputs)
         shared = gate(f"the output of step {step.use} ({names})", breaches)
-        yield replace(_result(context, step, outputs), verdict=shared)
+        result = _result(context, step, outputs)
+        if step.is_inferred and not breaches:  # nothing can block it, so it is published at once
+            yield replace(outputs[0].published(None), query=result.query)
+            continue
+        yield replace(result, verdict=shared)
         yield from (output.published(shared) for output in outputs)
 
 
@@ -45,8 +50,8 @@ def _result(context: Context, step: Step, outputs: list["_Output"]) -> Relation:
         query: exp.Query = sql.select(nothing, where=exp.false())
         python = PythonCall(step, tuple(inputs.items()))
     else:
-        columns.append(Column(MISFIT, types.STRING))
-        query = typed_result(step, inputs)
+        columns += [] if step.is_inferred else [Column(MISFIT, types.STRING)]
+        query = without_erased_keys(context, step.outputs[0], typed_result(step, inputs))
     return Relation(
         name=outputs[0].result,
         subject=outputs[0].name.name,
@@ -54,7 +59,10 @@ def _result(context: Context, step: Step, outputs: list["_Output"]) -> Relation:
         columns=tuple(columns),
         query=query,
         python=python,
-        metadata=Metadata(description=f"What the step {step.use} last returned, before checks."),
+        metadata=Metadata(
+            description=f"What the step {step.use} last returned, before checks.",
+            readers=common_readers(each.entity.metadata for each in outputs),
+        ),
     )
 
 
@@ -97,13 +105,14 @@ class _Output:
             column.name: Column(
                 stacked_name(column.name, self.position, tables),
                 types.STRING if self.is_python and column.type == types.VARIANT else column.type,
+                classification=column.classification,
             )
             for column in self.declared.columns
         }
 
     def published(self, shared_gate: exp.Query | None) -> Relation:
         columns = [
-            Column(each.name, each.type, each.required, each.description)
+            Column(each.name, each.type, each.required, each.description, each.classification)
             for each in self.declared.columns
         ]
         query = self._rows()
@@ -121,14 +130,19 @@ class _Output:
             columns=tuple(columns),
             query=query,
             key=self.entity.key,
-            metadata=Metadata(description=self.entity.metadata.description or self.entity.grain),
+            metadata=replace(
+                self.entity.metadata,
+                description=self.entity.metadata.description or self.entity.grain,
+            ),
             gate=shared_gate,
             checks=tuple(self._host_checks()),
-            declares_not_null=True,
+            declares_not_null=not self.step.is_inferred,
         )
 
     def breaches(self) -> Iterator[exp.Query]:
-        if not self.is_python:  # a function's result has met its contract before it is written
+        if not (
+            self.is_python or self.declared.is_key_proven
+        ):  # a function's result has met its contract before it is written
             yield from self._contract_breaches()
         for check in self._group_checks(with_key=False):
             yield check.breaches(self._checked_rows())
@@ -144,7 +158,8 @@ class _Output:
             if each.required
         )
         misfit = sql.column(MISFIT)
-        problem = sql.case((sql.not_null(misfit), misfit.copy()), *is_null)
+        misfits = [] if self.step.is_inferred else [(sql.not_null(misfit), misfit.copy())]
+        problem = sql.case(*misfits, *is_null)
         rule = sql.op("concat", f"{_VIOLATION} (", problem, ")")
         yield sql.select(breach(rule, self._label), self.result, where=sql.not_null(problem.copy()))
         if self.entity.key:
@@ -152,7 +167,8 @@ class _Output:
             yield GroupCheck(name, "", self._label).breaches(self.result)
 
     def _host_checks(self) -> Iterator[Check]:
-        for check in self._group_checks(with_key=bool(self.entity.key)):
+        is_claimed = bool(self.entity.key) and not self.declared.is_key_proven
+        for check in self._group_checks(with_key=is_claimed):
             yield Check(
                 name=f"{self.entity.name}__{check.name}",
                 description=check.description,
@@ -171,8 +187,9 @@ class _Output:
 
     def _group_checks(self, *, with_key: bool) -> Iterator[GroupCheck]:
         layout = Layout(self.context, self.entity)
-        for check in (*([key_check(layout)] if with_key else []), *declared_checks(layout)):
-            yield replace(check, by=tuple(map(self._shown, check.by)))
+        if with_key:
+            yield key_check(layout)
+        yield from declared_checks(layout)
 
     def _rows(self) -> exp.Select:
         values = {}
@@ -195,13 +212,7 @@ class _Output:
     @property
     def _label(self) -> tuple[Column, ...]:
         fields = self.entity.field_named
-        return tuple(self._shown(Column(name, fields[name].type)) for name in self.entity.key)
-
-    def _shown(self, column: Column) -> Column:
-        """Any column may come from any that the step reads, so one secret hides them all."""
-        read = (self.context.ir.entity_named[e.entity] for e in self.step.inputs if e.entity)
-        is_sensitive = any(field.is_sensitive for entity in read for field in entity.fields)
-        return replace(column, classification="pii") if is_sensitive else column
+        return tuple(column_of(fields[name]) for name in self.entity.key)
 
 
 def _broken(rule: Rule) -> exp.Expr:

@@ -1,14 +1,20 @@
 """A term as one SQL expression."""
 
 from collections.abc import Callable, Sequence
+from decimal import Decimal
 
 from sqlglot import exp
 
-from bloomery_core.errors import InvariantViolated
+from bloomery_core.base.errors import InvariantViolated
+from bloomery_core.base.location import NOWHERE
+from bloomery_core.base.types import STRING, LogicalType
+from bloomery_core.base.values import number_type
+from bloomery_core.ir.aggregates import Ordered, SortKey
 from bloomery_core.ir.terms import Call, Const, Read, Ref, Term
-from bloomery_core.lower import calls, sql
+from bloomery_core.lower import aggregates, calls, sql
 from bloomery_core.lower.scalars import aggregate, as_text, bucket, json_object, parsed
-from bloomery_core.types import STRING
+from bloomery_core.lower.structs import source_json, struct_keys
+from bloomery_core.typecheck.aggregates import aggregate as typed_aggregate
 
 __all__ = ["aggregate", "as_text", "bucket", "inline", "is_present", "json_object", "read_inline"]
 
@@ -22,8 +28,18 @@ def inline(term: Term, resolve: Callable[[str], exp.Expr] = sql.column) -> exp.E
             return resolve(name)
         case Read():
             return read_inline(term)
+        case Ordered() if simpler := aggregates.expanded(term):
+            return inline(simpler, resolve)
     args = [inline(arg, resolve) for arg in term.args]
+    if isinstance(term, Ordered | SortKey):
+        return aggregates.build(term, args)
     return _converted_or_raised(term, args) if term.fallible else calls.build(term, args)
+
+
+def percentile(value: exp.Expr, of: LogicalType, share: Decimal) -> exp.Expr:
+    """Interpolated, exact, and of the type that a median has."""
+    arguments = (Ref("value", of), Const(share, number_type(share)))
+    return inline(typed_aggregate("percentile", arguments, NOWHERE), lambda _: value.copy())
 
 
 def read_inline(read: Read) -> exp.Expr:
@@ -32,7 +48,7 @@ def read_inline(read: Read) -> exp.Expr:
         raise InvariantViolated("an element is read outside its mapping")
     column = sql.column(read.path.column)
     if read.path.steps:
-        document = sql.op("checked_document", sql.op("source_json", column))
+        document = sql.op("checked_document", source_json(column, struct_keys(read.path)))
         return parsed(sql.op("json_text", document, *read.path.steps), read.type)
     return parsed(sql.op("source_text", column), read.type)
 

@@ -4,18 +4,19 @@ from collections.abc import Callable, Iterable
 
 from sqlglot import exp
 
+from bloomery_core.base.types import DATE, INT, STRING
 from bloomery_core.lower import sql
 from bloomery_core.lower.scalars import as_text, bucket, parsed, switch
 from bloomery_core.typecheck.time_formats import MONTHS, TimeFormat
-from bloomery_core.types import DATE, INT, STRING
 
 
-def iso_text(lowered: exp.Expr, written: TimeFormat) -> exp.Expr:
+def iso_text(lowered: exp.Expr, written: TimeFormat, first_year: int) -> exp.Expr:
     """NULL where `lowered`, the value in lower case, is not in the format."""
 
     def part(directive: str) -> exp.Expr:
         group = written.directives.index(directive) + 1
-        return sql.op("regex_extract", lowered.copy(), written.pattern, group)
+        text = sql.op("regex_extract", lowered.copy(), written.pattern, group)
+        return _with_century(text, first_year) if directive == "y" else text
 
     day = _spelled(_DATE, written, part)
     if "j" in written.directives:
@@ -62,10 +63,10 @@ def _two_digits(text: exp.Expr) -> exp.Expr:
     return sql.op("lpad", text, 2, "0")
 
 
-def _with_century(year: exp.Expr) -> exp.Expr:
-    """As in POSIX, 69 is 1969 and 68 is 2068."""
-    is_past = sql.binary(exp.GTE, sql.cast(year.copy(), INT), 69)
-    return sql.op("concat", sql.case((is_past, "19"), otherwise="20"), year)
+def _with_century(year: exp.Expr, first_year: int) -> exp.Expr:
+    century, first = divmod(first_year, 100)
+    is_past = sql.binary(exp.GTE, sql.cast(year.copy(), INT), first)
+    return sql.op("concat", sql.case((is_past, str(century)), otherwise=str(century + 1)), year)
 
 
 def _month_number(name: exp.Expr) -> exp.Expr:
@@ -83,7 +84,7 @@ _Reader = Callable[[exp.Expr], exp.Expr]
 _Layout = tuple[tuple[str, str, dict[str, _Reader]], ...]
 """For each piece: the text before it, its default, and the directives that can give it."""
 _DATE: _Layout = (
-    ("", "", {"Y": _as_written, "y": _with_century}),
+    ("", "", {"Y": _as_written, "y": _as_written}),
     ("-", "01", {"m": _two_digits, "b": _month_number, "B": _month_number}),
     ("-", "01", {"d": _two_digits, "e": _two_digits}),
 )

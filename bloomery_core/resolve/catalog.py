@@ -7,7 +7,7 @@ from bloomery_core.spec import Catalog, Project
 
 def resolve_catalog(project: Project, catalog: Catalog | None) -> ProjectIR:
     """An IR with nothing else in it yet."""
-    needs_calendar = any(mart.measures for mart in project.marts.values())
+    needs_calendar = project.calendar or any(mart.measures for mart in project.marts.values())
     calendar = DateDimension() if needs_calendar else None
     if catalog is None:
         return ProjectIR(date_dimension=calendar)

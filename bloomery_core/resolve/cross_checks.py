@@ -4,13 +4,13 @@ import re
 from collections.abc import Mapping
 from dataclasses import replace
 
-from bloomery_core import types
-from bloomery_core.errors import Failures, ResolutionError, SpecParseError, TypeCheckError
+from bloomery_core.base import types
+from bloomery_core.base.errors import Failures, ResolutionError, SpecParseError, TypeCheckError
+from bloomery_core.base.location import Location
 from bloomery_core.ir.cross_checks import Coverage, Reconcile, ReconcileSide
 from bloomery_core.ir.entities import Entity, Relationship
 from bloomery_core.ir.node import Disposition
 from bloomery_core.ir.project import ProjectIR
-from bloomery_core.location import Location
 from bloomery_core.resolve.lookup import (
     faulty_entities,
     field_of,
@@ -51,6 +51,7 @@ def _coverage(spec: CoverageSpec, link: Relationship, entities: Mapping[str, Ent
         require_built(entities[name], spec.at("relationship"))
     return Coverage(
         name=spec.name,
+        relationship=link,
         parent=parent,
         child=child,
         via=via,

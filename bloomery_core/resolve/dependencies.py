@@ -3,12 +3,12 @@
 import graphlib
 from collections.abc import Iterator
 
-from bloomery_core.errors import CircularDerivation
+from bloomery_core.base.errors import CircularDerivation
+from bloomery_core.base.location import Location
 from bloomery_core.ir.entities import Entity
 from bloomery_core.ir.node import Disposition
 from bloomery_core.ir.project import ProjectIR
 from bloomery_core.ir.quality_metrics import QUALITY_MART
-from bloomery_core.location import Location
 
 Reads = dict[str, Location]
 """Relations as specs write them, each with the place that asks for it."""
@@ -29,24 +29,26 @@ def relation_graph(ir: ProjectIR) -> dict[str, Reads]:
         for name in pair if check.disposition == Disposition.FAIL else ():
             partners.setdefault(name, {}).update(dict.fromkeys(map(silver, pair), check.at))
     for mart in ir.marts:
-        reads = graph[_gold(mart.name)] = {}
+        reads = graph[gold(mart.table)] = {}
+        if mart.below:
+            reads[gold(mart.below.table)] = mart.place_of("base")
         for name in mart.entities_read:
             reads |= partners.get(name, {})
         reads |= dict.fromkeys(map(silver, mart.entities_read), mart.at)
     for rollup in ir.rollups:
-        graph[_gold(rollup.name)] = {_gold(rollup.of): rollup.at}
+        graph[gold(f"mart_{rollup.name}")] = {gold(ir.mart_named[rollup.of].table): rollup.at}
     for reconcile in ir.reconcile:
         sides = dict.fromkeys(map(silver, reconcile.entities), reconcile.at)
         graph[silver(f"{reconcile.name}__reconcile")] = sides
     for coverage in ir.coverage:
         sides = dict.fromkeys(map(silver, coverage.entities), coverage.at)
         graph[silver(f"{coverage.name}__coverage")] = sides
-    graph[_gold(QUALITY_MART.name)] = {silver(each.name): each.at for each in ir.entities}
+    graph[gold(QUALITY_MART.table)] = {silver(each.name): each.at for each in ir.entities}
     return graph
 
 
 def _entity_reads(entity: Entity, ir: ProjectIR) -> Iterator[tuple[str, Location]]:
-    for mapping in entity.mappings:
+    for mapping in entity.readings:
         for rule in mapping.rules:
             if link := ir.relationship_named.get(rule.relationship or ""):
                 others = {link.from_entity, link.to_entity} - {entity.name}
@@ -77,5 +79,5 @@ def silver(name: str) -> str:
     return f"silver.{name}"
 
 
-def _gold(name: str) -> str:
-    return f"gold.mart_{name}"
+def gold(table: str) -> str:
+    return f"gold.{table}"

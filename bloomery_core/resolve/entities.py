@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from bloomery_core import types
-from bloomery_core.errors import (
+from bloomery_core.base import types
+from bloomery_core.base.errors import (
     DedupeTieBreakMissing,
     Failures,
     GuardrailError,
@@ -13,6 +13,7 @@ from bloomery_core.errors import (
     ResolutionError,
     TypeCheckError,
 )
+from bloomery_core.base.location import Location
 from bloomery_core.ir.entities import (
     INGESTED_AT,
     INGESTION_TYPES,
@@ -25,12 +26,17 @@ from bloomery_core.ir.entities import (
     Source,
 )
 from bloomery_core.ir.node import Materialization, Metadata
-from bloomery_core.location import Location
-from bloomery_core.resolve.fields import FieldResolver, Surroundings
+from bloomery_core.resolve.erasures import resolve_erasures
+from bloomery_core.resolve.fields import Definitions, FieldResolver
 from bloomery_core.resolve.lookup import find_field, require_comparable
 from bloomery_core.resolve.mappings import resolve_mapping
 from bloomery_core.resolve.rules import resolve_rules
-from bloomery_core.resolve.storage import materialization_of, partitions_of, readers_of
+from bloomery_core.resolve.storage import (
+    clustering_of,
+    materialization_of,
+    partitions_of,
+    readers_of,
+)
 from bloomery_core.spec import Catalog, Project
 from bloomery_core.spec.entities import EntitySpec, FieldSpec
 from bloomery_core.spec.mappings import MappingSpec
@@ -39,7 +45,7 @@ from bloomery_core.typecheck.paths import parse_path
 
 
 def resolve_entities(
-    project: Project, around: Surroundings, failures: Failures
+    project: Project, definitions: Definitions, failures: Failures
 ) -> tuple[Entity, ...]:
     written = defaultdict(list)
     for each in project.mappings:
@@ -52,14 +58,16 @@ def resolve_entities(
     )
     entities = []
     for name, spec in project.entities.items():
-        entity = _Declaration(name, spec, around.catalog, failures).entity(written[name])
+        entity = _Declaration(name, spec, definitions.catalog, failures).entity(written[name])
         mappings = []
         for each in written[name]:
-            resolver = FieldResolver(spec, each, around)
+            resolver = FieldResolver(spec, each, definitions)
             mapping = resolve_mapping(resolver, failures)
             rules = resolve_rules(entity, mapping, resolver, project.relationships, failures)
             mappings.append(replace(mapping, rules=rules))
         entity = replace(entity, mappings=tuple(mappings))
+        if spec.erasures:
+            entity = replace(entity, erasures=(resolve_erasures(entity, spec.erasures, failures),))
         failures.add(*_missing_metadata(entity, spec, written[name]))
         entities.append(entity if mappings else replace(entity, mappings=astray[:1]))
     return tuple(entities)
@@ -98,6 +106,10 @@ class _Declaration:
             partition_by=partitions_of(
                 self.name, spec, self.types | INGESTION_TYPES, self.failures
             ),
+            cluster_by=clustering_of(self.name, spec, self.types, self.failures),
+            deletes=spec.deletes
+            or ("ignore" if spec.materialization not in (None, "full") else None),
+            max_loss=spec.volume.max_loss if spec.volume else Entity.max_loss,
             dedupe=self._dedupe(),
             quarantine=self._quarantine(in_each=any(each.each for each in mappings)),
             history=self._history(),
@@ -134,6 +146,7 @@ class _Declaration:
             canonical=spec.canonical,
             determines=self._comparable("determined", others),
             classification=spec.classification,
+            classified_at=spec.at("classification"),
             renamed_from=spec.renamed_from,
             description=spec.description or (linked.description if linked else None),
             at=self.spec.key_at("fields", name),
@@ -161,14 +174,19 @@ class _Declaration:
                 redact[parse_path(text, at, in_each=in_each)] = at
         places = tuple(redact.values())
         return Quarantine(
-            retention=spec.retention, redact=tuple(redact), places=places, at=spec.at()
+            retention=spec.retention,
+            redact=tuple(redact),
+            places=places,
+            fail_above=spec.fail_above,
+            at=spec.at(),
         )
 
     def _history(self) -> History | None:
         if self.spec.scd != "type2":
             return None
+        removes = self.spec.deletes == "remove"
         if (spec := self.spec.history) is None:
-            return History(at=self.spec.at("scd"))
+            return History(closes_deletes=removes, at=self.spec.at("scd"))
         with self.failures.gathering():
             if (name := spec.changed_at) is not None:
                 at = spec.at("changed_at")
@@ -178,7 +196,8 @@ class _Declaration:
                 if name in self.spec.key:
                     message = f"with '{name}' in the key, no key would ever have a second version"
                     raise ResolutionError(message, at=at, hint=f"remove '{name}' from `key`")
-            return History(changed_at=name, closes_deletes=spec.deletes == "close", at=spec.at())
+            closes = removes or spec.deletes == "close"
+            return History(changed_at=name, closes_deletes=closes, at=spec.at())
         return History(at=spec.at())
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator
 
-from bloomery_core.errors import DanglingExposure, Failures, suggest
+from bloomery_core.base.errors import DanglingExposure, Failures, suggest
 from bloomery_core.ir.project import Exposure
 from bloomery_core.ir.quality_metrics import QUALITY_MART, QUALITY_METRICS
 from bloomery_core.spec import Project

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
-from bloomery_core.errors import (
+from bloomery_core.base.errors import (
     AssertLoweringError,
     BloomeryError,
     Failures,

@@ -1,16 +1,17 @@
 """The value that one mapping gives each field."""
 
 import graphlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from bloomery_core import types
-from bloomery_core.errors import CircularDerivation, Failures, ResolutionError
+from bloomery_core.base import types
+from bloomery_core.base.errors import CircularDerivation, Failures, ResolutionError
+from bloomery_core.base.location import Location
+from bloomery_core.base.values import Scalar
 from bloomery_core.ir.entities import FieldMapping
 from bloomery_core.ir.project import FxRates
-from bloomery_core.ir.terms import Read, Ref, SourcePath, Term, names_in
-from bloomery_core.location import Location
+from bloomery_core.ir.terms import Read, Ref, SourcePath, Term, names_in, with_run_date
 from bloomery_core.resolve.lookup import find_field
 from bloomery_core.resolve.recipes import chosen_recipe, recipe_term
 from bloomery_core.spec import Catalog
@@ -23,11 +24,10 @@ from bloomery_core.typecheck.chains import ChainContext, Link, check_chain
 from bloomery_core.typecheck.conversions import assign, constant
 from bloomery_core.typecheck.expressions import check_expression
 from bloomery_core.typecheck.paths import parse_path
-from bloomery_core.values import Scalar
 
 
 @dataclass(frozen=True)
-class Surroundings:
+class Definitions:
     """What a mapping may use besides its own entity."""
 
     catalog: Catalog | None
@@ -39,7 +39,7 @@ class Surroundings:
 class FieldResolver:
     entity: EntitySpec
     mapping: MappingSpec
-    around: Surroundings
+    definitions: Definitions
 
     @cached_property
     def scope(self) -> dict[str, Ref]:
@@ -58,6 +58,11 @@ class FieldResolver:
     def path(self, text: str, at: Location) -> SourcePath:
         return parse_path(text, at, in_each=self.mapping.each is not None)
 
+    def paths(self, owner: SpecModel, written: str | Sequence[str], *keys: str) -> list[SourcePath]:
+        """The path, or the list of paths, that `owner` has under `keys`."""
+        listed = [written] if isinstance(written, str) else written
+        return [self.path(text, owner.at(*keys, n)) for n, text in enumerate(listed)]
+
     def _filled(self, name: str, filled: FieldMappingSpec) -> FieldMapping | None:
         declared = self.entity.fields[name].type
         if filled.recipe is not None:
@@ -66,7 +71,9 @@ class FieldResolver:
             value = assign(self._macro_call(filled.step, filled), declared, filled.at("step"))
         elif filled.expr is not None:
             at = filled.at("expr")
-            value = assign(check_expression(filled.expr, self.scope, at), declared, at)
+            value = assign(
+                check_expression(filled.expr, with_run_date(self.scope), at), declared, at
+            )
         elif filled.value is not None:
             value = constant(filled.value, declared, filled.at("value"))
         else:
@@ -77,11 +84,12 @@ class FieldResolver:
             value=value,
             zone_in=filled.zone_in,
             currency=_final_currency(filled),
+            currency_column=_currency_column(filled),
             at=filled.at(),
         )
 
     def _chain(self, filled: FieldMappingSpec, declared: types.LogicalType) -> Term:
-        assert isinstance(filled.from_, str)
+        assert isinstance(filled.from_, str | tuple)
         at, currency = filled.at("from"), filled.currency_in
         if currency and not isinstance(declared, types.NUMERIC):
             message = f"currency_in describes an amount, and the field is {declared}"
@@ -91,19 +99,19 @@ class FieldResolver:
             currency = currency.column
         context = ChainContext(
             siblings=self._types,
-            fx_rates=self.around.fx_rates,
+            fx_rates=self.definitions.fx_rates,
             currency_in=currency,
             zone_in=filled.zone_in,
             macro=self._macro_link,
         )
         links = [_link(each) for each in filled.transform]
-        path = self.path(filled.from_, at)
+        paths = self.paths(filled, filled.from_, "from")
         return check_chain(
-            path, links, declared, context, filled.at("zone_in") if filled.zone_in else at
+            paths, links, declared, context, filled.at("zone_in") if filled.zone_in else at
         )
 
     def _require_catalog_currency(self, name: str, filled: FieldMappingSpec) -> None:
-        catalog, linked = self.around.catalog, self.entity.fields[name].canonical
+        catalog, linked = self.definitions.catalog, self.entity.fields[name].canonical
         canonical = catalog.canonical_fields.get(linked) if catalog and linked else None
         converts = [link for link in filled.transform if link.name == "convert"]
         if converts and canonical and canonical.currency not in (None, _final_currency(filled)):
@@ -119,11 +127,12 @@ class FieldResolver:
         return {name: field.type for name, field in self.entity.fields.items()}
 
     def _from_recipe(self, name: str, filled: FieldMappingSpec) -> FieldMapping | None:
-        field, catalog = self.entity.fields[name], self.around.catalog
+        field, catalog = self.entity.fields[name], self.definitions.catalog
         recipe = chosen_recipe(name, field, filled, catalog)
         if recipe is None or catalog is None:
             return None
-        paths = {alias: path for alias, (path, _) in self._operands(filled).items()}
+        paths = {alias: listed for alias, (listed, _) in self._operands(filled).items()}
+        linked = sorted(paths.keys() & catalog.canonical_fields.keys())
         direct = None
         if filled.direct is not None:
             at = filled.at("direct")
@@ -132,28 +141,30 @@ class FieldResolver:
             field=name,
             value=recipe_term(recipe, paths, field.type, filled, catalog),
             recipe=recipe.id,
-            operands=tuple((paths[n], n) for n in sorted(paths) if n in catalog.canonical_fields),
+            operands=tuple((path, name) for name in linked for path in paths[name]),
             direct=direct,
             recipe_at=recipe.at("expr" if recipe.expr else "requires"),
             at=filled.at(),
         )
 
-    def _operands(self, filled: FieldMappingSpec) -> dict[str, tuple[SourcePath, Location]]:
-        places = {alias: filled.at("from", alias) for alias in filled.operand_paths}
-        return {n: (self.path(filled.operand_paths[n], at), at) for n, at in places.items()}
+    def _operands(self, filled: FieldMappingSpec) -> dict[str, tuple[list[SourcePath], Location]]:
+        return {
+            alias: (self.paths(filled, written, "from", alias), filled.at("from", alias))
+            for alias, written in filled.operand_paths.items()
+        }
 
     def _macro_call(self, use: str, filled: FieldMappingSpec) -> Term:
         from bloomery_core.typecheck.macros import macro_field
 
         parameters = located_parameters(filled, filled.parameters)
         return macro_field(
-            self.around.steps, use, self._operands(filled), parameters, filled.at("step")
+            self.definitions.steps, use, self._operands(filled), parameters, filled.at("step")
         )
 
     def _macro_link(self, link: Link, value: Term) -> Term:
         from bloomery_core.typecheck.macros import macro_link
 
-        return macro_link(self.around.steps, link, value)
+        return macro_link(self.definitions.steps, link, value)
 
 
 def located_parameters(
@@ -173,6 +184,11 @@ def _final_currency(filled: FieldMappingSpec) -> str | None:
     if targets:
         return targets[-1]
     return filled.currency_in if isinstance(filled.currency_in, str) else None
+
+
+def _currency_column(filled: FieldMappingSpec) -> str | None:
+    currency = None if _final_currency(filled) else filled.currency_in
+    return currency.column if isinstance(currency, CurrencyColumn) else None
 
 
 def _in_order(fields: dict[str, FieldMapping]) -> tuple[FieldMapping, ...]:

@@ -1,47 +1,62 @@
 """A mart's columns, added one flatten step at a time."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
-from bloomery_core import types
-from bloomery_core.errors import (
-    Failures,
+from bloomery_core.base import types
+from bloomery_core.base.errors import (
     FanoutRisk,
     GuardrailError,
     HistoricalFanout,
     MissingReference,
     suggest,
 )
-from bloomery_core.ir.entities import Entity, Relationship
+from bloomery_core.base.location import Location
+from bloomery_core.ir.entities import Entity, Field, Relationship
 from bloomery_core.ir.marts import (
-    BUCKETS,
-    Aggregate,
-    Ascent,
     Bucket,
+    Computed,
     Flattened,
     Hop,
+    Mart,
     MartColumn,
     Summary,
 )
 from bloomery_core.ir.project import ProjectIR
-from bloomery_core.ir.terms import Ref
-from bloomery_core.location import Location
-from bloomery_core.resolve.lookup import find, require_all_readable, require_built, require_readable
-from bloomery_core.resolve.rules import check_condition
-from bloomery_core.spec.marts import DateStep, SummarizeStep, ViaStep
-from bloomery_core.typecheck.expressions import check_expression
+from bloomery_core.resolve.lookup import (
+    field_of,
+    find,
+    find_field,
+    require_built,
+    require_readable,
+)
+from bloomery_core.resolve.summaries import resolve_summary
+from bloomery_core.spec.marts import DateStep, MartSpec, SummarizeStep, ViaStep
 from bloomery_core.typecheck.links import check_zone
-from bloomery_core.typecheck.operations import aggregate_type
 
 
 class Flattening:
-    def __init__(self, ir: ProjectIR, base: Entity, at: Location) -> None:
-        self.ir, self.base = ir, base
+    def __init__(self, ir: ProjectIR, base: Entity, below: Mart | None, spec: MartSpec) -> None:
+        self.ir, self.base, self.below = ir, base, below
         self.columns: dict[str, MartColumn] = {}
-        self.hops: list[Hop] = []
-        self.summaries: list[Summary] = []
+        self.left_out: dict[str, MartColumn] = {}
+        """What `fields` does not keep. Expressions may read it all the same."""
+        self.hops: list[Hop] = list(below.hops if below else ())
+        self.summaries: list[Summary] = list(below.summaries if below else ())
         self.prefixes = {base.name: [""]}
         """Those under which the mart has each entity."""
-        self._add_fields(base, "", at)
+        for hop in self.hops:
+            self.prefixes.setdefault(hop.entity, []).append(hop.prefix)
+        if below:
+            self._inherit(below, spec)
+        else:
+            self.add(self._fields(base, spec, "", spec.at("base")), "rename one")
+        if lacking := [name for name in base.key if name not in self.columns]:
+            raise GuardrailError(
+                f"a mart has one row for each key of its base, so it needs '{lacking[0]}'",
+                at=spec.at("fields"),
+                hint=f"add {', '.join(lacking)} to `fields`",
+            )
 
     def apply(self, step: ViaStep | DateStep | SummarizeStep) -> None:
         if isinstance(step, ViaStep):
@@ -54,7 +69,7 @@ class Flattening:
     def column(self, name: str, at: Location) -> MartColumn:
         if name not in self.columns:
             require_readable(self.base, name, at)
-            hint = suggest(name, self.columns)
+            hint = "add it to `fields`" if name in self.left_out else suggest(name, self.columns)
             raise MissingReference(f"the mart has no column '{name}'", at=at, hint=hint)
         return self.columns[name]
 
@@ -67,17 +82,59 @@ class Flattening:
                     hint=f"the first comes from line {first.at.line}; {fix}",
                 )
 
-    def _add_fields(self, entity: Entity, prefix: str, at: Location) -> None:
-        columns = (
-            MartColumn(
+    def _fields(
+        self, entity: Entity, spec: MartSpec | ViaStep, prefix: str, at: Location
+    ) -> list[MartColumn]:
+        """Those that `spec` keeps. The others are noted as left out."""
+        columns = {
+            field.name: MartColumn(
                 name=prefix + field.name,
                 type=field.type,
                 origin=Flattened(prefix, entity.name, field.name),
                 at=at,
             )
             for field in entity.fields
-        )
-        self.add(columns, "choose another prefix")
+        }
+        kept = [columns.pop(field.name) for field in _kept(entity, spec)]
+        self.left_out = {each.name: each for each in columns.values()} | self.left_out
+        return kept
+
+    def _inherit(self, below: Mart, spec: MartSpec) -> None:
+        names = spec.fields or tuple(below.column_named)
+        for position, name in enumerate(names):
+            find_field(below.name, name, below.column_named, spec.at("fields", position))
+        broken = {
+            each.origin.role
+            for each in below.columns
+            if isinstance(each.origin, Bucket) and not {each.name, each.origin.column} <= {*names}
+        }
+        for column in below.columns:
+            column = replace(column, inherited=column.name, at=spec.at("base"))
+            if isinstance(column.origin, Bucket) and column.origin.role in broken:
+                column = replace(column, origin=Computed(column.ref))  # a date, and no role
+            self.left_out[column.name] = column
+        self.add([self.left_out.pop(name) for name in names], "rename one")
+
+    def _require_inherited(self, prefix: str, fields: Iterable[str], at: Location) -> None:
+        """A stacked mart can join only from what the mart below it has kept."""
+        below = self.below
+        if not below or prefix not in ("", *(hop.prefix for hop in below.hops)):
+            return
+        for field in fields:
+            if not below.column_of(prefix, field):
+                raise MissingReference(
+                    f"this joins on '{prefix}{field}', which the mart '{below.name}' leaves out",
+                    at=at,
+                    hint=f"add {field} to its `fields`",
+                )
+
+    def _is_joined_key(self, column: MartColumn, hop: Hop) -> bool:
+        """Whether the mart has this column already, as the field that `hop` joins on."""
+        present = self.columns.get(column.name)
+        match present and present.origin, column.origin:
+            case Flattened(hop.origin, _, ours), Flattened(_, _, theirs):
+                return (ours, theirs) in hop.on and (ours, theirs) not in hop.relationship.by_day
+        return False
 
     def _join(self, step: ViaStep) -> None:
         at = step.at("via")
@@ -95,22 +152,23 @@ class Flattening:
             raise GuardrailError(message, at=step.at("prefix"), hint="give each step its own")
         if step.as_of is not None:
             self._require_anchor(step.as_of, step.at("as_of"))
-        self._add_fields(
-            require_built(self.ir.entity_named[end], at), step.prefix, step.at("prefix")
+        hop = Hop(
+            relationship=link,
+            prefix=step.prefix,
+            origin=self._origin(link, start),
+            entity=end,
+            on=link.via_reversed if is_reversed else link.via,
+            as_of=step.as_of,
+            reads_current=step.reading is not None,
+            is_reversed=is_reversed,
+            at=at,
         )
-        self.hops.append(
-            Hop(
-                relationship=link,
-                prefix=step.prefix,
-                origin=self._origin(link, start),
-                entity=end,
-                on=link.via_reversed if is_reversed else link.via,
-                as_of=step.as_of,
-                reads_current=step.reading is not None,
-                is_reversed=is_reversed,
-                at=at,
-            )
-        )
+        self._require_inherited(hop.origin, (ours for ours, _ in hop.on), at)
+        entity = require_built(self.ir.entity_named[end], at)
+        columns = self._fields(entity, step, step.prefix, step.at("prefix"))
+        added = [each for each in columns if not self._is_joined_key(each, hop)]
+        self.add(added, "choose another prefix, or list the others under `fields`")
+        self.hops.append(hop)
         self.prefixes.setdefault(end, []).append(step.prefix)
 
     def _origin(self, link: Relationship, start: str) -> str:
@@ -148,58 +206,22 @@ class Flattening:
             MartColumn(
                 name=f"{step.role}_{grain}",
                 type=types.DATE,
-                origin=Bucket(column.name, step.role, grain, zone),
+                origin=Bucket(column.name, step.role, grain, zone, self.ir.calendar),
                 at=step.at("role"),
             )
-            for grain in BUCKETS
+            for grain in self.ir.calendar.grains
         )
         self.add(buckets, "choose another role")
 
     def _summarize(self, step: SummarizeStep) -> None:
-        path: list[Ascent] = []
-        for position, name in reversed(list(enumerate(step.path))):
-            at = step.at("summarize", position)
-            link = find("relationship", name, self.ir.relationship_named, at)
-            path.insert(0, _ascent(link, path[0].child if path else self.base.name, at))
-            require_built(self.ir.entity_named[path[0].child], at)
-        child, failures = self.ir.entity_named[path[0].child], Failures()
-        scope = {field.name: Ref(field.name, field.type) for field in child.fields}
-        number = len(self.summaries)
-        self.summaries.append(Summary(path=tuple(path), at=step.at("summarize")))
-        for name, spec in step.columns.items():
-            with failures.gathering():
-                text = "1" if (spec.agg, spec.expr) == ("count", "*") else spec.expr
-                require_all_readable(child, text, spec.at("expr"))
-                value, where = check_expression(text, scope, spec.at("expr")), None
-                if spec.where is not None:
-                    require_all_readable(child, spec.where, spec.at("where"))
-                    where = check_condition(spec.where, scope, spec.at("where"))
-                column = MartColumn(
-                    name=name,
-                    type=aggregate_type(spec.agg, value.type, spec.at("agg")),
-                    origin=Aggregate(number, spec.agg, value, where),
-                    at=spec.at(),
-                )
-                self.add([column], "rename this one")
-        failures.raise_any()
+        summary, columns = resolve_summary(step, self.base, len(self.summaries), self.ir)
+        self._require_inherited("", (ours for _, ours in summary.path[-1].on), summary.at)
+        self.summaries.append(summary)
+        self.add(columns, "rename this one")
 
 
-def _ascent(link: Relationship, parent: str, at: Location) -> Ascent:
-    if link.to_entity == parent and link.cardinality != "one_to_many":
-        return Ascent(relationship=link, child=link.from_entity, parent=parent, on=link.via, at=at)
-    if link.from_entity == parent and link.cardinality != "many_to_one":
-        on = link.via_reversed
-        return Ascent(relationship=link, child=link.to_entity, parent=parent, on=on, at=at)
-    if parent in (link.from_entity, link.to_entity):
-        raise FanoutRisk(
-            f"'{link.name}' leads from '{parent}' to a parent, "
-            f"whose values would be counted once for each {parent}",
-            at=at,
-            hint="flatten a parent with `via`; a list of relationships starts at the child",
-        )
-    raise FanoutRisk(
-        f"'{link.name}' joins '{link.from_entity}' and '{link.to_entity}', "
-        f"so it does not lead up to '{parent}'",
-        at=at,
-        hint="list the relationships from the child up to the base",
-    )
+def _kept(entity: Entity, spec: MartSpec | ViaStep) -> list[Field]:
+    """In the order of `fields`, where it is given."""
+    if spec.fields is None:
+        return list(entity.fields)
+    return [field_of(entity, name, spec.at("fields", n)) for n, name in enumerate(spec.fields)]

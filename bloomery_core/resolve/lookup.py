@@ -3,11 +3,11 @@
 from collections.abc import Mapping
 from typing import TypeVar
 
-from bloomery_core import types
-from bloomery_core.errors import GuardrailError, MissingReference, TypeCheckError, suggest
+from bloomery_core.base import types
+from bloomery_core.base.errors import GuardrailError, MissingReference, TypeCheckError, suggest
+from bloomery_core.base.location import Location
 from bloomery_core.ir.entities import Entity, Field
 from bloomery_core.ir.project import ProjectIR
-from bloomery_core.location import Location
 from bloomery_core.spec import Project
 from bloomery_core.typecheck.expressions import names_read
 
@@ -43,7 +43,7 @@ def require_readable(entity: Entity, name: str, at: Location) -> None:
 
 
 def require_all_readable(entity: Entity, expression: str, at: Location) -> None:
-    for name in names_read(expression, at) if entity.opaque_columns else ():
+    for name in names_read(expression, at, windows=True) if entity.opaque_columns else ():
         require_readable(entity, name, at)
 
 
@@ -51,7 +51,7 @@ def faulty_entities(project: Project, ir: ProjectIR) -> set[str]:
     """Those whose step or key was refused. What reads them is left out: one fault, one error."""
     built = ir.entity_named
     lost_a_key = {name for name, spec in project.entities.items() if built[name].key != spec.key}
-    return lost_a_key | (project.wired_outputs - built.keys())
+    return lost_a_key | ({*project.wired_outputs, *ir.unresolved} - built.keys())
 
 
 def require_built(entity: Entity, at: Location) -> Entity:

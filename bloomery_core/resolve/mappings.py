@@ -4,8 +4,9 @@ import re
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
-from bloomery_core import types
-from bloomery_core.errors import Failures
+from bloomery_core.base import types
+from bloomery_core.base.errors import Failures
+from bloomery_core.base.values import Scalar, number_type, parse_number
 from bloomery_core.ir.entities import (
     INGESTED_AT,
     INGESTION_TYPES,
@@ -15,13 +16,13 @@ from bloomery_core.ir.entities import (
     Mapping,
     Source,
 )
-from bloomery_core.ir.terms import Read, SourcePath, Term
+from bloomery_core.ir.terms import SourcePath, Term
 from bloomery_core.resolve.fields import FieldResolver
 from bloomery_core.resolve.recipes import ANY_AMOUNT
+from bloomery_core.spec.entities import ErasuresSpec
 from bloomery_core.spec.mappings import ExcludeSpec, MappingSpec
 from bloomery_core.typecheck.operations import ORDERINGS, compare
-from bloomery_core.typecheck.paths import parse_path
-from bloomery_core.values import Scalar, number_type, parse_number
+from bloomery_core.typecheck.paths import parse_path, read_first
 
 _INGESTION_KEYS = {LOAD_ID: "load_id", INGESTED_AT: "ingested_at", SOURCE_ROW_ID: "row_id"}
 _PADDED = re.compile("[+-]?0[0-9]")
@@ -30,10 +31,12 @@ _PADDED = re.compile("[+-]?0[0-9]")
 def resolve_mapping(resolver: FieldResolver, failures: Failures) -> Mapping:
     """All of it but its rules."""
     spec = resolver.mapping
-    exclude, unmapped, each, freshness = [], [], None, None
+    exclude, before_dedupe, unmapped, each, freshness = [], [], [], None, None
     for condition in spec.exclude:
         with failures.gathering():
             exclude.append(_exclusion(condition, resolver))
+            if condition.before_dedupe:
+                before_dedupe.append(exclude[-1])
     for position, text in enumerate(spec.unmapped):
         with failures.gathering():
             unmapped.append(resolver.path(text, spec.at("unmapped", position)))
@@ -43,9 +46,10 @@ def resolve_mapping(resolver: FieldResolver, failures: Failures) -> Mapping:
     if spec.freshness:
         freshness = Freshness(**dict(spec.freshness), at=spec.freshness.at())
     mapping = Mapping(
-        source=_source(spec),
+        source=resolve_source(spec),
         fields=resolver.fields(failures),
         exclude=tuple(exclude),
+        before_dedupe=tuple(before_dedupe),
         each=each,
         unmapped=tuple(sorted(set(unmapped), key=str)),
         freshness=freshness,
@@ -54,17 +58,18 @@ def resolve_mapping(resolver: FieldResolver, failures: Failures) -> Mapping:
     return replace(mapping, ingestion=_ingestion(resolver, mapping, failures))
 
 
-def _source(spec: MappingSpec) -> Source:
-    at = spec.at("source", "ref")
-    if not isinstance(spec.source, str):
-        return Source(name=spec.source.ref, is_ref=True, at=at)
-    return Source.named(spec.source, at)
+def resolve_source(spec: MappingSpec | ErasuresSpec) -> Source:
+    if isinstance(spec.source, str):
+        return Source.named(spec.source, spec.at("source"))
+    declared_in, name = spec.source.names
+    at = spec.at("source", "source" if declared_in else "ref")
+    return Source(name=name, declared_in=declared_in, is_ref=True, at=at)
 
 
 def _exclusion(condition: ExcludeSpec, resolver: FieldResolver) -> Term:
     at = condition.at("from")
     of_type = _literal_type(condition.values, condition.op)
-    value = Read(resolver.path(condition.from_, at), of_type, at=at)
+    value = read_first(resolver.paths(condition, condition.from_, "from"), of_type, at)
     return compare(condition.op, value, condition.values, condition.at("values"))
 
 

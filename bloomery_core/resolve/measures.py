@@ -3,28 +3,37 @@
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
-from bloomery_core import types
-from bloomery_core.errors import (
+from bloomery_core.base import types
+from bloomery_core.base.errors import (
     Failures,
     GrainMismatch,
     InvalidMetricShape,
-    MetricFilterInvalid,
     MissingReference,
     TypeCheckError,
 )
+from bloomery_core.base.location import Location
+from bloomery_core.base.types import LogicalType
 from bloomery_core.ir.dimensions import counterparts
 from bloomery_core.ir.entities import Entity, Field
-from bloomery_core.ir.marts import Mart, MartColumn
-from bloomery_core.ir.metrics import Cumulative, Measure, MetricFilter, SemiAdditive, Span, StartOf
+from bloomery_core.ir.marts import Flattened, Mart, MartColumn
+from bloomery_core.ir.metric_kinds import (
+    AllTime,
+    Balance,
+    MeasureKind,
+    Reach,
+    Running,
+    Span,
+    StartOf,
+    Total,
+)
 from bloomery_core.ir.terms import Const, Ref, Term
-from bloomery_core.location import Location
 from bloomery_core.resolve.lookup import find_field, require_readable
-from bloomery_core.spec.metrics import FilterSpec, MetricSpec, SemiAdditiveSpec
+from bloomery_core.resolve.metric_filters import FilterResolver
+from bloomery_core.spec.metrics import CumulativeSpec, MetricSpec, SemiAdditiveSpec
 from bloomery_core.typecheck.expressions import check_expression, names_read
-from bloomery_core.typecheck.operations import aggregate_type, comparable, compare
-from bloomery_core.types import LogicalType
+from bloomery_core.typecheck.operations import aggregate_type
 
 _EVERY_ROW = "*"
 
@@ -38,6 +47,8 @@ class Scope:
     """Those that carry it; while there is none, those that could."""
     is_carried: bool
     canonical_entities: Mapping[str, str]
+    shared: Mapping[str, MartColumn]
+    """The shared dimensions that are one column, of one name, on all of those marts."""
 
     @cached_property
     def terms(self) -> dict[str, Ref]:
@@ -45,6 +56,7 @@ class Scope:
         columns = (column for mart in self.marts for column in mart.columns)
         named: list[MartColumn | Field] = [*columns, *fields]
         return {
+            **{name: each.ref for name, each in self.shared.items()},
             **{each.canonical: Ref(each.name, each.type) for each in fields if each.canonical},
             **{each.name: Ref(each.name, each.type) for each in named},
         }
@@ -53,9 +65,22 @@ class Scope:
         if name not in self.terms:
             require_readable(self.entity, name, at)
             self._require_own_grain(name, at)
-        elif self.is_carried and name not in self.entity.field_named:
+        elif self.is_carried and self.terms[name].name in self.entity.field_named:
+            self._require_kept(self.terms[name].name, at)
+        elif self.is_carried:
             self._require_on_every_mart(name, at)
         return replace(find_field(self.entity.name, name, self.terms, at), at=at)
+
+    def _require_kept(self, name: str, at: Location) -> None:
+        for mart in self.marts:
+            column = mart.column_named.get(name)
+            is_own = column and column.origin == Flattened("", mart.base, name)
+            if mart.base == self.entity.name and not is_own:
+                raise MissingReference(
+                    f"the mart {mart.name} carries this metric, and leaves out the field '{name}'",
+                    at=at,
+                    hint=f"add {name} to the mart's `fields`",
+                )
 
     def _require_own_grain(self, name: str, at: Location) -> None:
         grain = self.entity.name
@@ -83,53 +108,62 @@ def _share(name: str, mart: Mart, other: Mart) -> bool:
 
 
 def span_of(window: str) -> Span:
-    count, unit = window.split()
-    return Span(int(count), unit.removesuffix("s"))
+    count, *unit = window.split()
+    return Span(int(count), "_".join(unit).removesuffix("s"))
 
 
 def resolve_measure(
     spec: MetricSpec, scope: Scope, place: Callable[[str], Location]
-) -> tuple[Measure, LogicalType]:
+) -> tuple[MeasureKind, LogicalType]:
     """`spec` has the shape of a measure. All of its failures are raised together."""
     assert spec.agg
-    failures, filters, policy = Failures(), [], None
+    failures, filters = Failures(), []
+    resolver = FilterResolver(scope.find, scope.marts if scope.is_carried else ())
     for each in spec.filter:
         with failures.gathering():
-            filters.append(_filter(each, scope))
-    if spec.semi_additive:
-        with failures.gathering():
-            policy = _semi_additive(spec.semi_additive, scope)
+            filters.append(resolver.resolve(each))
+    with failures.gathering():
+        of_kind = _kind(spec, scope)
     text = spec.expr or _EVERY_ROW
     with failures.gathering():
         counts_rows = spec.agg == "count" and text.strip() == _EVERY_ROW
         value = Const(1, types.INT) if counts_rows else _value(text, scope, place("expr"))
     failures.raise_any()
-
-    cumulative = None
-    if written := spec.cumulative:
-        window = span_of(written.window) if written.window else StartOf(written.grain_to_date or "")
-        cumulative = Cumulative(window=window, period_agg=written.period_agg, at=written.at())
-    measure = Measure(
+    measure = of_kind(
         agg=spec.agg,
+        p=spec.p,
         value=value,
         text=text,
         filters=tuple(filters),
-        semi_additive=policy,
-        cumulative=cumulative,
         is_flow=spec.flow,
+        per_row=spec.per_row,
         at=place("expr"),
     )
     return measure, _result_type(measure)
 
 
-def _result_type(measure: Measure) -> LogicalType:
+def _kind(spec: MetricSpec, scope: Scope) -> Callable[..., MeasureKind]:
+    """What makes the measure, given the keys that all kinds have."""
+    if spec.semi_additive:
+        return _balance(spec.semi_additive, scope)
+    if running := spec.cumulative:
+        return partial(Running, window=_window(running), period_agg=running.period_agg)
+    return Total
+
+
+def _window(spec: CumulativeSpec) -> Reach | AllTime:
+    if spec.window == "all":
+        return AllTime()
+    return span_of(spec.window) if spec.window else StartOf(spec.grain_to_date or "")
+
+
+def _result_type(measure: MeasureKind) -> LogicalType:
     result = aggregate_type(measure.agg, measure.value.type, measure.at)
-    if measure.cumulative and measure.cumulative.period_agg == "average":
-        result = aggregate_type("avg", result, measure.cumulative.at)
-    if policy := measure.semi_additive:
-        result = aggregate_type("avg", result, policy.at) if policy.rule == "avg" else result
-        result = aggregate_type("sum", result, policy.at) if policy.per else result
-    return result
+    match measure:
+        case Running(period_agg="average") | Balance(rule="avg"):
+            result = aggregate_type("avg", result, measure.at)
+    is_summed = isinstance(measure, Balance) and measure.per
+    return aggregate_type("sum", result, measure.at) if is_summed else result
 
 
 def _value(text: str, scope: Scope, at: Location) -> Term:
@@ -146,33 +180,7 @@ def _value(text: str, scope: Scope, at: Location) -> Term:
     return value
 
 
-def _filter(spec: FilterSpec, scope: Scope) -> MetricFilter:
-    try:
-        subject = scope.find(spec.dimension, spec.at("dimension"))
-        other = scope.find(spec.column, spec.at("column")) if spec.column else None
-        if other and (spec.values or spec.op in ("in", "not_in", "is_null")):
-            raise MetricFilterInvalid(
-                "a filter compares with `values`, or with one `column`",
-                at=spec.at("column"),
-                hint="with `column`, use eq, ne, gt, gte, lt or lte, and leave out `values`",
-            )
-        at = spec.at("column" if other else "values")
-        condition = compare(spec.op, subject, other or spec.values, at)
-        of_values = types.BOOL if spec.op == "is_null" else subject.type
-        values = tuple(comparable(each, of_values, at).value for each in spec.values)
-    except (MissingReference, TypeCheckError, GrainMismatch) as error:
-        raise MetricFilterInvalid(error.message, at=error.at, hint=error.hint) from None
-    return MetricFilter(
-        dimension=subject.name,
-        op=spec.op,
-        values=values or ((True,) if spec.op == "is_null" else ()),
-        column=other.name if other else None,
-        condition=condition,
-        at=spec.at(),
-    )
-
-
-def _semi_additive(spec: SemiAdditiveSpec, scope: Scope) -> SemiAdditive:
+def _balance(spec: SemiAdditiveSpec, scope: Scope) -> Callable[..., Balance]:
     over = scope.find(spec.over, spec.at("over"))
     if not isinstance(over.type, types.TEMPORAL):
         raise InvalidMetricShape(
@@ -189,4 +197,4 @@ def _semi_additive(spec: SemiAdditiveSpec, scope: Scope) -> SemiAdditive:
                 hint="list the fields that identify the thing measured, such as an account",
             )
     names = tuple(dict.fromkeys(each.name for each in per))
-    return SemiAdditive(over=over.name, rule=spec.rule, per=names, at=spec.at())
+    return partial(Balance, over=over.name, rule=spec.rule, per=names, over_at=spec.at())

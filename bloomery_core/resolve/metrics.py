@@ -5,33 +5,27 @@ from dataclasses import replace
 from functools import partial
 from itertools import combinations
 
-from bloomery_core import types
-from bloomery_core.errors import (
+from bloomery_core.base import types
+from bloomery_core.base.errors import (
     Failures,
     GrainMismatch,
     GuardrailError,
     InvalidMetricShape,
     SpecWarning,
 )
+from bloomery_core.base.location import NOWHERE, Location
+from bloomery_core.base.types import LogicalType
 from bloomery_core.ir.marts import Mart
-from bloomery_core.ir.metrics import (
-    Formula,
-    Measure,
-    Mention,
-    Metric,
-    MetricInput,
-    Ratio,
-    Reach,
-    StartOf,
-    Unreachable,
-)
+from bloomery_core.ir.metric_kinds import Derived, Formula, Kind, Mention, Ratio
+from bloomery_core.ir.metrics import Metric, Unreachable
 from bloomery_core.ir.node import Metadata
 from bloomery_core.ir.project import ProjectIR
 from bloomery_core.ir.row_sets import disagreeing_operands
-from bloomery_core.ir.terms import Ref
-from bloomery_core.location import Location
+from bloomery_core.ir.shared_dimensions import shared_columns
+from bloomery_core.resolve.conversions import resolve_conversion
+from bloomery_core.resolve.formulas import Formulas
 from bloomery_core.resolve.lookup import faulty_entities, find
-from bloomery_core.resolve.measures import Scope, resolve_measure, span_of
+from bloomery_core.resolve.measures import Scope, resolve_measure
 from bloomery_core.resolve.metric_shapes import is_outline, shape_refusals
 from bloomery_core.resolve.reachability import (
     BUILT_IN,
@@ -42,13 +36,13 @@ from bloomery_core.resolve.reachability import (
     unreachable_among,
 )
 from bloomery_core.resolve.rollups import resolve_rollups
+from bloomery_core.resolve.shared_dimensions import resolve_dimensions
 from bloomery_core.spec import Catalog, Project
-from bloomery_core.spec.metrics import DerivedSpec, MetricSpec, OffsetSpec, RatioSpec
-from bloomery_core.typecheck.expressions import check_expression, names_read
-from bloomery_core.typecheck.operations import call
-from bloomery_core.types import LogicalType
+from bloomery_core.spec.metrics import MetricSpec, RatioSpec
+from bloomery_core.typecheck.operations import aggregate_type
 
 MAX_NESTING = 64
+_SHARE = aggregate_type("avg", types.INT, NOWHERE)
 
 Place = Callable[[str], Location]
 """Where a metric's key is written, which may be on its template."""
@@ -58,6 +52,7 @@ def resolve_metrics(
     project: Project, catalog: Catalog | None, ir: ProjectIR, failures: Failures
 ) -> ProjectIR:
     """`ir` with its metrics and rollups. One that is refused is left out, as are its readers."""
+    ir = replace(ir, shared_dimensions=tuple(resolve_dimensions(project, ir, failures)))
     resolver = _Resolver(project, project.catalog_or(catalog), ir, failures)
     with failures.gathering():
         resolver.resolve_all()
@@ -124,10 +119,8 @@ class _Resolver:
             return
         if grain:
             find("entity", grain, self.ir.entity_named, place("grain"))
-        if spec.ratio or spec.derived:
-            formula = self._ratio(spec.ratio) if spec.ratio else self._derived(name, spec.derived)
-            self._check_depth(name, formula)
-            self._add(name, spec, formula, formula.value.type)
+        if spec.ratio or spec.derived or spec.conversion:
+            self._add(name, spec, *self._composite(name, spec))
         elif grain is None:
             raise InvalidMetricShape(
                 f"the metric '{name}' does not say whose rows it aggregates",
@@ -142,7 +135,7 @@ class _Resolver:
         self,
         name: str,
         spec: MetricSpec,
-        definition: Measure | Formula | Unreachable,
+        definition: Kind | Unreachable,
         of_type: LogicalType,
     ) -> None:
         self.resolved[name] = Metric(
@@ -155,9 +148,12 @@ class _Resolver:
             requires=tuple(sorted(set(spec.requires))),
             requires_metrics=metrics_read(spec),
             marts=tuple(self._listings.get(name, ())),
+            label=spec.label,
+            format=spec.format,
             metadata=Metadata(description=spec.description, owner=spec.owner),
             at=spec.at(),
             additivity_at=place_of_key(spec, self.catalog, "additivity"),
+            format_at=place_of_key(spec, self.catalog, "format"),
         )
 
     def _grain(self, spec: MetricSpec) -> str | None:
@@ -177,7 +173,13 @@ class _Resolver:
         key = (grain, *(mart.name for mart in carriers))
         if key not in self._scopes:
             entity, marts = self.ir.entity_named[grain], carriers or self._marts_of.get(grain, [])
-            self._scopes[key] = Scope(entity, marts, bool(carriers), self._entity_of)
+            found = [shared_columns(self.ir, mart) for mart in marts]
+            shared = {
+                name: column
+                for name, column in next(iter(found), {}).items()
+                if all(name in each and each[name].name == column.name for each in found)
+            }
+            self._scopes[key] = Scope(entity, marts, bool(carriers), self._entity_of, shared)
         return self._scopes[key]
 
     def _mixed_grains(self, name: str, spec: MetricSpec, at: Location) -> Iterator[GrainMismatch]:
@@ -191,39 +193,21 @@ class _Resolver:
                     hint="aggregate each in a metric of its own, and combine those with `derived`",
                 )
 
-    def _ratio(self, spec: RatioSpec) -> Ratio:
-        inputs = tuple(
-            MetricInput(alias=alias, metric=getattr(spec, alias), at=spec.at(alias))
-            for alias in ("numerator", "denominator")
+    def _composite(self, name: str, spec: MetricSpec) -> tuple[Kind, LogicalType]:
+        if spec.conversion:
+            return resolve_conversion(spec.conversion, self.ir, self.resolved), _SHARE
+        written = spec.ratio or spec.derived
+        assert written
+        formulas, is_mixed = (
+            Formulas(self.ir, self.resolved),
+            spec.mixed_inputs or written.mixed_inputs,
         )
-        return Ratio(
-            value=call("divide", *self._terms(inputs).values(), at=spec.at()),
-            text=f"{spec.numerator} / {spec.denominator}",
-            inputs=inputs,
-            includes_zero_denominator=spec.includes_zero_denominator,
-            at=spec.at(),
-        )
-
-    def _derived(self, name: str, spec: DerivedSpec | None) -> Formula:
-        assert spec
-        inputs = tuple(
-            MetricInput(alias=alias, metric=each.metric, offset=_reach(each.offset), at=each.at())
-            for alias, each in sorted(spec.inputs.items())
-        )
-        at, terms = spec.at("expr"), self._terms(inputs)
-        value = check_expression(spec.expr, terms, at)
-        read = names_read(spec.expr, at, terms)
-        for each in inputs:
-            if each.alias not in read:
-                raise InvalidMetricShape(
-                    f"the `expr` of '{name}' never reads its input '{each.alias}'",
-                    at=each.at,
-                    hint="use the input, or remove it",
-                )
-        return Formula(value=value, text=spec.expr, inputs=inputs, at=at)
-
-    def _terms(self, inputs: tuple[MetricInput, ...]) -> dict[str, Ref]:
-        return {each.alias: Ref(each.alias, self.resolved[each.metric].type) for each in inputs}
+        if isinstance(written, RatioSpec):
+            formula: Ratio | Derived = formulas.ratio(written, is_mixed)
+        else:
+            formula = formulas.derived(name, written, is_mixed)
+        self._check_depth(name, formula)
+        return formula, formula.value.type
 
     def _check_depth(self, name: str, formula: Formula) -> None:
         self._depths[name] = 1 + max(self._depths.get(each.metric, 0) for each in formula.inputs)
@@ -233,12 +217,6 @@ class _Resolver:
                 at=formula.at,
                 hint="write some of the levels as one expression",
             )
-
-
-def _reach(offset: OffsetSpec | None) -> Reach | None:
-    if offset is None:
-        return None
-    return span_of(offset.window) if offset.window else StartOf(offset.to_grain or "")
 
 
 def _reserved_name(name: str, spec: MetricSpec) -> Iterator[GuardrailError]:

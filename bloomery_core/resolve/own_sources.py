@@ -2,11 +2,11 @@
 
 from collections.abc import Collection, Iterable
 
-from bloomery_core.errors import BloomeryError, Failures, MissingReference, suggest
+from bloomery_core.base.errors import BloomeryError, Failures, MissingReference, suggest
+from bloomery_core.base.location import Location
 from bloomery_core.ir.entities import Entity, Mapping, Source
 from bloomery_core.ir.project import ProjectIR
 from bloomery_core.ir.terms import Read, Term, walk
-from bloomery_core.location import Location
 from bloomery_core.resolve.lookup import require_readable
 from bloomery_core.spec.reserved import VALIDITY_COLUMNS, is_reserved
 
@@ -17,7 +17,7 @@ _Reads = Iterable[tuple[str, Location]]
 def missing_columns(ir: ProjectIR) -> list[BloomeryError]:
     failures = Failures()
     for entity in ir.entities:
-        for mapping in () if entity.step else entity.mappings:
+        for mapping in () if entity.step else entity.readings:
             _check(mapping.source, _columns_read(mapping), ir, failures)
             _check(mapping.source, _columns_beside(mapping, ir), ir, failures)
     if rates := ir.fx_rates:
@@ -70,6 +70,6 @@ def _entity_columns(entity: Entity) -> Collection[str] | None:
 
 
 def _mart_columns(source: Source, ir: ProjectIR) -> Collection[str] | None:
-    is_mart = source.schema == "gold" and source.name.startswith("mart_") and not source.catalog
-    mart = ir.mart_named.get(source.name.removeprefix("mart_")) if is_mart else None
+    is_gold = source.schema == "gold" and not source.catalog
+    mart = next((each for each in ir.marts if is_gold and each.table == source.name), None)
     return {name.lower() for name in mart.column_named} if mart else None

@@ -6,15 +6,15 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from bloomery_core.errors import (
+from bloomery_core.base.errors import (
     BloomeryError,
     CircularDerivation,
     Failures,
     MissingReference,
     suggest,
 )
+from bloomery_core.base.location import Location
 from bloomery_core.ir.quality_metrics import QUALITY_METRICS
-from bloomery_core.location import Location
 from bloomery_core.spec import Catalog, Project
 from bloomery_core.spec.metrics import MetricSpec
 from bloomery_core.typecheck.expressions import names_read
@@ -117,7 +117,10 @@ def _merged(spec: MetricSpec, catalog: Catalog | None) -> MetricSpec:
 def _mentions(spec: MetricSpec) -> Iterator[tuple[str, Location]]:
     if ratio := spec.ratio:
         yield ratio.numerator, ratio.at("numerator")
-        yield ratio.denominator, ratio.at("denominator")
+        yield ratio.denominator.metric, ratio.denominator.at("metric")
+    if conversion := spec.conversion:
+        yield conversion.from_, conversion.at("from")
+        yield conversion.to, conversion.at("to")
     if spec.derived:
         yield from ((each.metric, each.at("metric")) for each in spec.derived.inputs.values())
     for position, name in enumerate(spec.requires_metrics):

@@ -1,16 +1,16 @@
 """The recipe that a mapping records, and the term that it computes."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
-from bloomery_core import types
-from bloomery_core.errors import (
+from bloomery_core.base import types
+from bloomery_core.base.errors import (
     ResolutionError,
     TypeCheckError,
     UntypedRecipeOperand,
     suggest,
 )
-from bloomery_core.ir.terms import Call, Read, SourcePath, Term, walk
+from bloomery_core.ir.terms import Call, SourcePath, Term, walk
 from bloomery_core.spec import Catalog
 from bloomery_core.spec.catalog import RecipeSpec
 from bloomery_core.spec.entities import FieldSpec
@@ -19,10 +19,10 @@ from bloomery_core.typecheck.arithmetic import SYMBOLS
 from bloomery_core.typecheck.conversions import convert
 from bloomery_core.typecheck.expressions import check_expression, names_read
 from bloomery_core.typecheck.operations import ORDERINGS
+from bloomery_core.typecheck.paths import read_first
 
 ANY_AMOUNT = types.DecimalType(types.MAX_PRECISION, 18)
 """For a source number of no stated type, which must neither overflow nor be rounded early."""
-_ROOMY_SCALE = 9
 
 
 def chosen_recipe(
@@ -62,7 +62,7 @@ def chosen_recipe(
 
 def recipe_term(
     recipe: RecipeSpec,
-    paths: Mapping[str, SourcePath],
+    paths: Mapping[str, Sequence[SourcePath]],
     declared: types.LogicalType,
     filled: FieldMappingSpec,
     catalog: Catalog,
@@ -70,10 +70,10 @@ def recipe_term(
     known = catalog.canonical_fields
     typed = {name: known[name].type for name in paths if name in known} | recipe.types
 
-    def scope(untyped: types.LogicalType) -> dict[str, Read]:
+    def scope(untyped: types.LogicalType) -> dict[str, Term]:
         return {
-            name: Read(path, typed.get(name, untyped), at=filled.at("from", name))
-            for name, path in paths.items()
+            name: read_first(listed, typed.get(name, untyped), filled.at("from", name))
+            for name, listed in paths.items()
         }
 
     if recipe.expr is None:
@@ -82,14 +82,6 @@ def recipe_term(
     untyped = [name for name in names_read(recipe.expr, at, paths) if name in paths.keys() - typed]
     if not untyped:
         return convert(check_expression(recipe.expr, scope(declared), at), declared, at)
-    # Release 0.1.0 asked no type of an operand in capitals, so such recipes must go on working.
-    expr = recipe.expr
-    in_lower_case = [name for name in untyped if name in names_read(expr, at)]
-    if not in_lower_case:
-        with suppress(TypeCheckError):
-            value = _unrounded(lambda of: check_expression(expr, scope(of), at), declared)
-            if not _orders_text(value, [scope(declared)[name] for name in untyped]):
-                return convert(value, declared, at)
     # Outside arithmetic, what an operand meets shows whether it is text, a number or a date.
     for of_type in (types.STRING, ANY_AMOUNT, declared):
         operands = scope(of_type)
@@ -97,7 +89,7 @@ def recipe_term(
             value = check_expression(recipe.expr, operands, at)
             if _orders_text(value, [operands[name] for name in untyped]):
                 break
-            if _computes_with(value, [operands[name] for name in in_lower_case or untyped]):
+            if _computes_with(value, [operands[name] for name in untyped]):
                 break
             return convert(value, declared, at)
     example = ", ".join(f"{name}: decimal(12,2)" for name in untyped)
@@ -109,26 +101,13 @@ def recipe_term(
     )
 
 
-def _unrounded(computed: Callable[[types.LogicalType], Term], declared: types.LogicalType) -> Term:
-    """Computed from operands of the declared type, with more places where 38 digits allow it."""
-    if isinstance(declared, types.DecimalType) and declared.scale < _ROOMY_SCALE:
-        whole = declared.whole_digits
-        scale = min(_ROOMY_SCALE, types.MAX_PRECISION - whole)
-        with suppress(TypeCheckError):
-            value = computed(types.DecimalType(whole + scale, scale))
-            decimals = (p.type for p in walk(value) if isinstance(p.type, types.DecimalType))
-            if all(d.precision < types.MAX_PRECISION or d.whole_digits >= whole for d in decimals):
-                return value
-    return computed(declared)
-
-
-def _orders_text(value: Term, untyped: Sequence[Read]) -> bool:
+def _orders_text(value: Term, untyped: Sequence[Term]) -> bool:
     """As text, '10' is less than '9'."""
     orderings = (part for part in walk(value) if isinstance(part, Call) and part.op in ORDERINGS)
     return any(a in untyped and a.type == types.STRING for each in orderings for a in each.args)
 
 
-def _computes_with(value: Term, untyped: Sequence[Read]) -> bool:
+def _computes_with(value: Term, untyped: Sequence[Term]) -> bool:
     """Arithmetic needs a scale."""
     sums = (part for part in walk(value) if isinstance(part, Call) and part.op in SYMBOLS)
     return any(a in untyped and a.type != types.STRING for each in sums for a in walk(each))

@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import pairwise
 
-from bloomery_core.errors import Failures, MissingReference, ResolutionError
-from bloomery_core.location import Location
+from bloomery_core.base.errors import Failures, MissingReference, ResolutionError
+from bloomery_core.base.location import Location
 from bloomery_core.resolve.lookup import find, find_field
 from bloomery_core.resolve.recipes import chosen_recipe
 from bloomery_core.spec import Catalog, Project
@@ -31,7 +31,7 @@ def check_references(
             entity = find("entity", mapping.target, project.entities, mapping.at("target"))
             _check_mapping(mapping, entity, catalog, failures)
     _check_relationships(project, outputs, failures)
-    failures.add(*_repeated_sources(project))
+    failures.add(*_repeated_sources(project), *_freshness_of_declared_sources(project))
     failures.add(*_repeated_ids("canonical fields", catalog.canonical_fields if catalog else {}))
     failures.add(*_repeated_ids("metrics", project.metrics))
     failures.raise_any()
@@ -111,6 +111,16 @@ def _check_relationships(project: Project, outputs: Iterable[str], failures: Fai
                 if entity := find("entity", name, entities, link.at(key)):
                     for pair in link.via.items():
                         find_field(name, pair[side], entity.fields, place("via", pair[0]))
+
+
+def _freshness_of_declared_sources(project: Project) -> Iterator[ResolutionError]:
+    for mapping in project.mappings:
+        if mapping.freshness and not isinstance(mapping.source, str) and mapping.source.source:
+            yield ResolutionError(
+                f"the dbt project declares '{mapping.source_name}', and so states its freshness",
+                at=mapping.key_at("freshness"),
+                hint="move `freshness` to that source, or write `source: schema.table`",
+            )
 
 
 def _repeated_sources(project: Project) -> Iterator[ResolutionError]:

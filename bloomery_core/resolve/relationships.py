@@ -3,10 +3,11 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
-from bloomery_core.errors import Failures, ResolutionError, SpecWarning, TypeCheckError
+from bloomery_core.base import types
+from bloomery_core.base.errors import Failures, ResolutionError, SpecWarning, TypeCheckError
+from bloomery_core.base.location import Location
 from bloomery_core.ir.entities import Entity, Relationship
 from bloomery_core.ir.project import ProjectIR
-from bloomery_core.location import Location
 from bloomery_core.resolve.cross_checks import resolve_cross_checks
 from bloomery_core.resolve.lookup import (
     faulty_entities,
@@ -71,8 +72,16 @@ def _relationship(spec: RelationshipSpec, entities: Mapping[str, Entity]) -> Rel
         to_entity=end.name,
         via=tuple(sorted(spec.via.items())),
         cardinality=spec.cardinality,
+        by_day=tuple(sorted(_days_joined(spec, start, end))),
         at=spec.at("name"),
     )
+
+
+def _days_joined(spec: RelationshipSpec, start: Entity, end: Entity) -> Iterator[tuple[str, str]]:
+    for ours, theirs in spec.via.items():
+        names = {start.field_named[ours].type: ours, end.field_named[theirs].type: theirs}
+        if names.keys() == {types.TIMESTAMP, types.DATE}:
+            yield names[types.TIMESTAMP], names[types.DATE]
 
 
 def _check_types(

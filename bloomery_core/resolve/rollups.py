@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
-from bloomery_core.errors import Failures, MissingReference, suggest
-from bloomery_core.ir.metrics import Mention, Rollup
+from bloomery_core.base.errors import Failures, MissingReference, suggest
+from bloomery_core.ir.metric_kinds import Mention
+from bloomery_core.ir.metrics import Rollup
 from bloomery_core.ir.node import Metadata
 from bloomery_core.ir.project import ProjectIR
 from bloomery_core.resolve.reachability import no_such_metric

@@ -4,25 +4,27 @@ import collections.abc
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from bloomery_core import types
-from bloomery_core.errors import (
+from bloomery_core.base import types
+from bloomery_core.base.errors import (
     Failures,
     GuardrailError,
     ResolutionError,
     StepError,
     TypeCheckError,
 )
-from bloomery_core.ir.entities import INGESTION_TYPES, Entity, Mapping, Rule
+from bloomery_core.base.location import Location
+from bloomery_core.ir.entities import INGESTION_TYPES, Entity, Field, Mapping, Rule, Span
 from bloomery_core.ir.node import Disposition
-from bloomery_core.ir.terms import Ref, Term
-from bloomery_core.location import Location
+from bloomery_core.ir.terms import Ref, Term, with_run_date
 from bloomery_core.resolve import field_rules
 from bloomery_core.resolve.fields import FieldResolver
-from bloomery_core.resolve.lookup import find
-from bloomery_core.spec.entities import RelationshipSpec
-from bloomery_core.spec.rules import ExpressionRule, ReferentialRule
+from bloomery_core.resolve.lookup import find, find_field, require_comparable
+from bloomery_core.spec.entities import EntitySpec, RelationshipSpec
+from bloomery_core.spec.rules import ExpressionRule, NoOverlapRule, ReferentialRule
 from bloomery_core.typecheck.expressions import check_expression
 from bloomery_core.typecheck.operations import call
+
+_ORDERED = (*types.TEMPORAL, *types.EXACT, types.FloatType)
 
 Relationships = collections.abc.Mapping[str, RelationshipSpec]
 
@@ -37,10 +39,13 @@ def resolve_rules(
     ingestion = {name: Ref(name, INGESTION_TYPES[name]) for name, _ in mapping.ingestion}
     generated = [
         *_field_rules(entity, mapping, resolver, failures),
+        *_overlap_rules(entity, resolver.entity, failures),
         *(_ingestion_rule(column, mapping.at) for column in ingestion.values()),
     ]
     named = _numbered(generated)
     for spec in resolver.entity.quality:
+        if isinstance(spec, NoOverlapRule):
+            continue
         with failures.gathering():
             if isinstance(spec, ExpressionRule):
                 rule = expression_rule(spec, resolver.scope | ingestion)
@@ -63,7 +68,7 @@ def _field_rules(
         field, explicit = entity.field_named[filled.field], list[Rule]()
         for spec in written[field.name].quality:
             with failures.gathering():
-                rule = field_rules.written_rule(spec, field, filled, resolver.around.steps)
+                rule = field_rules.written_rule(spec, field, filled, resolver.definitions.steps)
                 if rule.repair and any(earlier.repair for earlier in explicit):
                     message = f"'{field.name}' has two repairs, and their order would be a guess"
                     raise StepError(message, at=spec.at("on_fail"), hint="join them in one macro")
@@ -101,7 +106,7 @@ def _numbered(rules: Iterable[Rule]) -> dict[str, Rule]:
 def expression_rule(spec: ExpressionRule, scope: collections.abc.Mapping[str, Term]) -> Rule:
     if spec.repair:
         raise field_rules.unrepairable(spec)
-    at = spec.at("expr")
+    at, scope = spec.at("expr"), with_run_date(scope)
     return Rule(
         name=spec.name,
         kind=spec.rule,
@@ -117,6 +122,46 @@ def check_condition(text: str, scope: collections.abc.Mapping[str, Term], at: Lo
         message = f"this must be true or false, and it is {condition.type}"
         raise TypeCheckError(message, at=at, hint="compare it with something, as in `amount > 0`")
     return condition
+
+
+def _overlap_rules(entity: Entity, written: EntitySpec, failures: Failures) -> Iterator[Rule]:
+    for spec in written.quality:
+        if isinstance(spec, NoOverlapRule):
+            with failures.gathering():
+                yield Rule(
+                    name=spec.rule,
+                    kind=spec.rule,
+                    disposition=Disposition(spec.on_fail),
+                    span=_span(spec, entity),
+                    at=spec.at("rule"),
+                )
+
+
+def _span(spec: NoOverlapRule, entity: Entity) -> Span:
+    def field(name: str, *place: str | int) -> Field:
+        return find_field(entity.name, name, entity.field_named, spec.at(*place))
+
+    for n, name in enumerate(spec.per):
+        require_comparable(name, field(name, "per", n).type, "compared", spec.at("per", n))
+    start, end = field(spec.from_, "from"), field(spec.until, "until")
+    if start.type.kind != end.type.kind or not isinstance(start.type, _ORDERED):
+        raise TypeCheckError(
+            f"a range runs from '{start.name}', which is {start.type}, "
+            f"until '{end.name}', which is {end.type}",
+            at=spec.at("until"),
+            hint="make both dates, both timestamps, or both the same kind of number",
+        )
+    if start is end:
+        message = f"a range from '{start.name}' until '{end.name}' is empty, and overlaps nothing"
+        raise GuardrailError(message, at=spec.at("until"), hint="name the field where it ends")
+    if entity.version_key != entity.key:
+        raise GuardrailError(
+            f"'{entity.name}' keeps each dated version, and a corrected range would overlap "
+            "the one that it corrects",
+            at=spec.at("rule"),
+            hint="put the rule on an entity of the current rows, or remove `history.changed_at`",
+        )
+    return Span(spec.per, start.name, end.name)
 
 
 def _referential_rule(spec: ReferentialRule, entity: Entity, relationships: Relationships) -> Rule:

@@ -6,13 +6,13 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from bloomery_core import types
-from bloomery_core.errors import Failures, MissingReference, StepError, suggest
+from bloomery_core.base import types
+from bloomery_core.base.errors import Failures, MissingReference, StepError, suggest
+from bloomery_core.base.location import Location
 from bloomery_core.ir.entities import Entity, Rule, Source
 from bloomery_core.ir.node import Disposition
 from bloomery_core.ir.project import ProjectIR
 from bloomery_core.ir.steps import StepColumn, StepInput
-from bloomery_core.location import Location
 from bloomery_core.steps.definition import Input, Table
 
 _RELATION = re.compile(r"\w+(\.\w+){0,2}")
@@ -60,9 +60,9 @@ class Upstream:
     def columns_of(self, entity: Entity) -> dict[str, StepColumn]:
         if entity.name in self.outputs:
             return {column.name: column for column in self.outputs[entity.name].columns}
-        never_null = _never_null(entity)
+        present = never_null(entity)
         fields = (
-            StepColumn(name=each.name, type=each.type, required=each.name in never_null)
+            StepColumn(name=each.name, type=each.type, required=each.name in present)
             for each in entity.fields
         )
         return {column.name: column for column in (*fields, *(_BOUNDS if entity.history else ()))}
@@ -116,7 +116,9 @@ def _plainest(source: Source) -> Source:
     return replace(source, schema=None) if is_bronze else source
 
 
-def _never_null(entity: Entity) -> set[str]:
+def never_null(entity: Entity) -> set[str]:
+    if entity.step:
+        return {field.name for field in entity.fields if field.required}
     if not entity.mappings:
         return {*entity.key, *(field.name for field in entity.fields if field.required)}
     refused = (

@@ -1,10 +1,10 @@
 """Checks each `lineage=` claim against what lies upstream of its step."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
-from bloomery_core.errors import Failures, StepError, suggest
-from bloomery_core.ir.entities import Source
+from bloomery_core.base.errors import Failures, StepError, suggest
+from bloomery_core.base.graphs import closure
 from bloomery_core.ir.steps import Step, StepInput
 from bloomery_core.resolve.dependencies import relation_graph, silver
 from bloomery_core.resolve.step_inputs import Upstream
@@ -16,7 +16,8 @@ class Lineage:
 
     def __init__(self, upstream: Upstream, steps: Sequence[tuple[Step, Definition]]) -> None:
         self._upstream = upstream
-        self._graph = relation_graph(replace(upstream.ir, steps=tuple(step for step, _ in steps)))
+        every = (*upstream.ir.steps, *(step for step, _ in steps))
+        self._graph = relation_graph(replace(upstream.ir, steps=every))
         self._described: dict[type, set[str]] = {}
         for name, table in upstream.outputs.items():
             self._describe(table.schema, silver(name))
@@ -65,7 +66,9 @@ class Lineage:
                 raise _false_claim(claim, "which the step is not given", "add it to the projection")
             origins = sorted({str(each.source) for each in direct})
         else:
-            origins = sorted(named.intersection(self._ancestors(e.source for e in inputs)))
+            sources = (str(each.source) for each in inputs)
+            upstream: set[str] = closure(sources, lambda each: self._graph.get(each, ()))
+            origins = sorted(named & upstream)
         if not origins:
             read = ", ".join(str(each.source) for each in inputs) or "nothing"
             fix = f'the step reads {read}; name a column of those, as Schema["x"] or "entity.x"'
@@ -77,15 +80,6 @@ class Lineage:
                     claim, "which does not exist", suggest(claim.origin_column, present)
                 )
         return origins
-
-    def _ancestors(self, sources: Iterable[Source]) -> Iterator[str]:
-        pending = [*map(str, sources)]
-        seen = set(pending)
-        while pending:
-            yield (relation := pending.pop())
-            new = set(self._graph.get(relation, ())) - seen
-            seen |= new
-            pending += new
 
     def _entity(self, relation: str) -> str | None:
         schema, _, name = relation.partition(".")

@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping
 
-from bloomery_core import types
-from bloomery_core.errors import (
+from bloomery_core.base import types
+from bloomery_core.base.errors import (
     Failures,
     MissingReference,
     StepError,
@@ -28,13 +28,13 @@ def output_entities(
     project: Project, catalog: Catalog | None, steps: StepRegistry, failures: Failures
 ) -> tuple[Entity, ...]:
     return tuple(
-        _entity(use, output, catalog, failures)
+        output_entity(use, output, catalog, failures)
         for use in uses_of(project, steps, failures)
         for output in use.definition.outputs
     )
 
 
-def _entity(use: Use, output: str, catalog: Catalog | None, failures: Failures) -> Entity:
+def output_entity(use: Use, output: str, catalog: Catalog | None, failures: Failures) -> Entity:
     table, wiring = use.definition.outputs[output], use.wiring
     usable = {c.name: c for c in table.columns if c.type not in (types.UNKNOWN, types.BINARY)}
     links, rules = {}, []
@@ -54,6 +54,8 @@ def _entity(use: Use, output: str, catalog: Catalog | None, failures: Failures) 
             type=column.type,
             required=column.required,
             canonical=links.get(name),
+            classification=column.classification,
+            classified_at=column.classified_at,
             description=column.description,
             at=column.at,
         )

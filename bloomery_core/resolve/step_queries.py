@@ -1,4 +1,4 @@
-"""Checks the body of a SQL step as far as its text and the project's schemas allow."""
+"""Checks the body of a step that declares its result, as far as its text and its inputs allow."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -7,16 +7,24 @@ from sqlglot import exp
 from sqlglot.errors import OptimizeError, SqlglotError
 from sqlglot.optimizer.qualify import qualify
 
-from bloomery_core.errors import (
+from bloomery_core.base import types
+from bloomery_core.base.errors import (
     BloomeryError,
     Failures,
+    InvariantViolated,
     MissingReference,
+    SpecWarning,
     StepContractViolation,
     StepError,
+    TypeCheckError,
     suggest,
 )
-from bloomery_core.ir.steps import StepInput
+from bloomery_core.base.location import Location
+from bloomery_core.ir.queries import Query
+from bloomery_core.ir.steps import Step, StepInput
+from bloomery_core.resolve.shapes import shape_of
 from bloomery_core.resolve.step_inputs import Upstream, is_generated
+from bloomery_core.spec import Project
 from bloomery_core.steps.bodies import (
     SYNTAX,
     Body,
@@ -26,13 +34,72 @@ from bloomery_core.steps.bodies import (
     tables_in,
 )
 from bloomery_core.steps.definition import Input, Table
+from bloomery_core.typecheck.queries.scopes import Shape
+from bloomery_core.typecheck.queries.statements import Statement, with_result
 
 _UNRESOLVED = re.compile(r"Column '\"?([^'\"]+)\"?' could not be resolved|Unknown column: (\S+)")
 
 
-def query_inputs(
-    body: Body, wired: Mapping[str, StepInput], upstream: Upstream
-) -> dict[str, StepInput]:
+def checked(
+    step: Step,
+    body: Body,
+    output: Table,
+    wired: Mapping[str, StepInput],
+    project: Project,
+    upstream: Upstream,
+    warnings: list[SpecWarning],
+) -> tuple[Query | None, dict[str, StepInput]]:
+    """The typed query, unless the body can only be translated, and what its tables stand for."""
+    if body.dialect:
+        return None, _inputs(body, wired, upstream)
+    read: dict[str, StepInput] = {}
+
+    def relation(name: str, at: Location) -> Shape:
+        read[name] = _input(name, at, wired, upstream)
+        if shape := shape_of(read[name].source, project, upstream.ir):
+            return shape
+        raise TypeCheckError(f"the columns of '{name}' are not known", at=at)
+
+    statement = Statement(body, relation, step.arguments, keeps_unknown=True)
+    try:
+        query = _as_declared(statement.query(), output)
+    except InvariantViolated:
+        raise
+    except BloomeryError as error:
+        inputs, fault = _inputs(body, wired, upstream), error.failures[0]
+        if body.tree.find(exp.Func, exp.Div, exp.Mod, exp.Order):  # the rest means one thing anyway
+            warnings.append(_translated(step, fault, body))
+        return None, inputs
+    warnings += statement.warnings
+    return query, read
+
+
+def _as_declared(query: Query, output: Table) -> Query:
+    """With the declared names. Each build holds the values to their types."""
+    declared = {column.name.lower(): column for column in output.columns}
+    if sorted(declared) != sorted(name.lower() for name, _ in query.body.columns):
+        raise StepContractViolation("it does not name the columns that are declared")
+    columns = [(declared[name.lower()], value.type) for name, value in query.body.columns]
+    wanted = (c.type if (of, c.type) == (types.DATE, types.TIMESTAMP) else of for c, of in columns)
+    return with_result(query, [column.name for column, _ in columns], [*wanted])
+
+
+def _translated(step: Step, fault: BloomeryError, body: Body) -> SpecWarning:
+    return SpecWarning(
+        "UncheckedSql",
+        f"step '{step.use}' is only translated, and may differ between engines: {fault.message}",
+        fault.at or body.place(),
+        hint="rewrite that part, or name its one engine with `-- bloomery: dialect = ENGINE`",
+    )
+
+
+def _input(
+    name: str, at: Location, wired: Mapping[str, StepInput], upstream: Upstream
+) -> StepInput:
+    return wired.get(name) or upstream.read(name, upstream.named(name, at), Input(at=at))
+
+
+def _inputs(body: Body, wired: Mapping[str, StepInput], upstream: Upstream) -> dict[str, StepInput]:
     """What each table of the body stands for, by its name as written."""
     if not isinstance(body.tree, exp.Query) or body.tree.find(exp.DML, exp.Into):
         hint = "write one SELECT; bloomery stores its rows"
@@ -40,10 +107,9 @@ def query_inputs(
     failures, inputs = Failures(), {}
     failures.add(*body.volatile_calls())
     for table in tables_in(body.tree):
-        name, at = dotted_name(table), body.place(table.this)
         with failures.gathering():
-            source = wired[name].source if name in wired else upstream.named(name, at)
-            inputs[name] = wired.get(name) or upstream.read(name, source, Input(at=at))
+            name = dotted_name(table)
+            inputs[name] = _input(name, body.place(table.this), wired, upstream)
     failures.raise_any()
     return inputs
 
@@ -59,7 +125,7 @@ def check_columns(
         except OptimizeError as error:
             if missing := _missing_column(body, error, schema):
                 failures.add(missing)
-        except SqlglotError:
+        except (SqlglotError, AssertionError):
             pass  # SQL that SQLGlot cannot follow is left to the engine
     if is_listed := names_its_columns(query):
         failures.add(*_output_errors(body, [name.lower() for name in query.named_selects], output))
@@ -92,6 +158,11 @@ def _missing_column(
     written = next((c for c in body.tree.find_all(exp.Column) if c.name.lower() == name), None)
     # SQLGlot takes a whole row, or the variable of a list comprehension, for a column.
     rows = {table.alias_or_name.lower() for table in body.tree.find_all(exp.Table, exp.Subquery)}
+    # It does not look into a LATERAL subquery either.
+    lateral = (
+        each for part in body.tree.find_all(exp.Lateral) for each in part.find_all(exp.Alias)
+    )
+    rows |= {each.alias.lower() for each in lateral}
     if written is None or name in known | rows or written.find_ancestor(exp.Comprehension):
         return None
     return MissingReference(

@@ -3,13 +3,13 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-from bloomery_core.errors import (
+from bloomery_core.base.errors import (
     Failures,
     SpecParseError,
     StepError,
     suggest,
 )
-from bloomery_core.location import Location
+from bloomery_core.base.location import Location
 from bloomery_core.spec import Project
 from bloomery_core.spec.steps import WiringSpec
 from bloomery_core.steps.definition import Definition
@@ -40,11 +40,11 @@ def uses_of(project: Project, steps: StepRegistry, failures: Failures) -> list[U
     for wiring in project.steps:
         with failures.gathering():
             definition = steps.definition(wiring.use, wiring.at("use"))
-            if other := found.get(definition.ref):
+            if other := definition if definition.is_bare else found.get(definition.ref):
                 raise SpecParseError(
                     f"step '{definition.ref}' is already run, at {other.at}",
                     at=wiring.at("use"),
-                    hint="remove this wiring: a step is wired once, and an annotated model never",
+                    hint="remove this wiring: a step is wired once, and only if it has a manifest",
                 )
             _require_fit(definition, wiring)
             use = Use(definition, wiring)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
-from bloomery_core.errors import Failures, SpecWarning, StepDeterminismError
+from bloomery_core.base.errors import Failures, SpecWarning, StepDeterminismError
 from bloomery_core.ir.entities import Source
 from bloomery_core.ir.project import ProjectIR
 from bloomery_core.ir.steps import PythonBody, Step, StepInput, StepOutput
@@ -11,9 +11,10 @@ from bloomery_core.resolve.fields import located_parameters
 from bloomery_core.resolve.step_inputs import Upstream
 from bloomery_core.resolve.step_lineage import Lineage
 from bloomery_core.resolve.step_outputs import output_entities
-from bloomery_core.resolve.step_queries import check_columns, query_inputs
+from bloomery_core.resolve.step_queries import check_columns, checked
 from bloomery_core.resolve.step_wiring import Use, uses_of
 from bloomery_core.spec import Project
+from bloomery_core.steps.directives import directives_of, per_row_columns
 from bloomery_core.steps.registry import StepRegistry
 
 __all__ = ["output_entities", "resolve_steps"]
@@ -33,16 +34,17 @@ def resolve_steps(
     for use in uses:
         warnings += _overruled(use)
         with failures.gathering():
-            resolved.append((_step(use, upstream, warnings), use.definition))
+            resolved.append((_step(use, project, upstream, warnings), use.definition))
 
     lineage = Lineage(upstream, resolved)
     # A step that failed leaves a gap in the graph, in which a true claim would look false.
     claims = failures if len(resolved) == len(uses) else Failures()
     traced = tuple(lineage.traced(step, definition, claims) for step, definition in resolved)
-    return replace(ir, steps=traced, warnings=(*ir.warnings, *warnings))
+    every = sorted((*ir.steps, *traced), key=lambda step: step.ref)
+    return replace(ir, steps=tuple(every), warnings=(*ir.warnings, *warnings))
 
 
-def _step(use: Use, upstream: Upstream, warnings: list[SpecWarning]) -> Step:
+def _step(use: Use, project: Project, upstream: Upstream, warnings: list[SpecWarning]) -> Step:
     definition, wiring, failures = use.definition, use.wiring, Failures()
     failures.add(*_determinism_errors(use))
     inputs = {}
@@ -75,15 +77,21 @@ def _step(use: Use, upstream: Upstream, warnings: list[SpecWarning]) -> Step:
     with failures.gathering():
         definition.require_placeholders(body, step.arguments)
     with failures.gathering():
-        read = query_inputs(body, inputs, upstream)
-        is_listed = check_columns(body, read, output, upstream)
+        query, read = checked(step, body, output, inputs, project, upstream, warnings)
+        is_listed = bool(query) or check_columns(body, read, output, upstream)
+        per_row = per_row_columns(body)
     failures.raise_any()
     warnings += _unread(step, read)
     return replace(
         step,
         inputs=_sorted(inputs | read),
+        query=query,
+        dialect=body.dialect,
+        dialect_at=next((at for _, at in directives_of(body).get("dialect", [])), body.at),
         is_traced=definition.lineage != "coarse",
         hides_columns=not is_listed,
+        per_row=per_row,
+        body_at=body.at,
     )
 
 

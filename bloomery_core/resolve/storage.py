@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping
 
-from bloomery_core import types
-from bloomery_core.errors import Failures, TypeCheckError
+from bloomery_core.base import types
+from bloomery_core.base.errors import Failures, TypeCheckError
 from bloomery_core.ir.node import Materialization, Partition
 from bloomery_core.resolve.lookup import find_field, require_comparable
 from bloomery_core.spec.entities import EntitySpec, GrantsSpec
@@ -39,3 +39,16 @@ def partitions_of(
                 raise TypeCheckError(message, at=at, hint=f"partition by `{column}` itself")
             partitions.append(Partition(column, transform or None))
     return tuple(dict.fromkeys(partitions))
+
+
+def clustering_of(
+    name: str,
+    spec: EntitySpec | MartSpec,
+    columns: Mapping[str, types.LogicalType],
+    failures: Failures,
+) -> tuple[str, ...]:
+    for position, column in enumerate(spec.cluster_by):
+        at = spec.at("cluster_by", position)
+        with failures.gathering():
+            require_comparable(column, find_field(name, column, columns, at), "clustered by", at)
+    return spec.cluster_by

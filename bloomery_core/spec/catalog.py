@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from bloomery_core.errors import SpecParseError, suggest
+from bloomery_core.base.errors import SpecParseError, suggest
 from bloomery_core.spec.entities import Cardinality
 from bloomery_core.spec.metrics import TemplateSpec
 from bloomery_core.spec.model import SpecModel, defined_twice

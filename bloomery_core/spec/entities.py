@@ -1,9 +1,12 @@
 """Entities and the relationships between them."""
 
 from collections.abc import Iterator
+from decimal import Decimal
 from typing import Annotated, Any, Literal
 
-from bloomery_core.errors import SpecParseError
+from pydantic import Field
+
+from bloomery_core.base.errors import SpecParseError
 from bloomery_core.spec.fields import FieldMappingSpec
 from bloomery_core.spec.mappings import MappingSpec, ReadingSpec, SourceSpec
 from bloomery_core.spec.model import SpecModel, keys_of
@@ -13,7 +16,6 @@ from bloomery_core.spec.scalars import (
     NOT_EMPTY,
     ColumnName,
     Constant,
-    Duration,
     Filled,
     Lag,
     LowerName,
@@ -21,14 +23,25 @@ from bloomery_core.spec.scalars import (
     Names,
     PartitionText,
     Path,
+    Retention,
     SomeNames,
     Type,
     Version,
+    matching,
 )
 from bloomery_core.spec.written import Keys, Text
 
 Cardinality = Literal["many_to_one", "one_to_one", "one_to_many"]
 MaterializationName = Literal["full", "incremental_by_key", "incremental_by_partition"]
+Percent = Annotated[
+    Decimal,
+    matching(
+        r"(100|[0-9]{1,2}([.][0-9]{1,4})?) ?%",
+        "a percentage",
+        "write one from 0% to 100%, such as 2.5%",
+        lambda text: Decimal(text.rstrip(" %")),
+    ),
+]
 
 
 class GrantsSpec(SpecModel):
@@ -106,10 +119,29 @@ class DedupeSpec(SpecModel):
 class QuarantineSpec(SpecModel):
     noun = "`quarantine`"
 
-    retention: Duration
+    retention: Retention
     """How long a reject is kept after it was last seen."""
     redact: tuple[Path, ...] = ()
     """Source paths that never reach the reject table."""
+    fail_above: Percent | None = None
+    """Block a build that rejects more than this share of its rows."""
+
+
+class VolumeSpec(SpecModel):
+    noun = "`volume`"
+
+    max_loss: Percent
+    """The share of its rows that one build may take from an entity of 100 or more; 50% by
+    default. At 100% even a build that leaves it empty goes through."""
+
+
+class ErasuresSpec(SpecModel):
+    noun = "`erasures`"
+
+    source: SourceSpec
+    """The table of people to forget."""
+    key: Annotated[dict[ColumnName, Path], NOT_EMPTY]
+    """Each field that names a person, with its path in that table."""
 
 
 class HistorySpec(SpecModel):
@@ -149,14 +181,24 @@ class EntitySpec(ReadingSpec):
     """`incremental_by_partition` by default if there is a `partition_by`, and else `full`."""
     partition_by: tuple[PartitionText, ...] = ()
     """Fields, or hours(field), days(field), months(field), years(field)."""
+    cluster_by: Names = ()
+    """Fields to cluster, sort or index the table by, as the engine can."""
     arrival_lag: Lag | None = None
-    """How far behind the newest `_ingested_at` a row may still land; 3d by default."""
+    """How far behind the newest `_ingested_at` each build reads again; 3d by default. Rows that
+    land further back are noticed too."""
+    deletes: Literal["ignore", "remove"] | None = None
+    """Whether a row that leaves the source stays in an incremental entity. It does by default
+    where `materialization` is written."""
+    volume: VolumeSpec | None = None
+    """How many rows a build may take away."""
     dedupe: DedupeSpec | None = None
     """Which row wins when a key arrives more than once."""
     quality: tuple[RowRule, ...] = ()
     """Rules that judge whole rows."""
     quarantine: QuarantineSpec | None = None
     """Keeps bad rows in `<entity>__reject`. Without it they stop the build."""
+    erasures: ErasuresSpec | None = None
+    """People whose pii and secret values become NULL in every table, history and rejects too."""
     owner: str | None = None
     """Who answers for it."""
     grants: GrantsSpec | None = None
@@ -180,6 +222,7 @@ class EntitySpec(ReadingSpec):
         if self.history and self.scd != "type2":
             message = "`history` has no effect on a type1 entity"
             yield SpecParseError(message, at=self.at("history"), hint="add `scd: type2`")
+        yield from self._misplaced_deletes()
         if self.source is None:
             places = [(key,) for key in self.given(*keys_of(ReadingSpec))]
             fields = self.fields.items()
@@ -190,6 +233,25 @@ class EntitySpec(ReadingSpec):
                     at=self.key_at(*place),
                     hint="add `source: table` to the entity, or move such keys to its mapping",
                 )
+
+    def _misplaced_deletes(self) -> Iterator[SpecParseError]:
+        history, at = self.history, self.at("deletes")
+        is_dated = bool(history and history.changed_at)
+        is_full = self.materialization == "full" or not (self.materialization or self.partition_by)
+        if self.deletes == "remove" and is_dated:
+            message = "a row that leaves the source has no time to end its version at"
+            yield SpecParseError(
+                message, at=at, hint="deliver deletions as rows, and `exclude` them"
+            )
+        elif self.deletes and history and history.given("deletes"):
+            if (self.deletes == "remove") != (history.deletes == "close"):
+                message = (
+                    f"`deletes: {self.deletes}` contradicts `history.deletes: {history.deletes}`"
+                )
+                yield SpecParseError(message, at=at, hint="remove one of them")
+        elif self.deletes == "ignore" and is_full and self.scd == "type1":
+            message = "a full entity has only the rows that its source has"
+            yield SpecParseError(message, at=at, hint="add `materialization: incremental_by_key`")
 
     def inline_mapping(self, name: str) -> MappingSpec:
         """The mapping document that an entity with a `source` stands for."""
@@ -223,7 +285,7 @@ class EntityDocument(SpecModel):
 
     spec_version: Version
     """Marks a document of entities."""
-    entities: dict[LowerName, EntitySpec]
+    entities: dict[LowerName, EntitySpec] = Field(default_factory=dict)
     """Each becomes the table `silver.<name>`."""
     relationships: tuple[RelationshipSpec, ...] = ()
     """The joins that marts and rules may use."""

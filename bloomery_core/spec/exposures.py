@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any, Literal
 
-from bloomery_core.errors import SpecParseError
+from bloomery_core.base.errors import SpecParseError
 from bloomery_core.spec.model import SpecModel
 from bloomery_core.spec.scalars import Filled, LowerName, Names, Version
 

@@ -5,10 +5,10 @@ from typing import Annotated, Any
 
 from pydantic import Field, Tag
 
-from bloomery_core.errors import SpecParseError
-from bloomery_core.spec.model import Refusal, SpecModel
+from bloomery_core.base.errors import SpecParseError
+from bloomery_core.spec.model import Refusal, SpecModel, nearest_key
 from bloomery_core.spec.rules import FieldRule, each_required
-from bloomery_core.spec.scalars import TEXT_OR_MAP, Constant, Currency, Path, StepUse
+from bloomery_core.spec.scalars import TEXT_OR_MAP, Constant, Currency, Path, Paths, StepUse
 from bloomery_core.spec.written import Items, Keys, Text, placed_like
 
 FORMS = {
@@ -20,6 +20,8 @@ FORMS = {
 }
 """The key that marks each form, and the other keys that it takes. Any form takes `quality`."""
 _FORM_KEYS = tuple(dict.fromkeys(key for form in FORMS for key in (form, *FORMS[form])))
+NUMBER_FORMAT = {"decimal": ".", "group": "", "unit": "", "strict": "false"}
+"""The arguments of `parse_number`, and their defaults."""
 
 
 class LinkSpec(SpecModel):
@@ -43,7 +45,9 @@ class LinkSpec(SpecModel):
         if len(value) != 1:
             raise Refusal("a link is one transform", "give each its own item: [trim, {round: 2}]")
         [(name, given)] = value.items()
-        if isinstance(given, Keys):
+        if isinstance(given, Keys) and name == "parse_number":
+            args = _number_format(given)
+        elif isinstance(given, Keys):
             if name != "enum_map":
                 hint = f"write {{{name}: value}} or {{{name}: [first, second]}}"
                 raise Refusal(f"the arguments of '{name}' cannot be a map", hint)
@@ -62,6 +66,20 @@ class LinkSpec(SpecModel):
             )
 
 
+def _number_format(given: Keys) -> Items:
+    for key, value in given.items():
+        if key not in NUMBER_FORMAT:
+            meant = nearest_key(key, list(NUMBER_FORMAT))
+            hint = f"did you mean '{meant}'?" if meant else f"use {', '.join(NUMBER_FORMAT)}"
+            raise Refusal(f"parse_number has no key '{key}'", hint, value)
+        if isinstance(value, Text) and value.is_null:
+            raise Refusal(f"`{key}` has no value", f'put the mark in quotes: {key}: ","', value)
+    defaults = {key: placed_like(given, Text(text)) for key, text in NUMBER_FORMAT.items()}
+    for default in defaults.values():
+        default.quoted = True
+    return Items((defaults | given).values())
+
+
 class CurrencyColumn(SpecModel):
     noun = "`currency_in`"
 
@@ -75,11 +93,12 @@ class FieldMappingSpec(SpecModel):
 
     from_: (
         Annotated[
-            Annotated[Path, Tag("text")] | Annotated[dict[str, Path], Tag("map")], TEXT_OR_MAP
+            Annotated[Paths, Tag("text")] | Annotated[dict[str, Paths], Tag("map")], TEXT_OR_MAP
         ]
         | None
     ) = None
-    """A source path such as `$.id`. For a recipe or a macro, a map of its operands to paths."""
+    """A source path such as `$.id`, or a list of them, to read the first that is not NULL. For a
+    recipe or a macro, a map of its operands to those."""
     transform: tuple[LinkSpec, ...] = ()
     """The chain that the source's text goes through, in order."""
     zone_in: str | None = None
@@ -112,8 +131,14 @@ class FieldMappingSpec(SpecModel):
         return next(iter(self.given(*FORMS)), "from")
 
     @property
-    def operand_paths(self) -> dict[str, str]:
+    def operand_paths(self) -> dict[str, str | tuple[str, ...]]:
         return self.from_ if isinstance(self.from_, dict) else {}
+
+    @property
+    def paths(self) -> list[str]:
+        """Every path under `from`."""
+        given = self.from_.values() if isinstance(self.from_, dict) else [self.from_ or ()]
+        return [path for each in given for path in ([each] if isinstance(each, str) else each)]
 
     @property
     def mapping_keys(self) -> list[str]:
@@ -137,7 +162,7 @@ class FieldMappingSpec(SpecModel):
         """The JSON Schema of what `mixed_forms` accepts."""
         choice: dict[str, Any] = {}
         for form, its_keys in reversed(FORMS.items()):
-            operands = {"type": ["object" if form != "from" else "string", "null"]}
+            operands = {"type": [*(["object"] if form != "from" else ["string", "array"]), "null"]}
             foreign = (key for key in _FORM_KEYS if key not in (form, *its_keys))
             fits = {"properties": {"from": operands} | {key: {"type": "null"} for key in foreign}}
             choice = (
@@ -156,9 +181,9 @@ class FieldMappingSpec(SpecModel):
         if form == "from" and isinstance(self.from_, dict):
             hint = 'write one path, such as "$.id", or add the `recipe` or `step` that takes these'
             yield SpecParseError("`from` must be a path", at=self.at("from"), hint=hint)
-        elif form in ("recipe", "step") and isinstance(self.from_, str):
+        elif form in ("recipe", "step") and isinstance(self.from_, str | tuple):
             yield SpecParseError(
                 f"the `from` of a {form} gives a path for each operand",
                 at=self.at("from"),
-                hint=f'write `from: {{operand: "{self.from_}"}}`',
+                hint=f'write `from: {{operand: "{self.paths[0]}"}}`',
             )

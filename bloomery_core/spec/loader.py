@@ -6,8 +6,9 @@ from typing import TypeVar
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
-from bloomery_core.errors import Failures, SpecParseError, suggest
-from bloomery_core.location import Location
+from bloomery_core.base.errors import Failures, SpecParseError, suggest
+from bloomery_core.base.location import Location
+from bloomery_core.spec import advice
 from bloomery_core.spec.model import Refusal, SpecModel
 from bloomery_core.spec.reader import read_documents
 from bloomery_core.spec.written import Items, Keys, Text, Written, key_place_of, place_of
@@ -75,7 +76,9 @@ def _explain(error: ErrorDetails, value: Written) -> tuple[str, str]:
         return refusal.message, refusal.hint
     if kind == "literal_error":
         choices = re.findall("'([^']*)'", context["expected"])
-        hint = suggest(value if isinstance(value, Text) else "", choices)
+        word = value if isinstance(value, Text) else ""
+        needs, hint = advice.FOR_VALUES.get(word.lower().replace("-", "_"), ("", ""))
+        hint = hint if needs in choices else suggest(word, choices)
         return f"{subject} cannot be {describe(value)}", hint
     if kind in ("too_short", "string_too_short"):
         return f"{subject} is empty", "fill it in"

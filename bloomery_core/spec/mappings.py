@@ -1,24 +1,40 @@
 """Mappings: how a source's rows become an entity's."""
 
+import re
 from collections.abc import Iterator
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import Field, Tag
+from pydantic import BeforeValidator, Field, Tag
 
-from bloomery_core.errors import SpecParseError
+from bloomery_core.base.errors import SpecParseError
 from bloomery_core.spec.fields import FieldMappingSpec
-from bloomery_core.spec.model import SpecModel
+from bloomery_core.spec.model import Refusal, SpecModel
+from bloomery_core.spec.rules import each_required, needs_any
 from bloomery_core.spec.scalars import (
     TEXT_OR_MAP,
     Constant,
     Duration,
+    Filled,
     Name,
     Path,
+    Paths,
     Version,
     matching,
 )
 
 FilterOp = Literal["eq", "ne", "in", "not_in", "gt", "gte", "lt", "lte", "is_null"]
+
+
+def _without_jinja(value: object) -> object:
+    if isinstance(value, str) and re.search(r"\{\{|\{%|@\{", value):
+        raise Refusal(
+            "a source is not a template, and this would be read as a table's very name",
+            "write {ref: model} or {source: [name, table]}; for a schema that differs by target, "
+            "set `source_schemas` in bloomery.yaml",
+        )
+    return value
+
+
 TableName = Annotated[
     str,
     matching(
@@ -26,18 +42,45 @@ TableName = Annotated[
         "a table",
         "write name, schema.table or catalog.schema.table",
     ),
+    BeforeValidator(_without_jinja),
 ]
 
 
-class RefSource(SpecModel):
+def _pair(value: object) -> object:
+    if not isinstance(value, list | tuple) or len(value) != 2:
+        raise Refusal("this takes a source and one of its tables", "write [name, table]")
+    return value
+
+
+_Plain = Annotated[Filled, BeforeValidator(_without_jinja)]
+SourceAndTable = Annotated[tuple[_Plain, _Plain], BeforeValidator(_pair)]
+
+
+class HostSource(SpecModel):
     noun = "a source"
 
-    ref: Name
+    ref: Name | None = None
     """A hand-written model or seed of the host, by its unqualified name."""
+    source: SourceAndTable | None = None
+    """A source that the dbt project declares, and one of its tables."""
+
+    def conflicts(self) -> Iterator[SpecParseError]:
+        if (self.ref is None) == (self.source is None):
+            hint = "write {ref: model} or {source: [name, table]}"
+            yield SpecParseError("a source takes either `ref` or `source`", at=self.at(), hint=hint)
+
+    @classmethod
+    def json_schema_with(cls, keys: dict[str, Any]) -> dict[str, Any]:
+        return keys | {"oneOf": [{"required": ["ref"]}, {"required": ["source"]}]}
+
+    @property
+    def names(self) -> tuple[str | None, str]:
+        """The source that declares it, if one does, and its own name."""
+        return self.source or (None, self.ref or "")
 
 
 SourceSpec = Annotated[
-    Annotated[TableName, Tag("text")] | Annotated[RefSource, Tag("map")], TEXT_OR_MAP
+    Annotated[TableName, Tag("text")] | Annotated[HostSource, Tag("map")], TEXT_OR_MAP
 ]
 
 
@@ -55,26 +98,33 @@ class IngestionSpec(SpecModel):
 class FreshnessSpec(SpecModel):
     noun = "`freshness`"
 
-    warn_after: Duration
+    warn_after: Duration | None = None
     """Warn when the newest `_ingested_at` is older than this."""
-    error_after: Duration
+    error_after: Duration | None = None
     """Fail when the newest `_ingested_at` is older than this."""
 
     def conflicts(self) -> Iterator[SpecParseError]:
-        if self.error_after < self.warn_after:
+        yield from needs_any(self, "`freshness`", "warn_after", "error_after")
+        if self.error_after and self.warn_after and self.error_after < self.warn_after:
             message = "the error would come before the warning"
             yield SpecParseError(message, at=self.at("error_after"), hint="swap the two durations")
+
+    @classmethod
+    def json_schema_with(cls, keys: dict[str, Any]) -> dict[str, Any]:
+        return keys | {"anyOf": each_required("warn_after", "error_after")}
 
 
 class ExcludeSpec(SpecModel):
     noun = "an exclusion"
 
-    from_: Path
-    """The source path to test."""
+    from_: Paths
+    """The source path to test, or a list of them, to test the first that is not NULL."""
     op: FilterOp
     """How to compare it."""
     values: tuple[Constant, ...] = ()
     """What to compare it with. The source value converts to the type of these."""
+    before_dedupe: bool = False
+    """The rows that match are no version of their key, so they take no part in dedupe."""
 
 
 class ReadingSpec(SpecModel):
@@ -100,7 +150,8 @@ class MappingSpec(ReadingSpec):
     mapping_version: Version
     """Marks a mapping document."""
     source: SourceSpec
-    """`name` in the bronze schema, `schema.table`, `catalog.schema.table` or `{ref: model}`."""
+    """`name` in the bronze schema, `schema.table`, `catalog.schema.table`, `{ref: model}` or
+    `{source: [name, table]}`."""
     target: str
     """The entity that this fills."""
     key: dict[str, FieldMappingSpec]
@@ -111,7 +162,8 @@ class MappingSpec(ReadingSpec):
     @property
     def source_name(self) -> str:
         """The source as it is written, or the model that it refers to."""
-        return self.source if isinstance(self.source, str) else self.source.ref
+        source = self.source
+        return source if isinstance(source, str) else ".".join(filter(None, source.names))
 
     @property
     def all_fields(self) -> dict[str, FieldMappingSpec]:

@@ -13,8 +13,9 @@ from pydantic import (
     model_validator,
 )
 
-from bloomery_core.errors import Failures, SpecParseError
-from bloomery_core.location import NOWHERE, Location
+from bloomery_core.base.errors import Failures, SpecParseError
+from bloomery_core.base.location import NOWHERE, Location
+from bloomery_core.spec import advice
 from bloomery_core.spec.written import (
     Keys,
     Text,
@@ -124,7 +125,8 @@ def _known_keys(model: type[SpecModel], written: Keys, failures: Failures) -> Ke
     keys, known = keys_of(model), placed_like(written, Keys())
     for key, value in written.items():
         if key not in keys:
-            meant = nearest_key(key, [each for each in keys if each not in written])
+            unused = [each for each in keys if each not in written]
+            meant = None if _advice(model.noun, key) else nearest_key(key, unused)
             failures.add(unknown_key(model.noun, key, value, meant, list(keys)))
             if meant and keys[meant]:  # so that it is not reported as missing too
                 known[meant] = value
@@ -139,7 +141,12 @@ def defined_twice(what: str, at: Location, first: Location) -> SpecParseError:
 
 
 def nearest_key(key: str, keys: list[str]) -> str | None:
-    return next(iter(difflib.get_close_matches(key.lower()[:100], keys, n=1)), None)
+    # At difflib's own cutoff, `where` is a misspelling of `owner`.
+    return next(iter(difflib.get_close_matches(key.lower()[:100], keys, n=1, cutoff=0.65)), None)
+
+
+def _advice(noun: str, key: str) -> str | None:
+    return advice.FOR_KEYS.get(noun, {}).get(key.lower())
 
 
 def unknown_key(
@@ -150,6 +157,8 @@ def unknown_key(
         return SpecParseError(f"'{key}' is not supported", at=at, hint=UNSUPPORTED_KEYS[key])
     if value == "" and ":" in key:
         hint = "put a plain space after the colon"
+    elif advised := _advice(noun, key):
+        hint = advised
     elif meant:
         hint = f"did you mean '{meant}'?"
     elif value == "" and value.span[1] == at.line and value.span[2] <= at.column + at.length:

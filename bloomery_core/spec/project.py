@@ -5,15 +5,15 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import TypeVar
 
-from bloomery_core.errors import Failures, SpecParseError
-from bloomery_core.memory import collection_paused
+from bloomery_core.base.errors import Failures, SpecParseError
+from bloomery_core.spec.calendar import CalendarSpec
 from bloomery_core.spec.catalog import Catalog
 from bloomery_core.spec.entities import EntityDocument, EntitySpec, RelationshipSpec
 from bloomery_core.spec.exposures import ExposureDocument, ExposureSpec
 from bloomery_core.spec.loader import load_model, validate
 from bloomery_core.spec.mappings import MappingSpec
 from bloomery_core.spec.marts import MartDocument, MartSpec, RollupSpec
-from bloomery_core.spec.metrics import MetricDocument, MetricSpec
+from bloomery_core.spec.metrics import DimensionSpec, MetricDocument, MetricSpec
 from bloomery_core.spec.model import (
     UNSUPPORTED_KEYS,
     SpecModel,
@@ -67,11 +67,18 @@ class Project:
     reconcile: Mapping[str, ReconcileSpec] = field(default_factory=dict)
     coverage: Mapping[str, CoverageSpec] = field(default_factory=dict)
     metrics: Mapping[str, MetricSpec] = field(default_factory=dict)
+    dimensions: Mapping[str, DimensionSpec] = field(default_factory=dict)
     marts: Mapping[str, MartSpec] = field(default_factory=dict)
     rollups: Mapping[str, RollupSpec] = field(default_factory=dict)
     exposures: Mapping[str, ExposureSpec] = field(default_factory=dict)
     steps: tuple[WiringSpec, ...] = ()
     catalog: Catalog | None = None
+    calendar: CalendarSpec | None = None
+
+    @property
+    def mart_tables(self) -> dict[str, str]:
+        """The name of each mart, by that of its table."""
+        return {spec.table or f"mart_{name}": name for name, spec in self.marts.items()}
 
     @property
     def wired_outputs(self) -> set[str]:
@@ -89,7 +96,6 @@ def load_catalog(text: str) -> Catalog:
     return load_model(Catalog, text, "catalog")
 
 
-@collection_paused()
 def load_project(sources: Mapping[str, str]) -> Project:
     """Parse YAML texts, by their names. One `SpecParseError` holds the failures of them all."""
     failures = Failures()
@@ -144,6 +150,8 @@ def _merged(documents: list[SpecModel], failures: Failures) -> Project:
 
     models, marts, catalogs = of(EntityDocument), of(MartDocument), of(Catalog)
     failures.add(*(_second_catalog(extra, catalogs[0]) for extra in catalogs[1:]))
+    calendars = [each.calendar for each in of(MetricDocument) if each.calendar]
+    failures.add(*(defined_twice("the calendar", c.at(), calendars[0].at()) for c in calendars[1:]))
     entities = named("entity", (pair for each in models for pair in each.entities.items()))
     inline = [entity.inline_mapping(name) for name, entity in entities.items() if entity.source]
     return Project(
@@ -153,11 +161,15 @@ def _merged(documents: list[SpecModel], failures: Failures) -> Project:
         reconcile=named("check", ((c.name, c) for each in models for c in each.reconcile)),
         coverage=named("check", ((c.name, c) for each in models for c in each.coverage)),
         metrics=named("metric", (pair for d in of(MetricDocument) for pair in d.metrics.items())),
+        dimensions=named(
+            "dimension", (p for d in of(MetricDocument) for p in d.dimensions.items())
+        ),
         marts=named("mart", (pair for each in marts for pair in each.marts.items())),
         rollups=named("rollup", (pair for each in marts for pair in each.rollups.items())),
         exposures=named("exposure", (p for d in of(ExposureDocument) for p in d.exposures.items())),
         steps=tuple(wiring for each in of(StepDocument) for wiring in each.steps),
         catalog=next(iter(catalogs), None),
+        calendar=next(iter(calendars), None),
     )
 
 

@@ -10,8 +10,9 @@ from typing import Any
 import yaml
 from yaml import AliasEvent, MappingEndEvent, MappingStartEvent, ScalarEvent, SequenceEndEvent
 
-from bloomery_core.errors import Failures, SpecParseError, suggest
-from bloomery_core.location import Location
+from bloomery_core.base.engine_names import STRICTEST_ENGINE
+from bloomery_core.base.errors import Failures, SpecParseError, suggest
+from bloomery_core.base.location import Location
 from bloomery_core.spec.syntax_errors import explain_syntax
 from bloomery_core.spec.written import (
     Items,
@@ -105,7 +106,9 @@ class _Reader:
         text.quoted = bool(event.style) or event.tag in _TEXT_TAGS
         text.span, text.key = self.span(event, event, path, text), None
         if "\0" in text:
-            self.refuse("PostgreSQL cannot store the character \\0", event, path, "remove it")
+            self.refuse(
+                f"{STRICTEST_ENGINE} cannot store the character \\0", event, path, "remove it"
+            )
         return text
 
     def items(self, path: str, depth: int) -> tuple[Items, Any]:

@@ -6,10 +6,18 @@ from typing import Annotated, Any, Literal, get_args
 
 from pydantic import BeforeValidator, Field
 
-from bloomery_core.errors import SpecParseError, suggest
+from bloomery_core.base.errors import SpecParseError, suggest
 from bloomery_core.spec.loader import describe
 from bloomery_core.spec.model import Refusal, SpecModel
-from bloomery_core.spec.scalars import NOT_EMPTY, CheckName, Constant, RuleName, StepUse, matching
+from bloomery_core.spec.scalars import (
+    NOT_EMPTY,
+    CheckName,
+    Constant,
+    NameOrNames,
+    RuleName,
+    StepUse,
+    matching,
+)
 
 CodePoints = Annotated[
     str,
@@ -130,6 +138,21 @@ class ReferentialRule(SpecModel):
     """Keep and mark an orphan, move it to the reject table, or point it at `__unknown__`."""
 
 
+class NoOverlapRule(SpecModel):
+    noun = "a no_overlap rule"
+
+    rule: Literal["no_overlap"]
+    """The kind of rule."""
+    per: NameOrNames
+    """The fields that say whose range it is. Only ranges that agree in them are compared."""
+    from_: str
+    """The field with the first value inside the range."""
+    until: str
+    """The field with the first value past the range. NULL leaves the range open."""
+    on_fail: Literal["flag", "quarantine", "fail"]
+    """Keep and mark each row that overlaps another, reject them all, or stop the build."""
+
+
 def needs_any(model: SpecModel, noun: str, *keys: str) -> Iterator[SpecParseError]:
     if not model.given(*keys):
         choices = " or ".join(f"`{key}`" for key in keys)
@@ -170,7 +193,7 @@ def _among(kinds: list[str], others: list[str], place_of_others: str) -> BeforeV
 
 _FieldRules = PlainRule | BoundsRule | PatternRule | InSetRule | NormalizeRule | CharsetRule
 _FIELD_KINDS = _kinds(*get_args(_FieldRules))
-_ROW_KINDS = _kinds(ExpressionRule, ReferentialRule)
+_ROW_KINDS = _kinds(ExpressionRule, ReferentialRule, NoOverlapRule)
 
 FieldRule = Annotated[
     _FieldRules,
@@ -178,7 +201,7 @@ FieldRule = Annotated[
     _among(_FIELD_KINDS, _ROW_KINDS, "move it to the entity's `quality`"),
 ]
 RowRule = Annotated[
-    ExpressionRule | ReferentialRule,
+    ExpressionRule | ReferentialRule | NoOverlapRule,
     Field(discriminator="rule"),
     _among(_ROW_KINDS, _FIELD_KINDS, "move it to the `quality` of a field's mapping"),
 ]

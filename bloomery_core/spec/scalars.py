@@ -6,21 +6,28 @@ from datetime import timedelta
 from decimal import Decimal
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, Discriminator, Field, PlainValidator, WithJsonSchema
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Discriminator,
+    Field,
+    PlainValidator,
+    WithJsonSchema,
+)
 
-from bloomery_core.errors import TypeCheckError
+from bloomery_core.base.errors import TypeCheckError
+from bloomery_core.base.types import SIMPLE_TYPES, LogicalType, parse_type
+from bloomery_core.base.values import Scalar
 from bloomery_core.spec.loader import describe
 from bloomery_core.spec.model import Refusal, SpecModel
 from bloomery_core.spec.written import Text
-from bloomery_core.types import SIMPLE_TYPES, LogicalType, parse_type
-from bloomery_core.values import Scalar
 
 LITERAL_SCHEMA = {"type": ["string", "number", "boolean"]}
 IDENTIFIER = "[A-Za-z_][A-Za-z0-9_]*"
 # With the letters of the Latin, Greek, Cyrillic, Arabic, Indic and East Asian blocks.
 _LETTERS = r"A-Za-z_\u00c0-\u00d6\u00d8-\u00f6\u00f8-\u167f\u1e00-\u1fff\u3041-\ud7a3"
 _COLUMN = f"[{_LETTERS}][{_LETTERS}0-9]*"
-_HOURS = {"h": 1, "d": 24, "w": 168}
+_UNITS = {"m": "minutes", "min": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 
 
 def matching(pattern: str, what: str, hint: str, read: Callable[[str], Any] = str) -> Any:
@@ -86,13 +93,21 @@ def _path(value: object) -> str:
     return text
 
 
-def _duration(count: str) -> Any:
-    return matching(
-        f"({count})[hdw]",
-        "a duration",
-        "write a count and h, d or w, such as 12h or 90d",
-        lambda text: timedelta(hours=int(text[:-1]) * _HOURS[text[-1]]),
-    )
+def _paths(value: object) -> str | tuple[str, ...]:
+    if not isinstance(value, list | tuple):
+        return _path(value)
+    if not value:
+        raise Refusal("the list has no path", 'write one such as ["$.after.id", "$.before.id"]')
+    return _distinct(tuple(map(_path, value)))
+
+
+def _duration(count: str, minutes: str) -> Any:
+    def read(text: str) -> timedelta:
+        unit = text.lstrip("0123456789")
+        return timedelta(**{_UNITS[unit]: int(text.removesuffix(unit))})
+
+    hint = f"write a count and {minutes.partition('|')[0]} (minutes), h, d or w, such as 12h or 90d"
+    return matching(f"({count})({minutes}|[hdw])", "a duration", hint, read)
 
 
 def _version(value: object) -> int:
@@ -132,11 +147,22 @@ Filled = Annotated[str, NOT_EMPTY]
 _DISTINCT = _Combined(AfterValidator(_distinct), Field(json_schema_extra={"uniqueItems": True}))
 Names = Annotated[tuple[str, ...], _DISTINCT]
 """References to things that are declared elsewhere, none of them twice."""
-SomeNames = Annotated[tuple[str, ...], NOT_EMPTY, _DISTINCT]
-Path = Annotated[
-    str, PlainValidator(_path), WithJsonSchema({"type": "string", "pattern": r"^(\$[.\[]|@)"})
+NameOrNames = Annotated[
+    Names,
+    BeforeValidator(lambda value: [value] if isinstance(value, str) else value),
+    WithJsonSchema({"type": ["string", "array"], "items": {"type": "string"}, "uniqueItems": True}),
 ]
+SomeNames = Annotated[tuple[str, ...], NOT_EMPTY, _DISTINCT]
+_PATH_SCHEMA = {"type": "string", "pattern": r"^(\$[.\[]|@)"}
+_PATHS_SCHEMA = {"type": "array", "items": _PATH_SCHEMA, "minItems": 1, "uniqueItems": True}
+Path = Annotated[str, PlainValidator(_path), WithJsonSchema(_PATH_SCHEMA)]
 """Only its start is checked here. The typechecker reads the rest."""
+Paths = Annotated[
+    str | tuple[str, ...],
+    PlainValidator(_paths),
+    WithJsonSchema({"anyOf": [_PATH_SCHEMA, _PATHS_SCHEMA]}),
+]
+"""A path, or several of which the first that is not NULL is read."""
 
 Name = Annotated[
     str, matching(IDENTIFIER, "a name", "use letters, digits and _, and start with a letter")
@@ -166,8 +192,10 @@ StepUse = Annotated[
 Currency = Annotated[
     str, matching("[A-Z]{3}", "a currency code", "use three capital letters, such as EUR")
 ]
-Duration = Annotated[timedelta, _duration("[1-9][0-9]{0,4}")]
-Lag = Annotated[timedelta, _duration("0|[1-9][0-9]{0,4}")]
+Duration = Annotated[timedelta, _duration("[1-9][0-9]{0,4}", "m|min")]
+Retention = Annotated[timedelta, _duration("[1-9][0-9]{0,4}", "min")]
+"""It takes no `m`: whoever writes `6m` here means months, and would lose rows in minutes."""
+Lag = Annotated[timedelta, _duration("0|[1-9][0-9]{0,4}", "m|min")]
 PartitionText = Annotated[
     str,
     matching(

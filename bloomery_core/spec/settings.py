@@ -1,9 +1,12 @@
 """`bloomery.yaml`."""
 
+from difflib import get_close_matches
 from typing import Annotated
 
-from pydantic import Tag
+from pydantic import Field, Tag
 
+from bloomery_core.base.errors import SpecParseError
+from bloomery_core.base.naming import Layer
 from bloomery_core.spec.loader import load_model
 from bloomery_core.spec.model import SpecModel
 from bloomery_core.spec.scalars import TEXT_OR_MAP, Filled, matching
@@ -18,6 +21,21 @@ Prefix = Annotated[
         lambda text: "" if text in ("~", "null") else text,
     ),
 ]
+SchemaName = Annotated[
+    str,
+    matching(r"[^.\x00-\x1f]+(\.[^.\x00-\x1f]+)?", "a schema", "write schema or catalog.schema"),
+]
+SchemaByTarget = Annotated[
+    Annotated[SchemaName, Tag("text")] | Annotated[dict[str, SchemaName], Tag("map")], TEXT_OR_MAP
+]
+OTHER_TARGETS = "default"
+
+
+class DbtSettings(SpecModel):
+    noun = "`dbt`"
+
+    semantic_layer: bool = True
+    """Whether the package has semantic models and metrics."""
 
 
 class Settings(SpecModel):
@@ -33,7 +51,36 @@ class Settings(SpecModel):
         ]
         | None
     ) = None
-    """One prefix, or one for each dbt target."""
+    """One prefix, or one for each dbt target or SQLMesh gateway."""
+    source_schemas: dict[str, SchemaByTarget] = Field(default_factory=dict)
+    """Where a schema that specs name really is, for all targets or for each."""
+    dbt: DbtSettings = Field(default_factory=DbtSettings.model_construct)
+
+    def prefix_for(self, target: str | None) -> str | None:
+        """None where nothing is said about this target."""
+        prefix = self.schema_prefix
+        return prefix.get(target or "") if isinstance(prefix, dict) else prefix
+
+    def source_schemas_for(self, target: str | None) -> dict[str, str]:
+        chosen = {
+            named: real
+            if isinstance(real, str)
+            else real.get(target or "", real.get(OTHER_TARGETS))
+            for named, real in self.source_schemas.items()
+        }
+        return {named: real for named, real in chosen.items() if real}
+
+    def require_known_schemas(self, named: set[str]) -> None:
+        """A misspelt key would leave a target reading the schema that it was to be kept from."""
+        named = named | {Layer.BRONZE.value}
+        unmoved = sorted(named - self.source_schemas.keys())
+        for key in sorted(self.source_schemas.keys() - named):
+            if meant := get_close_matches(key.lower(), unmoved, n=1, cutoff=0.8):
+                raise SpecParseError(
+                    f"no spec names the schema '{key}'",
+                    at=self.key_at("source_schemas", key),
+                    hint=f"did you mean '{meant[0]}'?",
+                )
 
 
 def load_settings(text: str, name: str) -> Settings:

@@ -4,8 +4,8 @@ import re
 
 import yaml
 
-from bloomery_core.errors import SpecParseError
-from bloomery_core.location import Location
+from bloomery_core.base.errors import SpecParseError
+from bloomery_core.base.location import Location
 
 _UNPRINTABLE = yaml.reader.Reader.NON_PRINTABLE
 _QUOTE = "put the whole value in quotes"

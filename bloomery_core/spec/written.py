@@ -2,7 +2,7 @@
 
 from typing import Self, TypeVar
 
-from bloomery_core.location import Location
+from bloomery_core.base.location import Location
 
 Span = tuple[str, int, int, int, str, int | None]
 """The arguments of a `Location`. Few places are ever asked for, and a tuple is cheaper."""

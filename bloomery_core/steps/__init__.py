@@ -1,1 +1,1 @@
-"""Steps: code that specs refer to. How it is declared, found, run and held to its contract."""
+"""How a step is declared: manifests, annotations and SQL bodies."""

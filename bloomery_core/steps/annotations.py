@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
-from typing import TypeVar
+from typing import Literal, TypeVar
 
 _Function = TypeVar("_Function", bound=Callable[..., object])
 
@@ -100,6 +100,8 @@ class TableField:
     _: KW_ONLY
     precision: int | None = None
     scale: int | None = None
+    classification: Literal["public", "internal", "pii", "secret"] | None = None
+    """By default, the highest of those that its value reads."""
 
 
 @dataclass(frozen=True)

@@ -9,12 +9,14 @@ from sqlglot import Dialect, exp
 from sqlglot.errors import ParseError, SqlglotError
 from sqlglot.optimizer.normalize_identifiers import normalize_identifiers
 from sqlglot.optimizer.scope import traverse_scope
+from sqlglot.parser import Parser
 from sqlglot.tokenizer_core import Token, TokenType
 
-from bloomery_core.errors import StepDeterminismError, StepError
-from bloomery_core.location import NOWHERE, Location
+from bloomery_core.base.engine_names import USERS_GRAMMAR
+from bloomery_core.base.errors import StepDeterminismError, StepError
+from bloomery_core.base.location import NOWHERE, Location
 
-SYNTAX = "duckdb"
+SYNTAX = USERS_GRAMMAR
 
 _PLACEHOLDER = re.compile(r"(?<![\w'\")\]]):[A-Za-z_]\w*")
 _VOLATILE = (
@@ -40,18 +42,34 @@ class Body:
     text: str
     at: Location = NOWHERE
     """Its own file, or else the place of its manifest."""
+    dialect: str | None = None
 
     @cached_property
     def tree(self) -> exp.Expr:
         """Each placeholder is a column whose name starts with a colon."""
+        return self.parsed_by(Dialect.get_or_raise(self.dialect or SYNTAX).parser())
+
+    def parsed_by(self, parser: Parser) -> exp.Expr:
+        for token in self.tokens:
+            if token.text == "{" and self.text[token.start + 1 : token.start + 2] in (
+                "{",
+                "%",
+                "#",
+            ):
+                raise StepError(
+                    "a model is plain SQL, and has no Jinja",
+                    at=self.span(token.start, 2),
+                    hint="for {{ ref('orders') }} write orders; leave out {{ config() }}",
+                )
         try:
-            parsed = Dialect.get_or_raise(SYNTAX).parser().parse(self._tokens, self.text)
+            parsed = parser.parse(self.tokens, self.text)
         except ParseError as error:
             found = error.errors[0] if error.errors else {}
             start = self._offset(found.get("line", 1), found.get("col", 1))
             length = len(found.get("highlight") or " ")
             raise self._unreadable(max(start + 1 - length, 0), length) from error
-        except RecursionError as error:
+        # On some broken input SQLGlot fails with an error that is not its own.
+        except (RecursionError, AttributeError, IndexError, TypeError, ValueError) as error:
             raise self._unreadable(0, 1) from error
         statements = [each for each in parsed if each and not isinstance(each, exp.Semicolon)]
         if len(statements) != 1:
@@ -69,14 +87,14 @@ class Body:
     def placeholders(self) -> dict[str, Location]:
         """Where each is first used."""
         found: dict[str, Location] = {}
-        for token in filter(_is_placeholder, self._tokens):
-            found.setdefault(token.text[1:], self._span(token.start, len(token.text)))
+        for token in filter(_is_placeholder, self.tokens):
+            found.setdefault(token.text[1:], self.span(token.start, len(token.text)))
         return found
 
     def respelled(self, mark: str) -> str:
         """The text, with `mark` for the colon of each placeholder."""
         letters = list(self.text)
-        for token in filter(_is_placeholder, self._tokens):
+        for token in filter(_is_placeholder, self.tokens):
             letters[token.start] = mark
         return "".join(letters)
 
@@ -89,7 +107,7 @@ class Body:
             name = placeholder_name(node)
             return values[name].copy() if name else node
 
-        return normalize_identifiers(self.tree.transform(fill), dialect="postgres")
+        return normalize_identifiers(self.tree.transform(fill))  # a quoted name keeps its case
 
     def with_any_values(self) -> exp.Query:
         """A model's query, for those who only read its names."""
@@ -99,7 +117,7 @@ class Body:
 
     def volatile_calls(self) -> Iterator[StepDeterminismError]:
         for node in self.tree.walk():
-            if _is_volatile(node):
+            if is_volatile(node):
                 yield StepDeterminismError(
                     f"`{node.sql(SYNTAX).strip()}` gives another answer on each run",
                     at=self.place(node),
@@ -109,16 +127,18 @@ class Body:
     def place(self, node: exp.Expr | None = None) -> Location:
         """Where `node` is written, as nearly as SQLGlot records it."""
         while node is not None:
-            if known := next((each.meta for each in node.walk() if "start" in each.meta), None):
-                return self._span(known["start"], known["end"] + 1 - known["start"])
+            if known := next(
+                (each.meta for each in node.walk(bfs=False) if "start" in each.meta), None
+            ):
+                return self.span(known["start"], known["end"] + 1 - known["start"])
             node = node.parent
-        return self._span(self._tokens[0].start if self._tokens else 0, 1)
+        return self.span(self.tokens[0].start if self.tokens else 0, 1)
 
     @cached_property
-    def _tokens(self) -> list[Token]:
+    def tokens(self) -> list[Token]:
         """A placeholder becomes one plain word, so that a keyword such as `:end` can be one."""
         try:
-            written = iter(Dialect.get_or_raise(SYNTAX).tokenize(self.text))
+            written = iter(Dialect.get_or_raise(self.dialect or SYNTAX).tokenize(self.text))
         except SqlglotError as error:
             raise self._unreadable(0, 1, "close the quote or the comment that is open") from error
         tokens = []
@@ -134,16 +154,15 @@ class Body:
     def _offset(self, line: int, column: int) -> int:
         return sum(len(each) + 1 for each in self.text.split("\n")[: line - 1]) + column - 1
 
-    def _span(self, start: int, length: int) -> Location:
+    def span(self, start: int, length: int) -> Location:
         if self.at.line or not self.at.file:
             return self.at
-        before = self.text[:start].split("\n")
-        return Location(self.at.file, len(before), len(before[-1]) + 1, length)
+        line = self.text.count("\n", 0, start) + 1
+        return Location(self.at.file, line, start - self.text.rfind("\n", 0, start), length)
 
-    def _unreadable(
-        self, start: int, length: int, hint: str = "correct it; DuckDB's spelling is understood"
-    ) -> StepError:
-        return StepError("a step's body is not valid SQL", at=self._span(start, length), hint=hint)
+    def _unreadable(self, start: int, length: int, hint: str = "") -> StepError:
+        hint = hint or f"correct it; it is read as {self.dialect or SYNTAX} SQL"
+        return StepError("a step's body is not valid SQL", at=self.span(start, length), hint=hint)
 
 
 def placeholder_name(node: exp.Expr) -> str | None:
@@ -184,7 +203,7 @@ def dotted_name(table: exp.Table) -> str:
     return ".".join(part.name.lower() for part in table.parts)
 
 
-def _is_volatile(node: exp.Expr) -> bool:
+def is_volatile(node: exp.Expr) -> bool:
     if isinstance(node, exp.Anonymous):
         name = node.name.lower()
         counts_from_today = name == "age" and len(node.expressions) == 1

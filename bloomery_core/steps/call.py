@@ -48,12 +48,13 @@ class StepCall(TypedDict):
     inputs: dict[str, InputContract]
     outputs: dict[str, OutputContract]
     modules: list[tuple[str, str, str]]
+    reads_private: NotRequired[bool]
 
 
 def call_of(step: Step) -> StepCall:
     body = step.body
     assert isinstance(body, PythonBody)
-    return {
+    call: StepCall = {
         "ref": step.ref,
         "version": step.version,
         "runtime_lock": step.runtime_lock,
@@ -82,6 +83,9 @@ def call_of(step: Step) -> StepCall:
         },
         "modules": [(module.path, module.name, module.source) for module in body.modules],
     }
+    if step.reads_private:
+        call["reads_private"] = True
+    return call
 
 
 def stacked_name(column: str, position: int, outputs: int) -> str:

@@ -5,14 +5,14 @@ from dataclasses import dataclass, field
 from decimal import Decimal
 from typing import Literal
 
-from bloomery_core import types
-from bloomery_core.errors import Failures, StepError, suggest
+from bloomery_core.base import types
+from bloomery_core.base.errors import Failures, StepError, suggest
+from bloomery_core.base.location import Location
+from bloomery_core.base.types import LogicalType
+from bloomery_core.base.values import Scalar, number_type, parse_value
 from bloomery_core.ir.steps import PythonBody, StepColumn
 from bloomery_core.ir.terms import Const
-from bloomery_core.location import Location
 from bloomery_core.steps.bodies import Body
-from bloomery_core.types import LogicalType
-from bloomery_core.values import Scalar, number_type, parse_value
 
 Kind = Literal["sql_macro", "sql_model", "python_model"]
 Determinism = Literal["pure", "seeded", "nondeterministic"]
@@ -37,6 +37,8 @@ class Table:
     columns: tuple[StepColumn, ...]
     at: Location
     key: tuple[str, ...] = ()
+    states_key: bool = False
+    """Whether `key` is a directive's."""
     grain: str = ""
     description: str | None = None
     references: Mapping[str, str] = field(default_factory=dict)
@@ -111,6 +113,11 @@ class Definition:
     @property
     def use(self) -> str:
         return f"{self.ref}@{self.version}"
+
+    @property
+    def is_bare(self) -> bool:
+        """A SQL file that declares no result."""
+        return not self.outputs
 
     def sql_body(self, at: Location) -> Body:
         if isinstance(self.body, Body):

@@ -6,8 +6,9 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field
 
-from bloomery_core import types
-from bloomery_core.errors import SpecParseError, suggest
+from bloomery_core.base import types
+from bloomery_core.base.errors import SpecParseError, suggest
+from bloomery_core.ir.node import Classification
 from bloomery_core.ir.steps import Module, PythonBody, StepColumn
 from bloomery_core.spec.model import SpecModel
 from bloomery_core.spec.scalars import (
@@ -56,6 +57,8 @@ class StepProduces(SpecModel):
 
     type: TypeName
     required: bool = False
+    classification: Classification | None = None
+    """By default, the highest of those that its value reads."""
 
 
 class StepOutput(SpecModel):
@@ -81,6 +84,8 @@ class StepOutput(SpecModel):
                 name=str(name),
                 type=types.parse_type(column.type),
                 required=column.required or name in self.key,
+                classification=column.classification,
+                classified_at=column.at("classification"),
                 at=self.key_at("produces", name),
             )
             for name, column in self.produces.items()
@@ -161,6 +166,11 @@ class StepManifest(SpecModel):
         if self.kind == "sql_macro" and sum(len(o.produces) for o in self.outputs.values()) > 1:
             hint = "write a macro for each column"
             yield SpecParseError("a sql_macro produces one value", at=self.at("outputs"), hint=hint)
+        produced = (c for output in self.outputs.values() for c in output.produces.values())
+        for column in produced if self.kind == "sql_macro" else ():
+            if column.classification:
+                message, at = "a sql_macro has no column to classify", column.at("classification")
+                yield SpecParseError(message, at=at, hint="classify the field that it fills")
         yield from self._shared_names()
         yield from self._bad_references()
 

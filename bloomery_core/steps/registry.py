@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Self
 
-from bloomery_core.errors import StepError, UnknownStep, suggest
-from bloomery_core.location import Location
+from bloomery_core.base.errors import StepError, UnknownStep, suggest
+from bloomery_core.base.location import Location
 
 if TYPE_CHECKING:
     from bloomery_core.steps.definition import Definition
@@ -60,6 +60,10 @@ class StepRegistry:
         return [each for each in self._definitions.values() if each.is_annotated]
 
     @property
+    def bare(self) -> "list[Definition]":
+        return [each for each in self._definitions.values() if each.is_bare]
+
+    @property
     def macros(self) -> "list[Definition]":
         return [each for each in self._definitions.values() if each.kind == "sql_macro"]
 
@@ -76,11 +80,12 @@ class StepRegistry:
 
     def _define(self, key: StepKey, manifest: "StepManifest") -> "Definition":
         from bloomery_core.steps.bodies import Body
+        from bloomery_core.steps.directives import in_stated_dialect
 
         if key != (own := (manifest.ref, manifest.version)):
             raise StepError(f"the manifest {own} is registered as {key}", hint="make the two agree")
         text = (self._macro_bodies if manifest.kind == "sql_macro" else self._sql_bodies).get(key)
-        return manifest.definition(None if text is None else Body(text))
+        return manifest.definition(None if text is None else in_stated_dialect(Body(text)))
 
     def _unknown(
         self, ref: str, version: int, at: Location | None, source_path: str | None = None

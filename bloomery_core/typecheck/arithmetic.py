@@ -1,11 +1,11 @@
 """The types of sums, products, quotients and roundings."""
 
-from bloomery_core import types
-from bloomery_core.errors import TypeCheckError
+from bloomery_core.base import types
+from bloomery_core.base.errors import TypeCheckError
+from bloomery_core.base.location import Location
+from bloomery_core.base.types import DecimalType, LogicalType
 from bloomery_core.ir.terms import Call, Const, Term
-from bloomery_core.location import Location
 from bloomery_core.typecheck.conversions import as_decimal, capped, convert, unified
-from bloomery_core.types import DecimalType, LogicalType
 
 QUOTIENT_SCALE = 9
 SYMBOLS = {"add": "+", "subtract": "-", "multiply": "*", "divide": "/", "modulo": "%"}

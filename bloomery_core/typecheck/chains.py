@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from bloomery_core import types
-from bloomery_core.errors import (
+from bloomery_core.base import types
+from bloomery_core.base.errors import (
     ResolutionError,
     SpecParseError,
     TypeCheckError,
@@ -13,12 +13,15 @@ from bloomery_core.errors import (
     batch,
     suggest,
 )
+from bloomery_core.base.location import NOWHERE, Location
+from bloomery_core.base.types import STRING, LogicalType
+from bloomery_core.base.values import Scalar
 from bloomery_core.ir.terms import Call, Const, Read, SourcePath, Term
-from bloomery_core.location import NOWHERE, Location
 from bloomery_core.typecheck import time_formats
 from bloomery_core.typecheck.conversions import assign, constant
 from bloomery_core.typecheck.links import (
     BUILT_IN,
+    ROOMY_NUMBER,
     Application,
     ArgKind,
     ChainContext,
@@ -27,9 +30,8 @@ from bloomery_core.typecheck.links import (
     check_zone,
 )
 from bloomery_core.typecheck.operations import comparable
+from bloomery_core.typecheck.paths import read_first
 from bloomery_core.typecheck.transforms import registered
-from bloomery_core.types import STRING, LogicalType
-from bloomery_core.values import Scalar
 
 __all__ = ["ChainContext", "Link", "check_chain", "is_wall_clock"]
 
@@ -48,15 +50,18 @@ _LINK_TO = {
 
 
 def check_chain(
-    start: SourcePath,
+    start: SourcePath | Sequence[SourcePath],
     links: Sequence[Link],
     declared: LogicalType,
     context: ChainContext,
     at: Location,
 ) -> Term:
     _require_known(links, at)
-    value: Term = Read(start, STRING if links else declared, at=at)
-    for link in links:
+    paths = [start] if isinstance(start, SourcePath) else start
+    value = read_first(paths, STRING if links else declared, at)
+    for place, link in enumerate(links, start=1):
+        if link.name == "parse_number":
+            context = replace(context, number_type=_number_type(links[place:], declared))
         value = _applied(link, value, context)
         if link.name == "convert":
             context = replace(context, currency_in=link.args[1].text)
@@ -77,7 +82,17 @@ def is_wall_clock(term: Term) -> bool:
         return False
     if term.op == "parse_format" and isinstance(written := term.args[1], Const):
         return not time_formats.read_format(str(written.value), NOWHERE).is_instant
-    return term.op == "parse_iso"
+    return term.op in ("parse_iso", "parse_serial")
+
+
+def _number_type(rest: Sequence[Link], declared: LogicalType) -> LogicalType:
+    """Digits go straight to the type that they end in, so that they are rounded only once."""
+    following = next((link for link in rest if link.name not in ("coalesce", "abs")), None)
+    if following is None:
+        return declared if isinstance(declared, types.NUMERIC) else ROOMY_NUMBER
+    if following.name in ("to_int", "to_decimal", "to_float"):
+        return _applied(following, Read(SourcePath(None), STRING), ChainContext()).type
+    return types.FLOAT if declared == types.FLOAT else ROOMY_NUMBER
 
 
 def _require_known(links: Sequence[Link], at: Location) -> None:
@@ -117,6 +132,11 @@ def _applied(link: Link, value: Term, context: ChainContext) -> Term:
 
 def _arguments(link: Link, transform: Transform) -> tuple[Const, ...]:
     names, kinds = list(transform.parameters), list(transform.parameters.values())
+    left_out = names[len(link.args) :]
+    if all(name in transform.defaults for name in left_out):
+        link = replace(link, args=(*link.args, *(Scalar(transform.defaults[n]) for n in left_out)))
+    else:
+        names = [name for name in names if name not in transform.defaults]
     if transform.is_variadic:
         names.append("...")
         kinds *= max(len(link.args) // len(kinds), 1)

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from decimal import Decimal
 
-from bloomery_core import types
-from bloomery_core.errors import TypeCheckError
+from bloomery_core.base import types
+from bloomery_core.base.errors import TypeCheckError
+from bloomery_core.base.location import Location
+from bloomery_core.base.types import DecimalType, LogicalType
+from bloomery_core.base.values import Scalar, parse_value
 from bloomery_core.ir.terms import Call, Const, Term
-from bloomery_core.location import Location
-from bloomery_core.types import DecimalType, LogicalType
-from bloomery_core.values import Scalar, parse_value
 
 _INT_DIGITS = 19
 _EXAMPLES = {

@@ -4,14 +4,14 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from bloomery_core import types
-from bloomery_core.errors import TypeCheckError, suggest
+from bloomery_core.base import types
+from bloomery_core.base.errors import TypeCheckError, suggest
+from bloomery_core.base.location import Location
+from bloomery_core.base.types import BOOL, DATE, FLOAT, INT, STRING, TIMESTAMP, LogicalType
 from bloomery_core.ir.terms import Call, Const, Term
-from bloomery_core.location import Location
 from bloomery_core.typecheck import regex
 from bloomery_core.typecheck.arithmetic import arithmetic, number, rounded, whole
 from bloomery_core.typecheck.conversions import common_type, convert, unified
-from bloomery_core.types import BOOL, DATE, FLOAT, INT, STRING, TIMESTAMP, LogicalType
 
 DATE_UNITS = ("year", "quarter", "month", "week", "day")
 CLOCK_UNITS = ("hour", "minute", "second")
@@ -28,14 +28,15 @@ class Function:
     typing: Typing
 
     def check(self, name: str, args: Sequence[Term], at: Location) -> Term:
-        if not self.least <= len(args) <= self.most:
-            count = str(self.least) if self.least == self.most else f"{self.least} to {self.most}"
-            raise TypeCheckError(
-                f"{name.upper()} is given {len(args)} argument{'s' * (len(args) != 1)}",
-                at=at,
-                hint=f"give it {count}",
-            )
+        require_arguments(name.upper(), len(args), self.least, self.most, at)
         return self.typing(name, args, at)
+
+
+def require_arguments(name: str, given: int, least: int, most: int, at: Location) -> None:
+    if not least <= given <= most:
+        count = str(least) if least == most else f"{least} to {most}"
+        message = f"{name} is given {given} argument{'s' * (given != 1)}"
+        raise TypeCheckError(message, at=at, hint=f"give it {count}")
 
 
 def expect(term: Term, wanted: LogicalType, what: str, at: Location) -> Term:
@@ -51,7 +52,7 @@ def literal_text(term: Term, what: str) -> str:
     raise TypeCheckError(f"{what} must be a literal", at=term.at, hint="write text in quotes")
 
 
-def _literal_int(term: Term, what: str, least: int | None = None) -> int:
+def literal_int(term: Term, what: str, least: int | None = None) -> int:
     if not (isinstance(term, Const) and term.type == INT and isinstance(term.value, int)):
         raise TypeCheckError(f"{what} must be a literal", at=term.at, hint="write a whole number")
     if least is not None and not least <= term.value < 2**31:
@@ -86,7 +87,7 @@ def _nullif(name: str, args: Sequence[Term], at: Location) -> Term:
 def _numeric(name: str, args: Sequence[Term], at: Location) -> Term:
     value = number(args[0], name.upper(), at)
     if name == "round":
-        return rounded(value, _literal_int(args[1], "the digits") if args[1:] else 0, at)
+        return rounded(value, literal_int(args[1], "the digits") if args[1:] else 0, at)
     if name in ("floor", "ceil"):
         return whole(name, value, at)
     return Call(name, (value,), INT if name == "sign" else value.type, at=at)
@@ -103,7 +104,7 @@ def _concat(name: str, args: Sequence[Term], at: Location) -> Term:
 def _split_part(name: str, args: Sequence[Term], at: Location) -> Term:
     if not literal_text(args[1], "the delimiter"):
         raise TypeCheckError("the delimiter is empty", at=at, hint="to cut by place, use SUBSTRING")
-    _literal_int(args[2], "the part", least=1)
+    literal_int(args[2], "the part", least=1)
     return Call(name, (expect(args[0], STRING, name.upper(), at), *args[1:]), STRING, at=at)
 
 
@@ -111,12 +112,12 @@ def _cut(name: str, args: Sequence[Term], at: Location) -> Term:
     bounds = {"the start": 1, "the length": 0} if name == "substring" else {"the length": 0}
     for count, (what, least) in zip(args[1:], bounds.items(), strict=False):
         if isinstance(count, Const):
-            _literal_int(count, what, least)
+            literal_int(count, what, least)
     return _plain(STRING, STRING, INT, INT).typing(name, args, at)
 
 
 def _pad(name: str, args: Sequence[Term], at: Location) -> Term:
-    _literal_int(args[1], "the length", least=0)
+    literal_int(args[1], "the length", least=0)
     padding = args[2] if args[2:] else Const(" ", STRING)
     if not literal_text(padding, "the padding"):
         raise TypeCheckError("the padding is empty", at=at, hint="give at least one character")
@@ -130,8 +131,11 @@ def _regex(name: str, args: Sequence[Term], at: Location) -> Term:
     if name == "regexp_like":
         return Call("matches", operands, BOOL, at=at)
     if name == "regexp_replace":
+        if args[3:] and literal_text(args[3], "the flags") != "g":
+            hint = "leave it out; every match is replaced"
+            raise TypeCheckError("the only flag is 'g'", at=args[3].at, hint=hint)
         return Call("regex_replace", (*operands, _replacement(args[2], pattern)), STRING, at=at)
-    group = _literal_int(args[2], "the group", least=0) if args[2:] else 0
+    group = literal_int(args[2], "the group", least=0) if args[2:] else 0
     pattern.require_group(group, at)
     return Call("regex_extract", (*operands, Const(group, INT)), STRING, at=at)
 
@@ -189,9 +193,9 @@ FUNCTIONS: dict[str, Function] = {
     **dict.fromkeys(("abs", "sign", "floor", "ceil"), Function(1, 1, _numeric)),
     "round": Function(1, 2, _numeric),
     "mod": Function(2, 2, lambda _, args, at: arithmetic("modulo", args[0], args[1], at)),
-    **dict.fromkeys(("sqrt", "ln", "exp"), _plain(FLOAT, FLOAT)),
+    **dict.fromkeys(("sqrt", "ln", "log10", "exp"), _plain(FLOAT, FLOAT)),
     "power": _plain(FLOAT, FLOAT, FLOAT),
-    **dict.fromkeys(("upper", "lower", "md5"), _plain(STRING, STRING)),
+    **dict.fromkeys(("upper", "lower", "md5", "sha256"), _plain(STRING, STRING)),
     **dict.fromkeys(("trim", "ltrim", "rtrim"), _plain(STRING, STRING, STRING, optional=1)),
     "length": _plain(INT, STRING),
     "substring": Function(2, 3, _cut),
@@ -205,7 +209,7 @@ FUNCTIONS: dict[str, Function] = {
     "split_part": Function(3, 3, _split_part),
     "regexp_like": Function(2, 2, _regex),
     "regexp_extract": Function(2, 3, _regex),
-    "regexp_replace": Function(3, 3, _regex),
+    "regexp_replace": Function(3, 4, _regex),
     **dict.fromkeys(("date_trunc", "date_part"), Function(2, 2, _calendar)),
     **dict.fromkeys(("date_add", "date_diff"), Function(3, 3, _calendar)),
     **dict.fromkeys(DATE_UNITS + CLOCK_UNITS, Function(1, 1, _part)),
@@ -214,9 +218,17 @@ FUNCTIONS: dict[str, Function] = {
 SYNONYMS = {
     "ceiling": "ceil",
     "char_length": "length",
+    "date_from_parts": "make_date",
+    "dateadd": "date_add",
     "datediff": "date_diff",
+    "dayofmonth": "day",
     "ifnull": "coalesce",
+    "instr": "strpos",
+    "json_extract_scalar": "json_extract_string",
+    "len": "length",
+    "nvl": "coalesce",
     "pow": "power",
     "regexp_matches": "regexp_like",
     "substr": "substring",
+    "weekofyear": "week",
 }

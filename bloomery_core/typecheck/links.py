@@ -9,17 +9,21 @@ from enum import StrEnum
 from functools import cache
 from importlib.resources import files
 
-from bloomery_core import types
-from bloomery_core.errors import MissingReference, ResolutionError, TypeCheckError, suggest
+from bloomery_core.base import types
+from bloomery_core.base.errors import MissingReference, ResolutionError, TypeCheckError, suggest
+from bloomery_core.base.location import NOWHERE, Location
+from bloomery_core.base.types import DATE, INT, STRING, TIMESTAMP, VARIANT, DecimalType, LogicalType
+from bloomery_core.base.values import Scalar, parse_value
 from bloomery_core.ir.project import FxRates
 from bloomery_core.ir.terms import Call, Const, Ref, Term
-from bloomery_core.location import NOWHERE, Location
-from bloomery_core.typecheck import time_formats
+from bloomery_core.spec.fields import NUMBER_FORMAT
+from bloomery_core.typecheck import number_formats, time_formats
 from bloomery_core.typecheck.conversions import as_decimal, constant, convert
 from bloomery_core.typecheck.operations import call, comparable
 from bloomery_core.typecheck.paths import parse_json_path
-from bloomery_core.types import DATE, INT, STRING, TIMESTAMP, VARIANT, DecimalType, LogicalType
-from bloomery_core.values import Scalar, parse_value
+
+ROOMY_NUMBER = DecimalType(29, 9)
+"""For a number that is computed with before it is stored."""
 
 
 class ArgKind(StrEnum):
@@ -46,6 +50,8 @@ class ChainContext:
     zone_in: str | None = None
     macro: Callable[[Link, Term], Term] | None = None
     """Applies a `step` link to the running value."""
+    number_type: LogicalType = ROOMY_NUMBER
+    """What the rest of the chain wants `parse_number` to give."""
 
 
 @dataclass(frozen=True)
@@ -71,6 +77,8 @@ class Transform:
     parameters: Mapping[str, ArgKind]
     apply: Callable[[Application], Term]
     is_variadic: bool = False
+    defaults: Mapping[str, str] = field(default_factory=dict)
+    """For the last parameters, where they may be left out."""
 
 
 def check_zone(zone: str, at: Location) -> str:
@@ -113,12 +121,39 @@ def _enum_map(use: Application) -> Term:
 
 def _parse_time(use: Application) -> Term:
     result = DATE if use.name == "parse_date" else TIMESTAMP
+    if int(use.text(1)) == time_formats.FIRST_YEAR:
+        use = replace(use, args=use.args[:1])
+    elif not (re.search("%-?[yD]", use.text(0)) and 1000 <= int(use.text(1)) <= 9900):
+        raise TypeCheckError(
+            f"{use.name} cannot start the years of '{use.text(0)}' at {use.text(1)}",
+            at=use.at,
+            hint='a first year has four digits, and goes with %y: ["%d/%m/%y", 1930]',
+        )
+    if use.text(0) == time_formats.SERIAL:
+        return Call("parse_serial", (use.value,), result, fallible=True, at=use.at)
     if use.text(0) == time_formats.ISO:
         return Call("parse_iso", (use.value,), result, fallible=True, at=use.at)
     if use.text(0) in time_formats.EPOCH_SCALES:
         return use.call("parse_epoch", result, fallible=True)
     time_formats.read_format(use.text(0), use.at)
     return use.call("parse_format", result, fallible=True)
+
+
+def _parse_number(use: Application) -> Term:
+    decimal, group, unit = map(use.text, range(3))
+    number_formats.check_marks(decimal, group, unit, use.at)
+    currency = use.context.currency_in
+    units: tuple[str, ...] = (unit,) if unit else ()
+    if not unit and currency and currency not in use.context.siblings:
+        units = number_formats.signs_of(currency)
+    is_strict = constant(Scalar(use.text(3)), types.BOOL, use.at).value
+    marked, written, result = use.value, use.args[:2], use.context.number_type
+    if units or not is_strict:
+        marked = Call("mark_unit", (marked, *(Const(u, STRING) for u in units)), STRING, at=use.at)
+    if is_strict and isinstance(result, DecimalType):
+        written += (Const(str(result.scale), STRING),)
+    digits = Call("parse_number", (marked, *written), STRING, fallible=True, at=use.at)
+    return convert(digits, result, use.at)
 
 
 def _to_utc(use: Application) -> Term:
@@ -232,8 +267,18 @@ BUILT_IN: dict[str, Transform] = {
     "to_bool": Transform(
         (*_TEXT, types.IntType, types.BoolType, types.VariantType), {}, _to(types.BOOL)
     ),
-    "parse_ts": Transform(_TEXT, {"format": _STR}, _parse_time),
-    "parse_date": Transform(_TEXT, {"format": _STR}, _parse_time),
+    "parse_number": Transform(
+        _TEXT, dict.fromkeys(NUMBER_FORMAT, _STR), _parse_number, defaults=NUMBER_FORMAT
+    ),
+    **dict.fromkeys(
+        ("parse_ts", "parse_date"),
+        Transform(
+            _TEXT,
+            {"format": _STR, "first_year": _INT},
+            _parse_time,
+            defaults={"first_year": str(time_formats.FIRST_YEAR)},
+        ),
+    ),
     "to_utc": Transform((types.TimestampType,), {"zone": _STR}, _to_utc),
     "coalesce": Transform(_ANY, {"literal": _STR}, _coalesce),
     "nullif": Transform(_ANY, {"literal": _STR}, _nullif),

@@ -1,18 +1,19 @@
 """A SQL macro used as a field, a chain link or a repair. Its signature types the use."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 
 from sqlglot import exp
 
-from bloomery_core import types
-from bloomery_core.errors import (
+from bloomery_core.base import types
+from bloomery_core.base.errors import (
     BloomeryError,
     Failures,
     StepDeterminismError,
     StepError,
     TypeCheckError,
 )
+from bloomery_core.base.location import Location
 from bloomery_core.ir.macros import MacroCall
 from bloomery_core.ir.terms import (
     Call,
@@ -25,7 +26,6 @@ from bloomery_core.ir.terms import (
     paths_in,
     walk,
 )
-from bloomery_core.location import Location
 from bloomery_core.steps.bodies import Body, placeholder_name
 from bloomery_core.steps.definition import Definition, Written
 from bloomery_core.steps.registry import StepRegistry
@@ -33,12 +33,13 @@ from bloomery_core.typecheck.conversions import assign, convert
 from bloomery_core.typecheck.expressions import check_expression
 from bloomery_core.typecheck.links import Link
 from bloomery_core.typecheck.operations import ORDERINGS
+from bloomery_core.typecheck.paths import read_first
 
 
 def macro_field(
     steps: StepRegistry,
     use: str,
-    paths: Mapping[str, tuple[SourcePath, Location]],
+    paths: Mapping[str, tuple[Sequence[SourcePath], Location]],
     parameters: Written,
     at: Location,
 ) -> Term:
@@ -50,7 +51,7 @@ def macro_field(
             hint="give each name that it accepts a source path under `from`",
         )
     values = {
-        name: Read(paths[name][0], of, at=paths[name][1]) for name, of in macro.accepts.items()
+        name: read_first(paths[name][0], of, paths[name][1]) for name, of in macro.accepts.items()
     }
     return _applied(macro, values, parameters, at)
 

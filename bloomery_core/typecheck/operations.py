@@ -1,24 +1,24 @@
 """Typed operations, for expressions and for every stage that builds terms of its own."""
 
 from collections.abc import Callable, Sequence
-from datetime import datetime, time
+from datetime import time
 from functools import partial
 
-from bloomery_core import types
-from bloomery_core.errors import TypeCheckError, suggest
+from bloomery_core.base import types
+from bloomery_core.base.errors import TypeCheckError, suggest
+from bloomery_core.base.location import Location
+from bloomery_core.base.types import BOOL, STRING, DecimalType, LogicalType
+from bloomery_core.base.values import Scalar, number_type, parse_number, parse_value, written_moment
 from bloomery_core.ir.macros import MacroCall
 from bloomery_core.ir.terms import Call, Const, Read, Term, walk
-from bloomery_core.location import Location
 from bloomery_core.typecheck.arithmetic import SYMBOLS, arithmetic, number, quotient_type
 from bloomery_core.typecheck.conversions import common_type, constant, convert, unified
 from bloomery_core.typecheck.functions import FUNCTIONS, expect, literal_text
-from bloomery_core.types import BOOL, STRING, DecimalType, LogicalType
-from bloomery_core.values import Scalar, number_type, parse_number, parse_value
 
 _INEQUALITIES = ("lt", "lte", "gt", "gte", "between")
 COMPARISONS = ("eq", "ne", "is_distinct", "in", *_INEQUALITIES)
 ORDERINGS = (*_INEQUALITIES, "least", "greatest")
-AGGREGATES = ("sum", "count", "count_distinct", "min", "max", "avg", "median")
+AGGREGATES = ("sum", "count", "count_distinct", "min", "max", "avg", "median", "percentile")
 
 
 def call(op: str, *terms: Term, at: Location) -> Term:
@@ -66,7 +66,7 @@ def comparable(written: Scalar, other: LogicalType, at: Location) -> Const:
 def _has_a_time(written: Scalar) -> bool:
     """Midnight in quotes, in any zone, is only a way to write a date."""
     if written.quoted and parse_value(written.text, types.TIMESTAMP) is not None:
-        return datetime.fromisoformat(written.text.strip()).time() != time.min
+        return written_moment(written.text).time() != time.min
     return written.natural_type == types.TIMESTAMP
 
 

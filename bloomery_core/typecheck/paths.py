@@ -1,10 +1,12 @@
 """Source paths: `$.column.key[0]`, `$['Order Date']`, `@.sku`, `@` and `@index`."""
 
 import re
+from collections.abc import Sequence
 
-from bloomery_core.errors import SpecParseError
-from bloomery_core.ir.terms import SourcePath
-from bloomery_core.location import Location
+from bloomery_core.base.errors import SpecParseError
+from bloomery_core.base.location import Location
+from bloomery_core.base.types import BOOL, STRING, LogicalType
+from bloomery_core.ir.terms import Call, Read, SourcePath, Term
 
 MAX_STEPS = 32
 
@@ -32,6 +34,19 @@ def parse_path(text: str, at: Location, *, in_each: bool) -> SourcePath:
     if isinstance(column, int):
         raise SpecParseError(f"the path '{text}' names no column", at=at, hint=_FORMS)
     return SourcePath(column.lower() if text[1] == "." else column, tuple(steps))
+
+
+def read_first(paths: Sequence[SourcePath], of: LogicalType, at: Location) -> Term:
+    """The first of `paths` that is not NULL as `of`. One that fails to convert is not skipped."""
+    reads = [Read(path, of, at=at) for path in paths]
+    if len(reads) == 1:
+        return reads[0]
+    if of == STRING:
+        return Call("coalesce", tuple(reads), of, at=at)
+    branches: list[Term] = []
+    for read in reads[:-1]:
+        branches += [Call("has_text", (Read(read.path, STRING, at=at),), BOOL, at=at), read]
+    return Call("case", (*branches, reads[-1]), of, at=at)
 
 
 def parse_json_path(text: str, at: Location) -> tuple[str | int, ...]:

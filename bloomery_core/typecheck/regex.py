@@ -8,8 +8,8 @@ import re
 import warnings
 from dataclasses import dataclass
 
-from bloomery_core.errors import SpecParseError, TypeCheckError
-from bloomery_core.location import Location
+from bloomery_core.base.errors import SpecParseError, TypeCheckError
+from bloomery_core.base.location import Location
 
 MAX_LENGTH = 2000
 MAX_REPEAT = 1000  # RE2's limit, on the product of nested counts

@@ -6,13 +6,13 @@ import sys
 from collections.abc import Callable, Sequence
 from decimal import Decimal
 
-from bloomery_core.errors import SpecParseError, TypeCheckError
+from bloomery_core.base.errors import SpecParseError, TypeCheckError
+from bloomery_core.base.location import Location
+from bloomery_core.base.types import BOOL, NUMERIC, STRING, TEMPORAL, LogicalType
+from bloomery_core.base.values import WHITESPACE, Scalar, parse_value
 from bloomery_core.ir.terms import Call, Const, Term
-from bloomery_core.location import Location
 from bloomery_core.typecheck import regex
 from bloomery_core.typecheck.operations import call, comparable, compare
-from bloomery_core.types import BOOL, NUMERIC, STRING, TEMPORAL, LogicalType
-from bloomery_core.values import WHITESPACE, Scalar, parse_value
 
 _CODE_POINTS = re.compile(r"U\+([0-9A-Fa-f]{4,6})(?:-U\+([0-9A-Fa-f]{4,6}))?")
 _SURROGATES = range(0xD800, 0xE000)

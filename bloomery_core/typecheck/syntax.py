@@ -8,8 +8,8 @@ from typing import Any, ClassVar
 from sqlglot import Dialect, ParseError, TokenError, Tokenizer, TokenType, exp
 from sqlglot.parser import Parser
 
-from bloomery_core.errors import BloomeryError, SpecParseError, TypeCheckError
-from bloomery_core.location import Location
+from bloomery_core.base.errors import BloomeryError, SpecParseError, TypeCheckError
+from bloomery_core.base.location import Location
 
 MAX_LENGTH = 20_000
 MAX_NESTING = 24
@@ -31,6 +31,11 @@ _GRAMMAR = {
     *("INTERVAL", "||", "::", "<=", ">=", "<>", "!=", "=="),
     *(word for words in TYPE_WORDS.values() for word in words),
 }
+_WINDOWS = {"OVER", "PARTITION BY", "ORDER BY", "ASC", "DESC", "ROWS", "RANGE", "FILTER", "WHERE"}
+
+
+class _NullsLast(Dialect):
+    NULL_ORDERING = "nulls_are_last"
 
 
 class _Words(Tokenizer):
@@ -39,7 +44,13 @@ class _Words(Tokenizer):
     KEYWORDS: ClassVar = {w: kind for w, kind in Tokenizer.KEYWORDS.items() if w in _GRAMMAR}
 
 
-class _Parser(Parser):
+class _WindowWords(Tokenizer):
+    KEYWORDS: ClassVar = {
+        word: kind for word, kind in Tokenizer.KEYWORDS.items() if word in _GRAMMAR | _WINDOWS
+    }
+
+
+class LiteralParser(Parser):
     """Keeps each function as it was written, where SQLGlot would reorder its arguments."""
 
     FUNCTIONS: ClassVar[dict[str, Callable[..., Any]]] = {}
@@ -54,14 +65,14 @@ class _TooDeep(Exception):
     pass
 
 
-def parse(text: str, at: Location) -> exp.Expr:
+def parse(text: str, at: Location, *, windows: bool = False) -> exp.Expr:
     """The tree is shared between callers, and must not be changed."""
     if len(text) > MAX_LENGTH:
         raise SpecParseError(
             f"this expression is longer than {MAX_LENGTH} characters", at=at, hint=_SPLIT
         )
     try:
-        return _parse(text)
+        return _parse(text, windows)
     except (_TooDeep, RecursionError):
         raise SpecParseError(
             f"this expression nests more than {MAX_NESTING} brackets or {MAX_DEPTH} operators deep",
@@ -70,7 +81,7 @@ def parse(text: str, at: Location) -> exp.Expr:
         ) from None
     # On some broken input SQLGlot fails with an error that is not its own.
     except (ParseError, TokenError, AttributeError, IndexError, TypeError, ValueError) as error:
-        raise _unreadable(text, error, at) from None
+        raise _unreadable(text, error, at, windows) from None
 
 
 _SPLIT = "move a part of it into a field of its own"
@@ -78,15 +89,15 @@ _NESTING = {TokenType.L_PAREN: 1, TokenType.CASE: 1, TokenType.R_PAREN: -1, Toke
 
 
 @lru_cache(maxsize=1024)
-def _parse(text: str) -> exp.Expr:
-    dialect = Dialect()
-    tokens = _Words(dialect).tokenize(text)
+def _parse(text: str, windows: bool) -> exp.Expr:
+    dialect = _NullsLast()
+    tokens = (_WindowWords if windows else _Words)(dialect).tokenize(text)
     nesting = 0
     for token in tokens:
         nesting += _NESTING.get(token.token_type, 0)
         if nesting > MAX_NESTING:
             raise _TooDeep
-    trees = _Parser(dialect=dialect).parse_into(exp.Condition, tokens, text)
+    trees = LiteralParser(dialect=dialect).parse_into(exp.Condition, tokens, text)
     if len(trees) != 1 or trees[0] is None or "\0" in text:
         raise ParseError("not one expression")
     pending = [(trees[0], 1)]
@@ -100,16 +111,18 @@ def _parse(text: str) -> exp.Expr:
     return trees[0]
 
 
-def _unreadable(text: str, error: Exception, at: Location) -> BloomeryError:
+def _unreadable(text: str, error: Exception, at: Location, windows: bool) -> BloomeryError:
     if re.search(r"(^|\()\s*(select|with)\s+\S", text, re.IGNORECASE):
         return TypeCheckError(
             "an expression cannot hold a subquery",
             at=at,
             hint="join in a mart, or write a SQL step",
         )
-    if re.search(r"\)\s*over\s*\(", text, re.IGNORECASE):
+    if not windows and re.search(r"\)\s*over\s*\(", text, re.IGNORECASE):
         return TypeCheckError(
-            "an expression cannot hold a window function", at=at, hint="write a SQL step"
+            "an expression cannot hold a window function",
+            at=at,
+            hint="compute it in a mart's `columns`, or write a SQL step",
         )
     near = ""
     if isinstance(error, ParseError) and error.errors and error.errors[0]["highlight"]:

@@ -3,14 +3,18 @@
 import re
 from dataclasses import dataclass
 
-from bloomery_core.errors import TypeCheckError
-from bloomery_core.location import Location
+from bloomery_core.base.errors import TypeCheckError
+from bloomery_core.base.location import Location
+from bloomery_core.base.values import SPACE
 from bloomery_core.typecheck import regex
-from bloomery_core.values import SPACE
 
 ISO = "ISO8601"
-EPOCH_SCALES = {"epoch_s": 6, "epoch_ms": 3}
+EPOCH_SCALES = {"epoch_s": 6, "epoch_ms": 3, "epoch_us": 0, "epoch_ns": -3}
 """The decimal places that make a microsecond."""
+SERIAL = "excel"
+"""A spreadsheet's count of days, in which 1970-01-01 is 25569."""
+FIRST_YEAR = 1969
+"""Of the hundred that `%y` stands for, as in POSIX."""
 MONTHS = (
     *("january", "february", "march", "april", "may", "june", "july"),
     *("august", "september", "october", "november", "december"),
@@ -63,7 +67,7 @@ def read_format(text: str, at: Location) -> TimeFormat:
     pattern = ""
     for index, (piece, letter) in enumerate(zip(pieces, letters, strict=True)):
         if letter is None:
-            pattern += " +" if piece.isspace() else regex.escape(piece[0].lower())
+            pattern += f"{SPACE}+" if piece.isspace() else regex.escape(piece[0].lower())
             continue
         digits = _DIRECTIVES[letter][1]
         neighbours = letters[max(index - 1, 0) : index] + letters[index + 1 : index + 2]
@@ -75,7 +79,8 @@ def read_format(text: str, at: Location) -> TimeFormat:
         tuple(letter for letter in directives if letter not in _UNREAD),
         is_instant=bool({"z", "Z"} & set(directives)),
         text="".join(
-            piece.replace("%-", "%") if "%" in piece else piece.lower() for piece in pieces
+            piece.replace("%-", "%") if "%" in piece else re.sub(r"\s+", " ", piece.lower())
+            for piece in pieces
         ),
     )
 
@@ -89,12 +94,13 @@ def _require_one_moment(text: str, directives: list[str], at: Location) -> None:
             raise refusal(f"has the unknown directive %{letter}", f"use %{' %'.join(_DIRECTIVES)}")
     parts = [_DIRECTIVES[letter][0] for letter in directives]
     if "year" not in parts:
-        raise refusal("has no year", f"use {ISO}, epoch_s, epoch_ms or a format such as %d/%m/%Y")
+        named = ", ".join((ISO, *EPOCH_SCALES, SERIAL))
+        raise refusal("has no year", f"use {named} or a format such as %d/%m/%Y")
     if repeated := [part for part in parts if parts.count(part) > 1]:
         raise refusal(f"gives the {repeated[0]} twice", "%m is the month, and %M the minute")
     if "j" in directives and "month" in parts:
         raise refusal("has a month, and the day of the year", "use %d for the day of the month")
-    if "minute" in parts and {"hour", "month"}.isdisjoint(parts) and "j" not in directives:
-        raise refusal("has a minute and no hour", "%m is the month, and %M the minute")
+    if "minute" in parts and "hour" not in parts:
+        raise refusal("has a minute and no hour", "%m is the month, %H the hour, and %M the minute")
     if ("I" in directives) != ("p" in directives):
         raise refusal("has only one of %I and %p", "use both, or %H")

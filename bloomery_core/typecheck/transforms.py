@@ -6,9 +6,9 @@ from typing import Any
 
 from sqlglot import exp
 
-from bloomery_core.errors import TransformRegistrationError
+from bloomery_core.base.errors import TransformRegistrationError
+from bloomery_core.base.types import LogicalType
 from bloomery_core.typecheck.links import BUILT_IN, ArgKind
-from bloomery_core.types import LogicalType
 
 __all__ = ["ArgKind", "Builder", "OutputType", "TransformSpec", "register_transform", "registered"]
 

@@ -1,20 +1,6 @@
 {# dbt looks for a macro in the node's own package first, so these apply to generated nodes only. #}
 
 
-{# The specs decide where a relation lives, whatever the naming macros of the project around. #}
-{% macro generate_database_name(custom_database_name, node) -%}
-  {{ target.database }}
-{%- endmacro %}
-
-{% macro generate_schema_name(custom_schema_name, node) -%}
-  {{ custom_schema_name or target.schema }}
-{%- endmacro %}
-
-{% macro generate_alias_name(custom_alias_name, node) -%}
-  {{ dbt.default__generate_alias_name(custom_alias_name, node) }}
-{%- endmacro %}
-
-
 {# dbt cuts a long name to make room for its suffix, and so can give two relations one name. #}
 {% macro make_intermediate_relation(base_relation, suffix='__dbt_tmp') %}
   {{ return(dbt.make_intermediate_relation(bloomery.shortened(base_relation), suffix)) }}
@@ -40,26 +26,25 @@
 {% macro persist_docs(relation, model, for_relation=true, for_columns=true) %}
   {% set described = {} %}
   {% for name, column in model.columns.items() if column.description %}
-    {% do described.update({bloomery.folded(name) if adapter.type() == 'postgres' else name: column}) %}
+    {% do described.update({bloomery.kept_name(name): column}) %}
   {% endfor %}
   {% set docs = {'description': model.description, 'columns': described} %}
   {% do dbt.persist_docs(relation, docs, for_relation, for_columns) %}
+  {% if flags.WHICH == 'clone' and relation.is_table %}
+    {# This is the last step of a table's clone, and dbt expects no transaction there. #}
+    {% do adapter.commit() %}
+  {% endif %}
 {% endmacro %}
 
 
-{# dbt leaves role names unquoted, and on PostgreSQL grants nothing that lets them into the schema. #}
-{% macro get_grant_sql(relation, privilege, grantees) %}
-  {% if adapter.type() != 'postgres' %}
-    {{ return(dbt.get_grant_sql(relation, privilege, grantees)) }}
-  {% endif %}
-  {% set roles = [] %}
-  {% for name in grantees %}
-    {% do roles.append('PUBLIC' if name | upper == 'PUBLIC' else adapter.quote(name | replace('"', '""'))) %}
+{# dbt may list an array's type as ARRAY, to which a unit test's rows cannot be cast. #}
+{% macro get_columns_for_unit_tests(relation) %}
+  {% set columns = [] %}
+  {% for column in dbt.get_columns_for_unit_tests(relation) %}
+    {% set type = bloomery.held_columns(relation)[column.name].type if column.dtype == 'ARRAY' else none %}
+    {% do columns.append(api.Column(column.name, type) if type else column) %}
   {% endfor %}
-  {# Two threads that grant on one schema at once would conflict. #}
-  SELECT PG_ADVISORY_XACT_LOCK(HASHTEXT('bloomery grants'));
-  GRANT USAGE ON SCHEMA {{ adapter.quote(relation.schema) }} TO {{ roles | join(', ') }};
-  GRANT {{ privilege }} ON {{ relation }} TO {{ roles | join(', ') }}
+  {{ return(columns) }}
 {% endmacro %}
 
 

@@ -3,13 +3,56 @@
 
 
 {% macro stored_rows(relation, types) %}
-  {{ return(bloomery.rows_as(types, relation if execute and load_cached_relation(relation) else none)) }}
+  {% if execute and relation.is_cte %}
+    {# A unit test's rows. #}
+    {{ return(relation) }}
+  {% elif not execute or not load_cached_relation(relation) %}
+    {{ return(bloomery.rows_as(types, none)) }}
+  {% endif %}
+  {# `dbt run` reads a snapshot that it does not bring into line. #}
+  {{ return(bloomery.rows_as(types, relation, must_fit=true)) }}
 {% endmacro %}
 
 
 {# The model's own table, before this build writes to it. #}
 {% macro earlier_rows(types=none) %}
-  {{ return(bloomery.rows_as(types, this if execute and bloomery.keeps_table() else none)) }}
+  {% if model.resource_type == 'unit_test' %}
+    {{ return(this if execute and this else bloomery.rows_as(types, none)) }}
+  {% elif not execute or not bloomery.is_table(this) %}
+    {{ return(bloomery.rows_as(types, none)) }}
+  {% elif bloomery.keeps_table() %}
+    {{ return(bloomery.rows_as(types, this)) }}
+  {% endif %}
+  {# A full refresh is how a column gets a type that its values do not fit. #}
+  {{ return(bloomery.rows_as(types, none if model.config.meta.is_derived else this, converts=false)) }}
+{% endmacro %}
+
+
+{# What readers see of the model `name`, or its receipt. With `ref()` the graph would have a cycle. #}
+{% macro published_rows(name, types, is_receipt=false) %}
+  {% set node = graph.nodes.get('model.bloomery.' ~ name) if execute and model.resource_type != 'unit_test' else none %}
+  {% set relation = node and api.Relation.create(node.database, node.schema, node.alias) %}
+  {% if relation and is_receipt %}
+    {{ return(bloomery.rows_as(types, load_cached_relation(bloomery.receipt_of(relation)))) }}
+  {% endif %}
+  {# A view is a clone of another environment's table. #}
+  {{ return(bloomery.rows_as(types, load_cached_relation(relation) if relation and bloomery.is_table(relation))) }}
+{% endmacro %}
+
+
+{% macro receipt_of(relation) %}
+  {{ return(relation.incorporate(path={'identifier': relation.identifier[:56] ~ '__built'})) }}
+{% endmacro %}
+
+
+{# A post-hook. The body of the call is a query of constants. #}
+{% macro keep_receipt() %}
+  {% set query, receipt = caller(), bloomery.receipt_of(this) %}
+  {% if bloomery.engine().has_views %}
+    CREATE OR REPLACE VIEW {{ receipt }} AS {{ query }}
+  {% elif execute and (not load_cached_relation(receipt) or run_query(query ~ ' EXCEPT SELECT * FROM ' ~ receipt).rows) %}
+    {{ bloomery.replace_sql(receipt, query) }}
+  {% endif %}
 {% endmacro %}
 
 
@@ -19,40 +62,29 @@
 {% endmacro %}
 
 
-{% macro rows_as(types, relation) %}
-  {% set held = bloomery.held_columns(relation) if relation else {} %}
-  {% set values = [] %}
-  {% for name, type in (types or bloomery.declared_types()).items() %}
-    {% set column, found = adapter.quote(name), held.get(bloomery.folded(name)) %}
-    {% if found and found.type == bloomery.canonical_type(type) %}
-      {% do values.append(column) %}
-    {% else %}
-      {% do values.append('CAST(' ~ (column if found else 'NULL') ~ ' AS ' ~ type ~ ') AS ' ~ column) %}
-    {% endif %}
-  {% endfor %}
-  {{ return('(SELECT ' ~ values | join(', ') ~ (' FROM ' ~ relation if relation else ' WHERE FALSE') ~ ')') }}
+{% macro rows_as(types, relation, converts=true, must_fit=false) %}
+  {% set values = bloomery.values_as(types or bloomery.declared_types(), relation, converts, must_fit) %}
+  {% if relation and values | join(', ') == bloomery.for_each(types or model.columns) %}
+    {{ return(relation.render()) }}
+  {% endif %}
+  {{ return('(SELECT ' ~ values | join(', ') ~ (' FROM ' ~ relation.render() if relation else ' WHERE FALSE') ~ ')') }}
 {% endmacro %}
 
 
-{# Whether this build adds to the model's table, rather than starting it afresh. #}
+{% macro is_table(relation) %}
+  {% set existing = load_cached_relation(relation) %}
+  {{ return(existing and existing.is_table) }}
+{% endmacro %}
+
+
+{# Whether this build adds to the model's table, rather than replacing it. #}
 {% macro keeps_table() %}
-  {% set existing = load_cached_relation(this) %}
-  {% if not existing or not existing.is_table %}
+  {% if not bloomery.is_table(this) %}
     {{ return(false) }}
   {% elif model.resource_type == 'snapshot' %}
     {{ return(true) }}
-  {% elif should_full_refresh() %}
+  {% elif should_full_refresh() and not bloomery.is_trial() %}
     {{ return(false) }}
   {% endif %}
-  {% if not model.config.meta.is_derived %}
-    {{ return(true) }}
-  {% endif %}
-  {{ return(not load_cached_relation(bloomery.restart_note()) and bloomery.has_declared_columns(this)) }}
-{% endmacro %}
-
-{# An empty table that a new ledger leaves for the table derived from it, which then starts afresh
-   too and drops the note. Being in the warehouse, it outlasts a kill between the two. #}
-{% macro restart_note() %}
-  {% set name = 'bloomery_restart__' ~ local_md5(model.config.meta.follower or model.name)[:16] %}
-  {{ return(this.incorporate(type='table', path={'identifier': name})) }}
+  {{ return(not model.config.meta.is_derived or bloomery.has_declared_columns(this)) }}
 {% endmacro %}

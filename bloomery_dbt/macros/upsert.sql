@@ -1,11 +1,12 @@
 {# A table whose rows outlive builds: the model's rows replace those with the same `unique_key`.
 
    dbt's `incremental` cannot start afresh when columns change, and when it alters a table it
-   drops the columns that a model has lost, and on Trino retypes one in four separate steps. #}
+   drops the columns that a model has lost, and retypes one in steps that a kill can part. #}
 {% materialization bloomery_upsert, default %}
   {% set table = this.incorporate(type='table') %}
   {% set existing = load_cached_relation(this) %}
   {% set is_kept = bloomery.keeps_table() %}
+  {% set can_rename = adapter.catalog_supports_rename is not defined or adapter.catalog_supports_rename(table) %}
   {% set draft = make_intermediate_relation(table) %}
   {% set backup = make_backup_relation(table, existing.type if existing else 'table') %}
 
@@ -17,88 +18,103 @@
   {{ run_hooks(pre_hooks, inside_transaction=true) }}
 
   {% if is_kept %}
-    {% do bloomery.align_columns(table) %}
-    {% call statement('main') %}{{ bloomery.upsert_sql(table, sql) }}{% endcall %}
-    {% if adapter.type() != 'trino' %}
-      {% call statement() %}DROP TABLE bloomery_incoming{% endcall %}
-    {% endif %}
-  {% else %}
-    {% call statement('main') %}{{ bloomery.create_sql(draft, sql) }}{% endcall %}
-    {% if model.config.meta.follower %}
-      {% call statement() %}CREATE TABLE IF NOT EXISTS {{ bloomery.restart_note() }} (note INTEGER){% endcall %}
-      {% do adapter.cache_added(bloomery.restart_note()) %}
-    {% endif %}
-    {% if existing %}
-      {% do adapter.rename_relation(existing, backup) %}
-    {% endif %}
-    {% do adapter.rename_relation(draft, table) %}
+    {% do bloomery.align_columns(table, bloomery.declared_types()) %}
   {% endif %}
+  {% if bloomery.is_trial() %}
+    {# The engine checks the query all the same, unless it would plan each CTE once for each use. #}
+    {% call statement() %}
+      SELECT 1 {% if not bloomery.engine().inlines_ctes %}FROM ({{ sql }}) AS trial WHERE FALSE{% endif %}
+    {% endcall %}
+  {% endif %}
+  {% if is_kept and bloomery.is_trial() %}
+    {# Part of a source says nothing about the rest of it. #}
+    {% call noop_statement('main', 'UNCHANGED') %}{{ sql }}{% endcall %}
+  {% elif is_kept %}
+    {% do bloomery.alter_table_options(table) %}
+    {% set query = bloomery.with_checkpoints(sql) %}
+    {% do bloomery.upsert(table, query, config.get('unique_key'), model.columns, model.config.meta.get('tombstone')) %}
+  {% else %}
+    {# What a model makes of a sample may be wrong, so a table that keeps its rows takes none. #}
+    {% set stays_empty = bloomery.is_trial() and not model.config.meta.is_derived %}
+    {% call statement('main') %}
+      {{ bloomery.create_sql(draft, none if stays_empty else bloomery.with_checkpoints(sql)) }}
+    {% endcall %}
+    {% if not can_rename %}
+      {% do bloomery.copy_into_place(draft, table, existing) %}
+    {% else %}
+      {% if existing %}
+        {% do adapter.rename_relation(existing, backup) %}
+      {% endif %}
+      {% do adapter.rename_relation(draft, table) %}
+    {% endif %}
+  {% endif %}
+  {% do bloomery.drop_checkpoints() %}
 
   {{ run_hooks(post_hooks, inside_transaction=true) }}
   {% do apply_grants(table, config.get('grants'), should_revoke=is_kept) %}
   {% do persist_docs(table, model) %}
   {% do adapter.commit() %}
 
-  {% if existing and not is_kept %}
+  {% if existing and can_rename and not is_kept %}
     {% do adapter.drop_relation(backup) %}
-  {% endif %}
-  {% if model.config.meta.is_derived %}
-    {% do drop_relation_if_exists(load_cached_relation(bloomery.restart_note())) %}
   {% endif %}
   {{ run_hooks(post_hooks, inside_transaction=false) }}
   {{ return({'relations': [table]}) }}
 {% endmaterialization %}
 
 
+{# For a catalog that renames no table. One statement replaces the old rows. #}
+{% macro copy_into_place(draft, table, existing) %}
+  {% if existing and not existing.is_table %}
+    {% do adapter.drop_relation(existing) %}
+  {% endif %}
+  {% call statement() %}
+    {{ bloomery.replace_sql(table, 'SELECT * FROM ' ~ draft) }};
+    {%- for name, column in model.columns.items() if column.constraints %}
+    ALTER TABLE {{ table }} ALTER COLUMN {{ bloomery.quoted(name) }} SET NOT NULL;
+    {%- endfor %}
+    DROP TABLE {{ draft }}
+  {% endcall %}
+{% endmacro %}
+
+
+{# The engine would run a CTE again at each use, so those that the model names are made tables first. #}
+{% macro with_checkpoints(query) %}
+  {% set rest = namespace(query=query) %}
+  {% for name in model.config.meta.checkpoints %}
+    {% set before, start, after = rest.query.partition('\n), ' ~ name ~ ' AS (\n') %}
+    {% set end = modules.re.search('\n[)], [a-z_0-9]+ AS [(]\n', after).start() %}
+    {% set table = bloomery.checkpoint(name) %}
+    {% call statement() %}
+      {{ bloomery.replace_sql(table, before ~ start ~ after[:end] ~ '\n) SELECT * FROM ' ~ name) }}
+    {% endcall %}
+    {% set rest.query = before ~ start ~ '  SELECT * FROM ' ~ table ~ after[end:] %}
+  {% endfor %}
+  {{ return(rest.query) }}
+{% endmacro %}
+
+
+{% macro drop_checkpoints() %}
+  {% for name in model.config.meta.checkpoints %}
+    {% call statement() %}DROP TABLE IF EXISTS {{ bloomery.checkpoint(name) }}{% endcall %}
+  {% endfor %}
+{% endmacro %}
+
+
+{% macro checkpoint(name) %}
+  {{ return(this.incorporate(path={'identifier': this.identifier ~ '__' ~ name})) }}
+{% endmacro %}
+
+
 {% macro create_sql(table, query) %}
   CREATE TABLE {{ table }} (
     {%- for name, column in model.columns.items() %}
-    {{ adapter.quote(name) }} {{ column.data_type }}{{ ' NOT NULL' if column.constraints }}{{ ',' if not loop.last }}
+    {{ bloomery.quoted(name) }} {{ column.data_type }}{{ ' NOT NULL' if column.constraints }}{{ ',' if not loop.last }}
     {%- endfor %}
-  ) {{ properties() if adapter.type() == 'trino' }};
+  ) {{ bloomery.table_options() }}
+  {%- if query %};
 
-  INSERT INTO {{ table }} ({{ bloomery.column_list() }})
-  {{ query }}
+  INSERT INTO {{ table }} ({{ bloomery.for_each(model.columns) }})
+  {{ bloomery.first_rows(query, model.columns, model.config.meta.get('tombstone')) }}
+  {%- endif %}
 {% endmacro %}
-
-
-{% macro upsert_sql(table, query) %}
-  {% set same_key -%}
-    {% for name in config.get('unique_key') -%}
-      existing.{{ name }} = incoming.{{ name }}{{ ' AND ' if not loop.last }}
-    {%- endfor %}
-  {%- endset %}
-
-  {% if adapter.type() == 'trino' %}
-    {# Trino has no transactions, so the write is one statement. #}
-    ALTER TABLE {{ table }}
-    SET PROPERTIES partitioning = {{ (config.get('properties') or {}).get('partitioning', 'ARRAY[]') }};
-
-    MERGE INTO {{ table }} AS existing
-    USING (
-      {{ query }}
-    ) AS incoming ON {{ same_key }}
-    WHEN MATCHED THEN UPDATE SET
-      {%- for name in model.columns %}
-      {{ adapter.quote(name) }} = incoming.{{ adapter.quote(name) }}{{ ',' if not loop.last }}
-      {%- endfor %}
-    WHEN NOT MATCHED THEN INSERT ({{ bloomery.column_list() }}) VALUES ({{ bloomery.column_list('incoming.') }})
-  {% else %}
-    {% if adapter.type() == 'postgres' %}
-      {# Readers go on. A second writer waits, where it would have inserted the same keys. #}
-      LOCK TABLE {{ table }} IN SHARE ROW EXCLUSIVE MODE;
-    {% endif %}
-    CREATE TEMPORARY TABLE bloomery_incoming AS
-    {{ query }};
-
-    DELETE FROM {{ table }} AS existing USING bloomery_incoming AS incoming WHERE {{ same_key }};
-
-    INSERT INTO {{ table }} ({{ bloomery.column_list() }})
-    SELECT {{ bloomery.column_list() }} FROM bloomery_incoming
-  {% endif %}
-{% endmacro %}
-
-
-{% macro column_list(prefix='') -%}
-  {% for name in model.columns %}{{ prefix }}{{ adapter.quote(name) }}{{ ', ' if not loop.last }}{% endfor %}
-{%- endmacro %}

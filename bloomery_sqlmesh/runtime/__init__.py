@@ -3,6 +3,26 @@
 SQLMesh stores these modules' and functions' names in its state, so they must never change.
 """
 
-from bloomery_sqlmesh.runtime import columns, grants, history, replace, upsert
+from bloomery_sqlmesh.runtime import (
+    columns,
+    followers,
+    grants,
+    history,
+    published,
+    reading,
+    replace,
+    run_date,
+    upsert,
+)
 
-__all__ = ["columns", "grants", "history", "replace", "upsert"]
+__all__ = [
+    "columns",
+    "followers",
+    "grants",
+    "history",
+    "published",
+    "reading",
+    "replace",
+    "run_date",
+    "upsert",
+]

@@ -4,7 +4,8 @@ from sqlglot import exp
 from sqlmesh.core.macros import MacroEvaluator, macro
 from sqlmesh.utils.errors import SQLMeshError
 
-from bloomery_sqlmesh.runtime.columns import retype_columns
+from bloomery_sqlmesh.runtime.published import no_rows
+from bloomery_sqlmesh.runtime.tables import align_with, located, losing_nothing, rows_of, tables_of
 
 _MIGRATION_SUFFIX = "_schema_tmp"
 
@@ -29,11 +30,38 @@ def bloomery_protect_history(evaluator: MacroEvaluator) -> None:
 
 
 @macro()
+def bloomery_recorded(evaluator: MacroEvaluator, history: exp.Expr, *columns: exp.Expr) -> exp.Expr:
+    """The table `history`. A plan that builds nothing tries its reader before it migrates it."""
+    is_trial = (
+        evaluator.locals["runtime_stage"] == "creating" and "snapshot" not in evaluator.locals
+    )
+    if is_trial:
+        return no_rows(evaluator, columns)
+    return exp.to_table(history.sql(evaluator.dialect), dialect=evaluator.dialect)
+
+
+@macro()
+def bloomery_preview_history(evaluator: MacroEvaluator) -> None:
+    """A preview's table starts from today's rows. This puts prod's versions in their place."""
+    snapshot = evaluator.locals.get("snapshot")
+    if snapshot is None:  # no rows were written
+        return
+    adapter, preview = evaluator.engine_adapter, evaluator.locals["this_model"]
+    recorded = snapshot.table_name()
+    if preview.name == exp.to_table(recorded).name or not adapter.table_exists(recorded):
+        return
+    tables = tables_of(adapter)
+    wanted = tables.columns(located(adapter, preview))
+    with losing_nothing():
+        values = tables.values_as(wanted, located(adapter, recorded), must_fit=True)
+    adapter.replace_query(preview, rows_of(adapter, values, recorded), adapter.columns(preview))
+
+
+@macro()
 def bloomery_migrate_history(evaluator: MacroEvaluator) -> None:
     """To migrate a table, SQLMesh builds an empty one as a pattern. This follows its types."""
     pattern = evaluator.locals["this_model"]
     if evaluator.locals["runtime_stage"] == "creating" and pattern.name.endswith(_MIGRATION_SUFFIX):
         table = pattern.copy()
         table.this.set("this", pattern.name.removesuffix(_MIGRATION_SUFFIX))
-        adapter = evaluator.engine_adapter
-        retype_columns(adapter, table.sql(), adapter.columns(pattern))
+        align_with(evaluator.engine_adapter, table, pattern)

@@ -1,4 +1,4 @@
-"""Replaces a table's rows. On Trino it can keep NOT NULL, which CREATE TABLE AS cannot."""
+"""Replaces a table's rows. It can keep NOT NULL, which CREATE TABLE AS cannot."""
 
 from typing import Any
 
@@ -49,7 +49,7 @@ def replace_rows(adapter: EngineAdapter, table: str, query: exp.Query, model: Mo
         )
         for name in required.split(",")
     }
-    new, old = (_beside(table, suffix) for suffix in ("__new", "__old"))
+    new, old = (beside(table, suffix) for suffix in ("__new", "__old"))
     for left_by_a_kill in (new, old):
         adapter.drop_table(left_by_a_kill)
     adapter.create_table(new, columns | constrained, **design)
@@ -59,6 +59,6 @@ def replace_rows(adapter: EngineAdapter, table: str, query: exp.Query, model: Mo
     adapter.drop_table(old)
 
 
-def _beside(table: str, suffix: str) -> exp.Table:
+def beside(table: str, suffix: str) -> exp.Table:
     named = exp.to_table(table)
     return exp.table_(named.name + suffix, named.db, named.catalog or None, quoted=True)

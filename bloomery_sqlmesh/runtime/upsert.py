@@ -6,20 +6,28 @@ So it applies at once, a dev environment previews real rows, and a failed plan c
 """
 
 import os
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from typing import Any, cast
 
 from sqlglot import exp
 from sqlmesh import CustomKind, CustomMaterialization, Model
 from sqlmesh.core.console import get_console
 from sqlmesh.core.constants import PROD
-from sqlmesh.core.engine_adapter.base import MERGE_SOURCE_ALIAS, EngineAdapter
 from sqlmesh.core.macros import RuntimeStage
 from sqlmesh.core.snapshot import Snapshot
-from sqlmesh.utils.errors import MigrationNotSupportedError
 
-from bloomery_sqlmesh.runtime.columns import add_columns, converted, retype_columns, retyped
-from bloomery_sqlmesh.runtime.replace import replace_rows, setting
-from bloomery_sqlmesh.runtime.succession import Succession
+from bloomery_sqlmesh.runtime import followers
+from bloomery_sqlmesh.runtime.pointers import TablePointers
+from bloomery_sqlmesh.runtime.replace import beside, replace_rows, setting
+from bloomery_sqlmesh.runtime.tables import (
+    align_with,
+    as_sql,
+    located,
+    losing_nothing,
+    rows_of,
+    tables_of,
+)
 
 _REBUILD = "BLOOMERY_REBUILD"
 
@@ -37,23 +45,23 @@ class Upsert(CustomMaterialization[CustomKind]):
         **kwargs: Any,
     ) -> None:
         snapshot: Snapshot = kwargs["snapshot"]
-        succession = Succession(self.adapter, snapshot)
-        live = succession.live_table()
-        # Intervals are also missing after `--skip-backfill`, and when the state is lost.
-        is_restated = is_first_insert and snapshot.last_altered_ts is not None
-        if is_restated:
+        pointers = TablePointers(self.adapter, snapshot)
+        live = pointers.live_table()
+        # Intervals are also missing after `--skip-backfill`, with a lost state, and in a preview.
+        is_preview = not kwargs["is_snapshot_deployable"]
+        is_restated = is_first_insert and snapshot.last_altered_ts is not None and not is_preview
+        is_taken_over = live not in (None, table_name)
+        if is_restated or (is_taken_over and _is_told_to_rebuild(model)):
             rebuilding = {"bloomery_is_rebuild": True}
             query_or_df = model.render_query_or_raise(**render_kwargs, variables=rebuilding)
-        if is_restated and not setting(model, "permanent"):
-            self._rebuild(table_name, query_or_df, snapshot)
-        elif live not in (None, table_name):
-            self._take_over(table_name, query_or_df, snapshot, succession)
+        if is_taken_over:
+            self._take_over(table_name, query_or_df, snapshot, pointers)
             return
-        elif is_first_insert and setting(model, "derived"):
+        if is_first_insert and setting(model, "derived"):
             self._rebuild(table_name, query_or_df, snapshot)
         else:
             self._merge(table_name, query_or_df, model)
-        succession.outdate_copy()
+        pointers.outdate_copy()
 
     def run_post_statements(self, snapshot: Snapshot, render_kwargs: Any) -> None:
         if "snapshot" not in render_kwargs or not render_kwargs["inside_transaction"]:
@@ -70,23 +78,24 @@ class Upsert(CustomMaterialization[CustomKind]):
         self, table_name: str, view_name: str, model: Model, environment: str, **kwargs: Any
     ) -> None:
         if environment == PROD:
-            succession = Succession(self.adapter, kwargs["snapshot"])
-            live = succession.live_table()
-            if live not in (None, table_name) and succession.current_copy() != table_name:
-                self._catch_up(table_name, succession, kwargs)
+            pointers = TablePointers(self.adapter, kwargs["snapshot"])
+            live = pointers.live_table()
+            is_behind = live not in (None, table_name) and pointers.current_copy() != table_name
+            # Prod went on without this model for a time, and now goes back to it.
+            is_revived = live == table_name and not self.adapter.table_exists(view_name)
+            if followers.take_turn(kwargs["snapshot"]) or is_behind or is_revived:
+                self._catch_up(table_name, pointers, kwargs)
             if live != table_name:
-                succession.make_live(table_name)
+                pointers.make_live(table_name)
         super().promote(table_name, view_name, model, environment, **kwargs)
 
     def migrate(
         self, target_table_name: str, source_table_name: str, snapshot: Snapshot, **kwargs: Any
     ) -> None:
         """Under `--forward-only` the table stays, and changes in place."""
-        wanted = self.adapter.columns(source_table_name)
-        add_columns(self.adapter, target_table_name, wanted)
-        retype_columns(self.adapter, target_table_name, wanted)
+        align_with(self.adapter, target_table_name, source_table_name)
 
-    def _catch_up(self, table: str, succession: Succession, promotion: dict[str, Any]) -> None:
+    def _catch_up(self, table: str, pointers: TablePointers, promotion: dict[str, Any]) -> None:
         """Prod has moved on since this table was built, for a dev plan or before a rollback."""
         snapshot: Snapshot = promotion["snapshot"]
         passed = ("start", "end", "execution_time", "snapshots", "deployability_index", "snapshot")
@@ -95,43 +104,43 @@ class Upsert(CustomMaterialization[CustomKind]):
             "runtime_stage": RuntimeStage.EVALUATING,
         }
         self.run_pre_statements(snapshot, building)
-        self._take_over(
-            table, snapshot.model.render_query_or_raise(**building), snapshot, succession
-        )
+        self._take_over(table, snapshot.model.render_query_or_raise(**building), snapshot, pointers)
         self.run_post_statements(snapshot, building | {"inside_transaction": True})
+        followers.leave_behind(snapshot, building)
 
     def _take_over(
-        self, table: str, query: exp.Query, snapshot: Snapshot, succession: Succession
+        self, table: str, query: exp.Query, snapshot: Snapshot, pointers: TablePointers
     ) -> None:
-        live = succession.live_table()
+        live = pointers.live_table()
         assert live
         # Noted first, so that a build of prod that ends meanwhile outdates the note.
-        succession.note_copy(table)
+        pointers.note_copy(table)
         try:
-            if setting(snapshot.model, "derived") or _is_told_to_rebuild(snapshot.model):
+            if setting(snapshot.model, "derived"):
                 self._rebuild(table, query, snapshot)
                 return
-            if self.adapter.table_exists(live):  # the janitor drops those of a removed entity
+            # The janitor drops the tables of a removed entity.
+            if live != table and self.adapter.table_exists(live):
                 self._copy(live, table, snapshot.model)
             self._merge(table, query, snapshot.model)
         except BaseException:
-            succession.outdate_copy()
+            # A failed transaction takes no more statements, and its rollback undoes the note.
+            if not self.adapter.SUPPORTS_TRANSACTIONS:
+                pointers.outdate_copy()
             raise
 
     def _copy(self, source: str, table: str, model: Model) -> None:
         """A column that has left the specs comes along, in case it returns."""
-        stored = self.adapter.columns(source)
-        add_columns(self.adapter, table, stored)
-        try:
-            changed = retyped(self.adapter, source, stored, self.adapter.columns(table))
-        except MigrationNotSupportedError as refusal:
-            if setting(model, "permanent"):
-                raise
-            raise MigrationNotSupportedError(
-                f"{refusal} Or rebuild it from what its source holds now: "
-                f"`{_REBUILD}={model.name} sqlmesh plan`."
-            ) from None
-        replace_rows(self.adapter, table, converted(source, {**stored, **changed}), model)
+        adapter, tables = self.adapter, tables_of(self.adapter)
+        old, new = located(adapter, source), located(adapter, table)
+        wanted = tables.columns(old) | tables.columns(new)
+        tables.align_columns(new, wanted)
+        advice = f", or rebuild from the source with `{_REBUILD}={model.name} sqlmesh plan`"
+        with losing_nothing("" if setting(model, "permanent") else advice):
+            # A rebuild reads the values of a retyped column again.
+            converts = not _is_told_to_rebuild(model)
+            values = tables.values_as(wanted, old, converts=converts, must_fit=True)
+        replace_rows(adapter, table, rows_of(adapter, values, source), model)
 
     def _rebuild(self, table: str, query: exp.Query, snapshot: Snapshot) -> None:
         """The query sees an empty table, and the old rows stay until it has succeeded."""
@@ -144,29 +153,48 @@ class Upsert(CustomMaterialization[CustomKind]):
             is_own = isinstance(node, exp.Table) and node.name in own
             return nothing.subquery(node.args.get("alias") or "stored") if is_own else node
 
-        replace_rows(self.adapter, table, cast(exp.Query, query.transform(emptied)), snapshot.model)
+        model, rows = snapshot.model, cast(exp.Query, query.transform(emptied))
+        if tombstone := setting(model, "tombstone"):
+            text, names = as_sql(self.adapter, rows), [name for name, _ in columns]
+            kept = tables_of(self.adapter).first_rows(text, names, tombstone)
+            rows = exp.maybe_parse(kept, into=exp.Select, dialect=model.dialect)
+        replace_rows(self.adapter, table, rows, model)
 
     def _merge(self, table: str, query: exp.Query, model: Model) -> None:
-        key = [exp.column(name, quoted=True) for name in setting(model, "key").split(",")]
-        columns = model.columns_to_types_or_raise
-        changes = [exp.column(name).eq(exp.column(name, MERGE_SOURCE_ALIAS)) for name in columns]
-        update = exp.Whens(
-            expressions=[exp.When(matched=True, then=exp.Update(expressions=changes))]
-        )
-        # One MERGE. DuckDB's adapter would delete and then insert, outside any transaction.
-        EngineAdapter.merge(self.adapter, table, query, columns, key, when_matched=update)
+        adapter = self.adapter
+        with adapter.transaction(), self._checkpoints(table, query, model) as shorter:
+            tables_of(adapter).upsert(
+                located(adapter, table),
+                as_sql(adapter, shorter),
+                setting(model, "key").split(","),
+                [*model.columns_to_types_or_raise],
+                setting(model, "tombstone"),
+            )
+
+    @contextmanager
+    def _checkpoints(self, table: str, query: exp.Query, model: Model) -> Iterator[exp.Query]:
+        """The engine would run a CTE again at each use, so the named ones become tables."""
+        names = (setting(model, "checkpoints") or "").split(",")
+        query = query.copy() if any(names) else query
+        with ExitStack() as tables:
+            for number, cte in enumerate(query.ctes, 1):
+                if cte.alias in names:
+                    rows = exp.select("*").from_(exp.table_(cte.alias, quoted=True))
+                    rows.set("with_", exp.With(expressions=[c.copy() for c in query.ctes[:number]]))
+                    scratch = beside(table, f"__{cte.alias}")
+                    tables.callback(self.adapter.drop_table, scratch)
+                    written = located(self.adapter, scratch), as_sql(self.adapter, rows)
+                    self.adapter.execute(tables_of(self.adapter).replace_sql(*written))
+                    cte.set("this", exp.select("*").from_(scratch.copy()))
+            yield query
 
     def _report_stale_rows(self, table: str, model: Model) -> None:
         if not (counting := setting(model, "stale_rows")):
             return
         query = exp.maybe_parse(counting, into=exp.Select, dialect=model.dialect)
-        [(count,)] = self.adapter.fetchall(query.from_(exp.to_table(table)), quote_identifiers=True)
-        if count:
-            get_console().log_warning(
-                f"{model.name} holds {count:,} row(s) that an earlier version of its specs read. "
-                "To rebuild it from what its source holds now, run "
-                f"`sqlmesh plan --restate-model {model.name}`."
-            )
+        counting = as_sql(self.adapter, query.from_(exp.to_table(table)))
+        if notice := tables_of(self.adapter).stale_rows_notice(model.name, counting):
+            get_console().log_warning(notice)
 
 
 def _is_told_to_rebuild(model: Model) -> bool:

@@ -5,7 +5,7 @@ import shlex
 import shutil
 from dataclasses import replace
 
-from integration_tests.days.bare_host import BareHost
+from tests.support.bare_host import BareHost
 
 # Each entity is there for one kind of edit. <<old|new>> marks what differs between the versions.
 SPECS = """\

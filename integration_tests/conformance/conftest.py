@@ -1,7 +1,7 @@
 import pytest
 
-from bloomery_core.dialects import DIALECT_NAMES
-from integration_tests.conformance.engines import connect
+from bloomery_core.engines import DIALECT_NAMES
+from tests.support.engines import connect
 
 _ENGINES = [
     pytest.param(name, marks=[] if name == "duckdb" else [pytest.mark.engines])

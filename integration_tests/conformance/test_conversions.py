@@ -1,18 +1,24 @@
 """The conversion table, from text and from typed sources."""
 
 import random
+from dataclasses import replace
 from datetime import date, datetime
 from decimal import Decimal
 
 import pytest
 
-from bloomery_core.types import STRING, parse_type
-from bloomery_core.values import parse_value
-from integration_tests.conformance.engines import as_json
-from integration_tests.conformance.mappings import FAILS, chain, outcomes, read
+from bloomery_core.base.types import STRING, parse_type
+from bloomery_core.base.values import WHITESPACE, parse_value
+from tests.support.engines import as_json
+from tests.support.mappings import FAILS, chain, outcomes, read
 
 D = Decimal
-BLANKS = {None: None, "": None, " \t\r\n": None}
+BLANKS = {None: None, "": None, " \t\r\n": None, WHITESPACE: None}
+
+
+@pytest.fixture(params=["known type", "unknown type"])
+def either_way(engine, request):
+    return replace(engine, knows_types=request.param == "known type")
 
 
 def failing(*texts):
@@ -78,6 +84,8 @@ FROM_TEXT = {
         **dict.fromkeys(("2024-02-29", "\t2024-02-29\n", "2024-02-29 00:00"), date(2024, 2, 29)),
         "2024-01-31T23:30:00-05:00": date(2024, 1, 31),
         "2024-01-31T23:59:59.9999999Z": date(2024, 1, 31),
+        "2024-01-31t23:30:00 -0500": date(2024, 1, 31),
+        "2024-01-31 23:30 GMT": date(2024, 1, 31),
         "0001-01-01": date.min,
         "9999-12-31": date.max,
         "1582-10-10": date(1582, 10, 10),
@@ -89,6 +97,9 @@ FROM_TEXT = {
             (
                 *("2024-02-01T04:30:00", "2024-02-01 04:30", " 2024-02-01 04:30:00.000\r\n"),
                 *("2024-02-01T04:30:00Z", "2024-02-01T04:30Z", "2024-01-31T23:30:00-05:00"),
+                *("2024-02-01 04:30:00 UTC", "2024-02-01 04:30GMT", "2024-02-01t04:30:00z"),
+                *("2024-01-31 23:30:00 -0500", "2024-02-01 05:30 +01", "2024-02-01 04:30:00.000 Z"),
+                *("2024-02-01 05:30:00.0000000 +01:00", "2024-02-01\u00a004:30\u202futc"),
                 *("2024-02-01 10:00:00+0530", "2024-02-01T06:30+02\n", "2024-02-01T04:30\t"),
             ),
             datetime(2024, 2, 1, 4, 30),
@@ -98,6 +109,7 @@ FROM_TEXT = {
         "2024-02-01T04:30:00.9999999": datetime(2024, 2, 1, 4, 30, 0, 999999),
         "1969-12-31T23:59:59.123456789012+01:00": datetime(1969, 12, 31, 22, 59, 59, 123456),
         **failing("now", "epoch", "infinity", "2024-02-30 00:00:00", "2024-02-01T24:00:00"),
+        **failing("2024-02-01 UTC", "2024-02-01 04:30 UTC+01", "2024-02-01 04:30 + 01"),
         **failing("2024-02-01T04:30:60", "2024-02-01 04:30:00 EST", "1706761800", "0000-01-01"),
     },
 }
@@ -105,6 +117,22 @@ FROM_TEXT = {
 
 def test_text_converts_by_the_table(engine):
     cases = [(declared, [], expected | BLANKS) for declared, expected in FROM_TEXT.items()]
+    for (declared, _, expected), found in zip(cases, outcomes(engine, cases), strict=True):
+        assert found == expected, declared
+
+
+def test_any_unicode_space_around_a_value_is_ignored(engine):
+    assert set(WHITESPACE) == set(filter(str.isspace, map(chr, range(32, 0x10000)))) | {
+        *"\t\n\v\f\r"
+    }
+    cases = [
+        (
+            of,
+            [],
+            {f"{pad}{text}{pad}": values[text] for text in values for pad in ("\v", WHITESPACE)},
+        )
+        for of, values in FROM_TEXT.items()
+    ]
     for (declared, _, expected), found in zip(cases, outcomes(engine, cases), strict=True):
         assert found == expected, declared
 
@@ -157,6 +185,8 @@ FROM_TYPED = {
         "-0.125": ("-0.125", NO, D("-0.13"), -0.125, NO, NO, NO),
         "9999.995": ("9999.995", NO, NO, 9999.995, NO, NO, NO),
     },
+    "DECIMAL(6,2)": {"-9999.99": ("-9999.99", NO, D("-9999.99"), -9999.99, NO, NO, NO)},
+    "VARCHAR(9)": {" ": (" ", *[None] * 6), "1": ("1", 1, 1, 1, True, NO, NO)},
     "DOUBLE PRECISION": {
         "3": ("3.0", 3, 3, 3, NO, NO, NO),
         "1.005": ("1.005", NO, D("1.01"), 1.005, NO, NO, NO),
@@ -182,38 +212,38 @@ FROM_TYPED = {
 
 
 @pytest.mark.parametrize("stored", FROM_TYPED)
-def test_a_typed_value_converts_as_its_text_would(engine, stored):
+def test_a_typed_value_converts_as_its_text_would(either_way, stored):
     texts = [*(f"'{text}'" for text in FROM_TYPED[stored]), "NULL"]
     listed = ", ".join(f"({n}, CAST({text} AS {stored}))" for n, text in enumerate(texts))
     fields = {f"as_{n}": chain(target) for n, target in enumerate(TARGETS)}
-    rows = read(engine, fields, f"SELECT * FROM (VALUES {listed}) AS listed(n, v)")
+    rows = read(either_way, fields, f"SELECT * FROM (VALUES {listed}) AS listed(n, v)")
     assert rows == [*map(list, FROM_TYPED[stored].values()), [None] * len(TARGETS)]
 
 
 @pytest.mark.parametrize("stored", ["DATE", "TIMESTAMP(6)", "TIMESTAMP WITH TIME ZONE"])
-def test_a_typed_time_outside_the_years_1_to_9999_fails(engine, stored):
+def test_a_typed_time_outside_the_years_1_to_9999_fails(either_way, stored):
     outside = {
         "duckdb": ["12024-01-31", "0044-03-15 (BC)", "infinity", "-infinity"],
         "postgres": ["12024-01-31", "0044-03-15 BC", "infinity", "-infinity"],
         "trino": ["12024-01-31", "-0043-03-15"],
-    }[engine.name]
+    }[either_way.name]
     clock = {"DATE": "", "TIMESTAMP(6)": " 00:00:00"}.get(stored, " 00:00:00+00:00")
     texts = [f"9999-12-31{clock}", *outside]
     listed = ", ".join(f"({n}, CAST('{text}' AS {stored}))" for n, text in enumerate(texts))
     fields = {"day": chain("date"), "moment": chain("timestamp")}
-    rows = read(engine, fields, f"SELECT * FROM (VALUES {listed}) AS listed(n, v)")
+    rows = read(either_way, fields, f"SELECT * FROM (VALUES {listed}) AS listed(n, v)")
     assert rows == [[date.max, datetime(9999, 12, 31)], *[[FAILS, FAILS]] * len(outside)]
 
 
-def test_a_scalar_in_a_json_column_converts_as_its_text_would(engine):
-    as_stored = "JSON_PARSE({})" if engine.name == "trino" else "CAST({} AS JSON)"
+def test_a_scalar_in_a_json_column_converts_as_its_text_would(either_way):
+    as_stored = "JSON_PARSE({})" if either_way.name == "trino" else "CAST({} AS JSON)"
     texts = ["""'"2"'""", "'2'", "'null'", """'""'""", """'"x"'"""]
     listed = ", ".join(f"({n}, {as_stored.format(text)})" for n, text in enumerate(texts))
     source = f"SELECT * FROM (VALUES {listed}) AS listed(n, v)"
-    assert read(engine, {"x": chain("int")}, source) == [[2], [2], [None], [None], [FAILS]]
-    assert read(engine, {"x": chain("string")}, source) == [["2"], ["2"], [None], [""], ["x"]]
+    assert read(either_way, {"x": chain("int")}, source) == [[2], [2], [None], [None], [FAILS]]
+    assert read(either_way, {"x": chain("string")}, source) == [["2"], ["2"], [None], [""], ["x"]]
 
 
-def test_a_float_that_is_no_number_fails(engine):
-    source = engine.table({"v": parse_type("float")}, [["NaN"], ["Infinity"], ["1e300"]])
-    assert read(engine, {"x": chain("float")}, source) == [[FAILS], [FAILS], [1e300]]
+def test_a_float_that_is_no_number_fails(either_way):
+    source = either_way.table({"v": parse_type("float")}, [["NaN"], ["Infinity"], ["1e300"]])
+    assert read(either_way, {"x": chain("float")}, source) == [[FAILS], [FAILS], [1e300]]

@@ -9,14 +9,15 @@ from fractions import Fraction
 
 import pytest
 
+from bloomery_core.base.location import NOWHERE
+from bloomery_core.base.types import parse_type
 from bloomery_core.ir.terms import Ref
-from bloomery_core.location import NOWHERE
 from bloomery_core.lower import sql
 from bloomery_core.lower.terms import inline
 from bloomery_core.typecheck.expressions import check_expression
 from bloomery_core.typecheck.functions import FUNCTIONS
-from bloomery_core.types import parse_type
-from integration_tests.conformance.mappings import FAILS, chain, read
+from bloomery_core.typecheck.shorthands import SHORTHANDS
+from tests.support.mappings import FAILS, chain, read
 
 D = Decimal
 ROW = {
@@ -116,6 +117,7 @@ CASES = {
         "POSITION('w' IN word) * 10 + STRPOS(word, 'z')": ("int", 70),
         "STARTS_WITH(word, 'Hé') AND ENDS_WITH(word, 'rld') AND CONTAINS(word, '')": ("bool", True),
         "SPLIT_PART(word, ' ', 2)": ("string", "wörld"),
+        "SHA256(LEFT(word, 2))": ("string", hashlib.sha256("Hé".encode()).hexdigest()),
         "MD5(LEFT(word, 2))": ("string", hashlib.md5("Hé".encode()).hexdigest()),
         "word LIKE 'H_llo%' AND word NOT LIKE 'h%' AND word ILIKE 'hÉ%'": ("bool", True),
         r"order LIKE 'a\b%'": ("bool", True),
@@ -149,6 +151,34 @@ CASES = {
         "EXTRACT(dow FROM sunday) * 10 + DATE_PART('isodow', sunday)": ("int", 7),
         "EXTRACT(doy FROM at)": ("int", 70),
         "day < at AND at > '2024-03-10' AND day = '2024-01-31T00:00:00Z'": ("bool", True),
+    },
+    "shorthands": {
+        "LAST_DAY(day + 1)": ("date", date(2024, 2, 29)),
+        "LAST_DAY(at, year)": ("date", date(2024, 12, 31)),
+        "LAST_DAY(sunday, 'week')": ("date", date(2023, 1, 1)),
+        "ADD_MONTHS(day, 1)": ("date", date(2024, 2, 29)),
+        "DATEADD(day, seven, day)": ("date", date(2024, 2, 7)),
+        "DATEDIFF(month, sunday, day)": ("int", 12),
+        "DATE_SUB(day, INTERVAL 1 YEAR)": ("date", date(2023, 1, 31)),
+        "day - seven * INTERVAL '2 days'": ("date", date(2024, 1, 17)),
+        "MAKE_DATE(2024, 2, seven)": ("date", date(2024, 2, 7)),
+        "MAKE_DATE(2023, 2, seven + 22)": ("date", None),
+        "MAKE_DATE(2023, 2, seven + 94)": ("date", None),
+        "EPOCH(at) - EXTRACT(epoch FROM day)": ("int", 39 * 86400 + 9059),
+        "DAYOFWEEK(sunday) + ISODOW(sunday) * 10 + DAYOFYEAR(day) * 100": ("int", 3170),
+        "MONTHNAME(at) || DAYNAME(at)": ("string", "MarchSunday"),
+        "STRFTIME(at, '%a %d %b %Y, %H:%M:%S %%')": ("string", "Sun 10 Mar 2024, 02:30:59 %"),
+        "NVL2(nothing, 1, 2) + ZEROIFNULL(nothing) + NVL(NULLIFZERO(zero), 10)": ("int", 12),
+        "DIV0(seven, zero)": (QUOTIENT, 0),
+        "SAFE_DIVIDE(seven, zero)": (QUOTIENT, None),
+        "DIV(-seven, 2)": ("int", -3),
+        "TRUNC(price)": ("decimal(11,0)", -10),
+        "LOG10(seven + 93)": ("float", 2),
+        "LOG10(zero)": ("float", None),
+        """JSON_EXTRACT_STRING(JSON_EXTRACT('{"a": [{"b": "c"}]}', '$.a[0]'), 'b')""": (
+            "string",
+            "c",
+        ),
     },
     "casts": {
         "CAST(LEFT('12x', seven - 5) AS int)": ("int", 12),
@@ -189,7 +219,7 @@ def test_an_expression_gives_its_type_and_value(engine, group):
 
 def test_the_cases_use_every_function():
     written = " ".join(text for cases in CASES.values() for text in cases)
-    assert [name for name in FUNCTIONS if f"{name.upper()}(" not in written] == []
+    assert [name for name in FUNCTIONS | SHORTHANDS if f"{name.upper()}(" not in written] == []
 
 
 @pytest.mark.parametrize(

@@ -8,16 +8,16 @@ from contextlib import suppress
 
 import pytest
 
-from bloomery_core.errors import BloomeryError
+from bloomery_core.base.errors import BloomeryError
+from bloomery_core.base.location import NOWHERE
+from bloomery_core.base.types import STRING, UNKNOWN, parse_type
 from bloomery_core.ir.terms import Ref
-from bloomery_core.location import NOWHERE
 from bloomery_core.lower import sql
 from bloomery_core.lower.terms import inline
 from bloomery_core.typecheck.expressions import check_expression
 from bloomery_core.typecheck.functions import FUNCTIONS
 from bloomery_core.typecheck.rules import pattern_violation
-from bloomery_core.types import STRING, UNKNOWN, parse_type
-from integration_tests.conformance.mappings import chain, read
+from tests.support.mappings import chain, read
 
 ROUNDS = int(os.environ.get("BLOOMERY_FUZZ_ROUNDS", 1))
 

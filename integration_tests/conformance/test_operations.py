@@ -10,14 +10,14 @@ import pytest
 import sqlglot
 from sqlglot import exp
 
-from bloomery_core import types
-from bloomery_core.dialects import get_dialect
-from bloomery_core.errors import UnsupportedByTarget
+from bloomery_core.base import types
+from bloomery_core.base.errors import UnsupportedByTarget
+from bloomery_core.base.types import DATE, INT, STRING, TIMESTAMP, parse_type
+from bloomery_core.engines import get_dialect
 from bloomery_core.lower import sql
 from bloomery_core.lower.entity.name_lists import names_of
 from bloomery_core.lower.terms import aggregate, bucket, json_object
-from bloomery_core.types import DATE, INT, STRING, TIMESTAMP, parse_type
-from integration_tests.conformance.engines import as_json
+from tests.support.engines import as_json
 
 D = Decimal
 AGGREGATES = ("count", "count_distinct", "min", "max", "sum", "avg", "median")
@@ -120,7 +120,7 @@ def test_the_calendar_has_each_day_once(engine):
 
 
 def test_the_clock_is_in_utc(engine):
-    query = sql.select({"earlier": sql.op("minus_hours", sql.op("utc_now"), 48)})
+    query = sql.select({"earlier": sql.op("minus_minutes", sql.op("utc_now"), 48 * 60)})
     [(earlier,)] = engine.fetch(engine.dialect.render(query))
     assert abs(datetime.now(UTC) - earlier.replace(tzinfo=UTC) - timedelta(days=2)) < timedelta(
         hours=1

@@ -6,18 +6,19 @@ from datetime import datetime
 from decimal import Decimal
 
 import pytest
+from sqlglot import exp
 
-from bloomery_core import types
+from bloomery_core.base import types
+from bloomery_core.base.location import NOWHERE
+from bloomery_core.base.types import STRING
+from bloomery_core.base.values import Scalar
 from bloomery_core.ir.entities import INGESTED_AT
 from bloomery_core.ir.terms import Read
-from bloomery_core.location import NOWHERE
 from bloomery_core.lower import sql
-from bloomery_core.lower.mapping.reading import read_rejects
+from bloomery_core.lower.mapping.reading import Stretch, read_rejects
 from bloomery_core.typecheck.operations import compare
-from bloomery_core.types import STRING
-from bloomery_core.values import Scalar
-from integration_tests.conformance.engines import as_json
-from integration_tests.conformance.mappings import (
+from tests.support.engines import as_json
+from tests.support.mappings import (
     CONTEXT,
     FAILS,
     chain,
@@ -74,6 +75,48 @@ def test_paths_lead_into_structs_and_json_columns(engine):
     for value in NESTED[engine.name]:
         fields = {"x": chain("decimal(22,2)", start="$.v.a[0]")}
         assert read(engine, fields, f"SELECT 0 AS n, {value} AS v") == [[Decimal(LONG)]]
+
+
+STRUCTS = {
+    "duckdb": """{'City': 'Oslo', 'Lines': [{'SKU': 'a', 'city': 'Rome'}],
+        'j': JSON('{"Zip": 1}')}""",
+    "postgres": """(SELECT r FROM (SELECT 'Oslo' AS "City", '{"Zip": 1}'::JSONB AS j,
+        ARRAY(SELECT e FROM (SELECT 'a' AS "SKU", 'Rome' AS city) AS e) AS "Lines") AS r)""",
+    "trino": """CAST(ROW('Oslo', ARRAY[ROW('a', 'Rome')], JSON '{"Zip": 1}') AS
+        ROW("City" VARCHAR, "Lines" ARRAY(ROW("SKU" VARCHAR, city VARCHAR)), j JSON))""",
+}
+
+
+def test_the_keys_of_a_struct_match_in_any_case_and_those_of_json_exactly(engine):
+    expected = {
+        **dict.fromkeys(("$.v.city", "$.v.City", "$.v.CITY"), "Oslo"),
+        "$.v.lines[0].City": "Rome",
+        "@.sku": "a",
+        "@.Sku": "a",
+        "$.v.j.Zip": "1",
+        "$.v.j.zip": None,
+        "$.t.City": "Bern",
+        "$.t.city": None,
+    }
+    fields = {f"x{n}": chain("string", start=start) for n, start in enumerate(expected)}
+    fields["linked"] = chain("string", ("json_path", "$.cITY"), "to_string")
+    source = f"""SELECT 0 AS n, {STRUCTS[engine.name]} AS v, '{{"City": "Bern"}}' AS t"""
+    assert read(engine, fields, source, each=path("$.v.lines")) == [[*expected.values(), "Oslo"]]
+
+
+def test_a_list_of_paths_reads_the_first_that_is_not_null(engine):
+    rows = [['{"id": 1}', "2"], ['{"id": null}', "2"], ['{"id": ""}', "2"], [None, None]]
+    rows += [['{"id": "x"}', "2"], ['{"id": 1}', "x"], [None, "x"]]
+    paths = ["$.after.id", "$.before"]
+    fields = {
+        "number": chain("int", start=paths),
+        "text": chain("string", start=paths),
+        "chained": chain("string", "upper", start=paths),
+    }
+    assert read(engine, fields, engine.table({"after": STRING, "before": STRING}, rows)) == [
+        *([1, "1", "1"], [2, "2", "2"], [2, "", ""], [None, None, None]),
+        *([FAILS, "x", "X"], [1, "1", "1"], [FAILS, "x", "X"]),
+    ]
 
 
 ORDERS = (
@@ -170,11 +213,11 @@ def test_since_keeps_recent_rows_and_those_of_no_known_time(engine, stored):
     listed = ", ".join(f"({n}, CAST({stamp} AS {stored}))" for n, stamp in enumerate(stamps))
     source = f"SELECT * FROM (VALUES {listed}) AS listed(n, v)"
     entity = entity_of({"n": chain("int", start="$.n")}, ingestion=((INGESTED_AT, path("$.v")),))
-    for limit, kept in ((datetime(2024, 1, 1, 10), [[1], [2]]), (None, [[0], [1], [2]])):
-        since = sql.scalar(sql.select({"since": sql.literal(limit, types.TIMESTAMP)}))
-        assert (
-            sorted(judged(engine, entity, reading_of(entity, since=since), things=source)) == kept
-        )
+    for limit, kept in ((datetime(2024, 1, 1, 10), [[1], [2]]), (datetime.min, [[0], [1], [2]])):
+        since = sql.literal(limit, types.TIMESTAMP)
+        stretch = Stretch(since, sql.binary(exp.GTE, sql.column(INGESTED_AT), since.copy()))
+        reading = reading_of(entity, stretch=stretch)
+        assert sorted(judged(engine, entity, reading, things=source)) == kept
 
 
 def test_the_content_hash_is_the_same_on_every_engine(engine):

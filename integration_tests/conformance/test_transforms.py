@@ -5,9 +5,10 @@ from decimal import Decimal
 
 import pytest
 
-from bloomery_core import types
-from bloomery_core.types import STRING
-from integration_tests.conformance.mappings import FAILS, RATES, chain, outcomes, read
+from bloomery_core.base import types
+from bloomery_core.base.types import STRING
+from bloomery_core.base.values import WHITESPACE
+from tests.support.mappings import FAILS, RATES, chain, outcomes, read
 
 D, T = Decimal, datetime
 PARIS = ("to_utc", "Europe/Paris")
@@ -15,7 +16,7 @@ AWKWARD = "{{ x }}{% if '\\\" @a -- /* $1 \\1 %s\n"
 
 CHAINS = [
     ("string", ["trim"], {" \ta b\r\n": "a b", " ": "", "\fa \n b\f": "a \n b", None: None}),
-    ("string", ["trim"], {" \va\u00a0 ": "\va\u00a0", "\u2003é": "\u2003é", "": ""}),
+    ("string", ["trim"], {f"{WHITESPACE}é\u00a0a{WHITESPACE}": "é\u00a0a", "": ""}),
     ("string", ["upper"], {"straße é": "STRAßE É"}),
     ("string", ["lower"], {"ÉA": "éa"}),
     ("string", [("concat", AWKWARD)], {"a": "a" + AWKWARD, "": AWKWARD}),
@@ -103,7 +104,8 @@ CHAINS = [
         "timestamp",
         [("parse_ts", "%m/%d/%Y %I:%M %p")],
         {"1/2/2024 12:05 AM": T(2024, 1, 2, 0, 5), "1/2/2024 1:05 pm": T(2024, 1, 2, 13, 5)}
-        | {"1/2/2024 12:00 PM": T(2024, 1, 2, 12), "1/2/2024 13:05 PM": FAILS},
+        | {"1/2/2024 12:00 PM": T(2024, 1, 2, 12), "1/2/2024 13:05 PM": FAILS}
+        | {"\u00a01/2/2024\t1:05\u202fPM\u3000": T(2024, 1, 2, 13, 5)},
     ),
     (
         "timestamp",
@@ -118,6 +120,23 @@ CHAINS = [
         {"1706761800.25": T(2024, 2, 1, 4, 30, 0, 250000), "1706761800000": FAILS, "x": FAILS}
         | {"253402300799.999999": T.max, "253402300800": FAILS, "-1": T(1969, 12, 31, 23, 59, 59)},
     ),
+    ("timestamp", [("parse_ts", "epoch_us")], {"1706761800000123": T(2024, 2, 1, 4, 30, 0, 123)}),
+    (
+        "timestamp",
+        [("parse_ts", "epoch_ns")],
+        {"1706761800000123999": T(2024, 2, 1, 4, 30, 0, 123), "9" * 21: FAILS, "9" * 22: FAILS},
+    ),
+    (
+        "timestamp",
+        [("parse_ts", "excel"), PARIS],
+        {"45677.3333333333": T(2025, 1, 20, 7), "60": FAILS, "9999999": FAILS, "x": FAILS},
+    ),
+    ("date", [("parse_date", "excel")], {"45677": date(2025, 1, 20), "61.9": date(1900, 3, 1)}),
+    (
+        "date",
+        [("parse_date", "%m/%d/%y", 1930)],
+        {"3/15/55": date(1955, 3, 15), "1/1/30": date(1930, 1, 1), "1/1/29": date(2029, 1, 1)},
+    ),
     ("timestamp", [("parse_ts", "epoch_ms")], {"1706761800123": T(2024, 2, 1, 4, 30, 0, 123000)}),
     (
         "timestamp",
@@ -125,6 +144,10 @@ CHAINS = [
         {
             "2024-01-15 12:00:00.000001": T(2024, 1, 15, 11, 0, 0, 1),
             "2024-07-15": T(2024, 7, 14, 22),
+            "2024-07-15 12:00 UTC": T(2024, 7, 15, 12),
+            "2024-07-15 12:00 gmt": T(2024, 7, 15, 12),
+            "2024-07-15t12:00z": T(2024, 7, 15, 12),
+            "2024-07-15t12:00": T(2024, 7, 15, 10),
             "2024-07-15T12:00:00Z": T(2024, 7, 15, 12),
             "2024-07-15T12:00:00-01:00": T(2024, 7, 15, 13),
             "2024-03-31 01:30:00": T(2024, 3, 31, 0, 30),

@@ -14,7 +14,10 @@ def assert_agrees(fetch, name, model):
         still_open = Counter(
             (_seq(raw), _names(failed, name)) for raw, failed, resolved in rejects if not resolved
         )
-        assert still_open == model.open_rejects(), f"open rejects of {name}"
+        # A refresh drops departed rows from the ledger, and leaves their rejects to be replayed.
+        strays = {seq for seq, _ in still_open - model.open_rejects()}
+        assert not model.open_rejects() - still_open, f"open rejects of {name}"
+        assert strays <= model.stray_rejects, f"resolved rejects of {name}"
         assert {_seq(raw) for raw, *_ in rejects} == model.ever_rejected, f"all rejects of {name}"
 
 
@@ -27,7 +30,7 @@ def counts(fetch):
 
 
 def _entity(fetch, name, history):
-    values = "k, seq, n, tag, parent"
+    values = "k, seq, n, usd, tag, day, parent"
     if history is None:
         rows = fetch(f"select {values}, _quality_flags, _quality_ok from silver.{name}")
         assert all(is_ok == (not flags) for *_, flags, is_ok in rows)

@@ -9,8 +9,7 @@ import pytest
 from integration_tests import harness
 from integration_tests.days.compare import assert_agrees
 from integration_tests.days.model import Model
-from integration_tests.days.stories import loading, specs
-from integration_tests.days.test_host_days import unblocked_stories
+from integration_tests.days.test_host_days import load, unblocked_stories
 from integration_tests.harness.cases import assert_rows
 
 SPECS = """
@@ -29,7 +28,7 @@ SPECS = """
 NOTICE = "an earlier version of its specs"
 
 
-def test_a_rebuild_applies_an_edit_and_keeps_history_and_rejects(project):
+def test_a_rebuild_drops_departed_rows_only_if_allowed_and_never_history_or_rejects(project):
     project.write_specs(SPECS)
     project.sql("""
         create table bronze.rates as from (values
@@ -41,16 +40,26 @@ def test_a_rebuild_applies_an_edit_and_keeps_history_and_rejects(project):
     project.sql("delete from bronze.rates where id <= 2")
     project.edit("[lower]", "[upper]")
     assert NOTICE in project.build().ok().output
-    assert_rows(project.sql("select label from silver.dated_rate"), [["gone"], ["old"], ["NEW"]])
+    edited = [["gone"], ["OLD"], ["NEW"]]
+    assert_rows(project.sql("select label from silver.rate"), edited)
 
-    if project.host == "dbt":
-        rebuilt = project.run("dbt", "build", "--full-refresh")
-    else:
+    def rebuild():
+        if project.host == "dbt":
+            return project.run("dbt", "build", "--full-refresh")
         ledgers = (f"--restate-model=silver.{name}__ledger" for name in ("rate", "dated_rate"))
-        rebuilt = project.run("sqlmesh", "plan", *ledgers, "--auto-apply", "--no-prompts")
-    assert NOTICE not in rebuilt.ok().output
+        return project.run("sqlmesh", "plan", *ledgers, "--auto-apply", "--no-prompts")
+
+    blocked = rebuild()
+    assert blocked.returncode
+    assert "BLOOMERY_ALLOW_LOSS=rate" in blocked.output
+    assert_rows(project.sql("select label from silver.rate"), edited)
+    project.build().ok()
+    assert_rows(project.sql("select label from silver.rate"), edited)
+
+    project.env["BLOOMERY_ALLOW_LOSS"] = "rate"
+    assert NOTICE not in rebuild().ok().output
     assert_rows(project.sql("select label from silver.rate"), [["OLD"], ["NEW"]])
-    assert_rows(project.sql("select label from silver.dated_rate"), [["gone"], ["OLD"], ["NEW"]])
+    assert_rows(project.sql("select label from silver.dated_rate"), edited)
     for entity in ("rate", "dated_rate"):
         assert_rows(project.sql(f"select _source_row_id from silver.{entity}__reject"), [["b"]])
 
@@ -69,19 +78,15 @@ def test_an_entity_follows_a_ledger_that_an_earlier_command_rebuilt(project):
     project.build(dbt="run --full-refresh --select rate__ledger").ok()
     project.build(dbt="run --select rate").ok()
     assert_rows(project.sql("select label from silver.rate"), [["OLD"], ["NEW"], ["LATE"]])
-    tables = project.sql("select table_name from duckdb_tables() where schema_name = 'silver'")
-    assert_rows(tables, [["rate"], ["rate__ledger"], ["rate__reject"]])
 
 
 def test_a_killed_build_loses_and_doubles_nothing(project):
     stories = unblocked_stories(3, 2)
     models = {story.name: Model() for story in stories}
     for number in range(2):
+        load(project, {story.name: story.days[number] for story in stories})
         for story in stories:
-            day = story.days[number]
-            project.write(f"specs/{story.name}.yaml", specs(story.name, day.rules))
-            project.sql(";\n".join(loading(story.name, day)))
-            models[story.name].build(day)
+            models[story.name].build(story.days[number])
         if number:
             _kill_after_first_ledger(project)
         project.build(number).ok()

@@ -7,7 +7,7 @@ from textwrap import dedent, indent
 import duckdb
 import pytest
 
-from integration_tests.days.bare_host import BareHost
+from tests.support.bare_host import BareHost
 
 INCREMENTAL = "materialization: incremental_by_key"
 METADATA = 'ingestion: {ingested_at: "$.landed", row_id: "$.rid"}'
@@ -156,7 +156,7 @@ class TestBlocking:
     def test_a_hidden_key_hides_the_row_id_too(self, kind):
         host = warehouse(
             entity(kind, METADATA, fields="{id: {type: string, classification: secret}, n: int}"),
-            items="('hush', 'x', 'hush', now()), ('hush2', '1', 'hush', now()))"
+            items="('hush', 'x', 'hush', now()), ('hush2', 'x', 'hush', now()))"
             " t(id, n, rid, landed)",
         )
         message = refusal(host)

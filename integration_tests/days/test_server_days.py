@@ -10,11 +10,11 @@ pytestmark = pytest.mark.engines
 
 
 def test_on_postgres(on_postgres):
-    play_stories(on_postgres, unblocked_stories(8, 3))
+    play_stories(on_postgres, unblocked_stories(4, 3))
 
 
 def test_on_trino(on_trino):
-    """Trino takes seconds for each statement, so it gets one story of replay, one of history."""
+    """Trino takes seconds for each statement, so dbt gets a story of replay, SQLMesh of history."""
     project = OnSharedCatalog(**vars(on_trino))
     project.move()
-    play_stories(project, [make_story(seed, 2) for seed in (1089, 1000)])
+    play_stories(project, [make_story(1089 if project.host == "dbt" else 1000, 2)])

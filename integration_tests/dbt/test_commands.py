@@ -6,6 +6,7 @@ import time
 from dataclasses import replace
 from pathlib import Path
 
+from integration_tests.dbt.projects import CITIES, SMALL, manifest
 from integration_tests.harness import Project
 
 SPECS = """
@@ -56,17 +57,7 @@ create table bronze.orders as select 1 as id, 7 as "user", date '2024-01-05' as 
   'a' as note, (now() at time zone 'UTC') - interval 13 hour as loaded_at;
 create table bronze.customers as select 7 as id, 'Ann' as name
 """
-SMALL = """
-spec_version: 1
-entities:
-  city: {grain: one row per city, key: [id], source: cities, fields: {id: int, name: string}}
-"""
-CITIES = "create table bronze.cities as select 1 as id, 'Oslo' as name"
 STRICT_DBT = Path(__file__).with_name("strict_dbt.py")
-
-
-def manifest(project):
-    return json.loads((project.root / "target/manifest.json").read_text(encoding="utf-8"))
 
 
 def described(manifest):
@@ -113,13 +104,14 @@ def test_deps_clean_and_a_subfolder_work_in_a_path_with_spaces_and_accents(tmp_p
 
     # The link that `deps` made still leads to the original, which must stay as it is.
     copy = Project(Path(shutil.copytree(project.root, tmp_path / "copy", symlinks=True)), "dbt")
+    copy.edit("fields:", "description: Only in the copy, fields:")
     copy.run("dbt", "run", "--profiles-dir", "..", cwd="specs").ok()
     assert copy.sql("select name from silver.city") == [("Oslo",)]
-    assert not list((project.root / ".bloomery").rglob("*.sql"))
+    assert "Only in" not in (project.root / ".bloomery/dbt/models/silver/city/city.yml").read_text()
 
     copy.run("dbt", "clean").ok()
     assert not (copy.root / "dbt_packages").exists()
-    assert "PASS=1" in copy.run("dbt", "test", "-s", "city__key_unique").ok().output
+    assert "PASS city__key_unique" in copy.run("dbt", "test", "-s", "city__key_unique").ok().output
 
 
 def test_creating_the_database_costs_no_second_parse(project):
@@ -201,7 +193,7 @@ def test_it_lives_inside_a_project_with_habits_of_its_own(project):
     assert project.sql("select name from their_analytics.cities") == [("Oslo",)]
     assert project.sql(
         "select table_name, table_type from information_schema.tables "
-        "where table_schema = 'silver' order by 1"
+        "where table_schema = 'their_silver' and table_name similar to 'city(__[hs].*)?' order by 1"
     ) == [(name, "BASE TABLE") for name in ("city", "city__history", "city__staged")]
 
 

@@ -1,14 +1,15 @@
 """The warehouse through dbt's profile, on DuckDB."""
 
+import json
 from decimal import Decimal
 
 import pytest
 from sqlglot import exp
 
-from bloomery_core.folder import read_folder
-from bloomery_core.naming import SchemaPrefixNaming
+from bloomery_core.project.folder import read_folder
 from bloomery_core.warehouse import WarehouseError
 from bloomery_dbt.connection import connect
+from integration_tests.dbt.projects import SMALL
 
 
 def verbatim(*statements):
@@ -30,14 +31,21 @@ def test_statements_are_one_transaction(project):
     assert project.sql("select n from kept") == [(1,)]
 
 
-def test_the_target_decides_the_prefix(project, monkeypatch):
-    project.write("bloomery.yaml", "schema_prefix: {dev: mine}")
-    folder = read_folder(project.root)
-    with connect(folder) as warehouse:
-        assert warehouse.naming == SchemaPrefixNaming("mine")
+def test_the_environment_chooses_the_target(project, monkeypatch):
     monkeypatch.setenv("DBT_TARGET", "prod")
     with (
         pytest.raises(WarehouseError, match="does not have a target named 'prod'"),
-        connect(folder),
+        connect(read_folder(project.root)),
     ):
         pass
+
+
+def test_rows_are_loaded_into_the_attached_database_that_dbt_builds_in(project):
+    attached = [{"path": "warehouse.duckdb", "alias": "lake"}]
+    output = {"type": "duckdb", "database": "lake", "attach": attached}
+    project.write("profiles.yml", json.dumps({"bloomery": {"outputs": {"default": output}}}))
+    project.write("cities.csv", "id,name\n1,Oslo\n")
+    project.write_specs(SMALL)
+    project.bloomery("load", "cities.csv").ok()
+    project.build(dbt="run -s city").ok()
+    assert project.sql("select city.name from bronze.cities, silver.city") == [("Oslo",)]

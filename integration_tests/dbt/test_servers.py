@@ -82,7 +82,10 @@ def test_postgres(on_postgres):
     ]
 
     reader = replace(project, env=project.env | {"PGUSER": role})
-    tables = project.sql(f"select tablename from pg_tables where schemaname = '{silver}'")
+    tables = project.sql(
+        "select tablename from pg_tables "
+        f"where schemaname = '{silver}' and tablename !~ '^bloomery_'"
+    )
     assert {name: reader.sql(f"select count(*) from {silver}.{name}") for (name,) in tables} == {
         "order": [(1,)],
         "order__ledger": [(2,)],

@@ -7,9 +7,10 @@ from decimal import Decimal
 import pytest
 from sqlglot import exp
 
-from bloomery_core import types
-from bloomery_core.dialects import get_dialect
+from bloomery_core.base import types
+from bloomery_core.base.naming import DefaultNaming
 from bloomery_core.emit import EmitContext
+from bloomery_core.engines import get_dialect
 from bloomery_core.ir.node import Metadata
 from bloomery_core.lower import sql, statements
 from bloomery_core.lower.blueprint import (
@@ -25,8 +26,7 @@ from bloomery_core.lower.blueprint import (
     Stored,
     Upserted,
 )
-from bloomery_core.naming import DefaultNaming
-from bloomery_core.output_folder import write_artifacts
+from bloomery_core.project.output_folder import write_artifacts
 from bloomery_dbt.emitter import package
 from integration_tests.harness import Project
 
@@ -108,7 +108,6 @@ def test_rows_outlive_builds_spec_edits_and_refreshes(engine, request):
     first = warehouse.build([ID, PRICE], "(1, 1.50, 'a'), (2, 2.50, 'b')", "run").ok()
     assert "`dbt build` records history" in first.output
     assert "stock holds 1 row(s)" in first.output
-    assert "dbt run --full-refresh --select stock" in first.output
     assert warehouse.rows("log") == []
 
     second = warehouse.build([ID, PRICE], "(2, 2.75, 'b'), (4, 4.00, 'd')").ok()

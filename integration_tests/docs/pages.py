@@ -8,6 +8,7 @@ from markdown_it import MarkdownIt
 
 CHECKOUT = Path(__file__).parents[2]
 PAGES = [CHECKOUT / "README.md", *sorted((CHECKOUT / "docs").glob("*.md"))]
+_OPTIONS = {"file", "project", "refused", "table"}
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,7 @@ def blocks_of(page: Path) -> list[Block]:
         if token.type == "fence":
             language, *words = token.info.split() or [""]
             options = dict(word.split("=") for word in words)
-            assert options.keys() <= {"file", "project", "refused"}, f"{page}: {token.info}"
+            assert options.keys() <= _OPTIONS, f"{page}: {token.info}"
             blocks.append(Block(token.map[0] + 1, language, options, token.content))
     return blocks
 

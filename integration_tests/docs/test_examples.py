@@ -3,6 +3,7 @@
 yaml with a version key   a spec of the page's project, which must pass `check`; other yaml parses
 file=PATH                 a file of that project
 refused=CODE              added on its own, it gives that error
+table=NAME                once `data/` is loaded and the project is built, the table has these rows
 project=NAME              belongs to another project: `shop` is built, and `none` is no project
 python, pycon             run in the project, in one namespace
 console                   each `$` line is run, and prints the lines below it; `...` skips
@@ -56,6 +57,10 @@ def test_examples(name, blocks, request, tmp_path, monkeypatch):
     if name != "none":
         assert errors() == []
 
+    if any("table" in block.options for block in blocks):
+        project.bloomery("load", "data").ok()
+        project.build().ok()
+
     namespace = {"__name__": "example"}
     for block in blocks:
         try:
@@ -78,6 +83,10 @@ def run_block(block, project, namespace):
         (project.root / block.path).unlink()
     elif block.path:
         return
+    elif table := block.options.get("table"):
+        columns, *rows = block.text.splitlines()
+        stored = project.sql(f"select {columns} from {table} order by all")
+        assert [",".join(map(str, row)) for row in stored] == rows
     elif block.language == "yaml":
         list(yaml.compose_all(block.text))
     elif block.language == "python":

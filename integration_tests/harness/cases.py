@@ -4,6 +4,7 @@ import csv
 import shlex
 from collections import Counter
 from collections.abc import Iterable
+from dataclasses import replace
 from decimal import Decimal
 from pathlib import Path
 from typing import Any
@@ -22,6 +23,7 @@ class Build(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     edit: dict[str, str] = {}
+    env: dict[str, str] = {}
     sql: str | None = None
     dbt: str = "build"
     blocked: list[str] | None = None
@@ -85,7 +87,7 @@ def _play_day(project: Project, day: int, build: Build) -> None:
     if build.sql:
         project.sql(build.sql)
 
-    outcome = project.build(day, build.dbt)
+    outcome = replace(project, env=project.env | build.env).build(day, build.dbt)
     if build.blocked is None:
         outcome.ok()
     else:

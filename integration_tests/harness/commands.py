@@ -1,4 +1,4 @@
-"""Run a Python script, such as `dbt`, in a child of a process that has its imports done."""
+"""Run a Python script, such as `dbt`, in a child of a process that has started up."""
 
 import atexit
 import json
@@ -13,12 +13,6 @@ from tempfile import NamedTemporaryFile
 
 BIN = Path(sys.executable).parent
 PLAIN_OUTPUT = {"NO_COLOR": "1", "COLUMNS": "400", "MAX_FORK_WORKERS": "1"}
-
-_IMPORTS = {
-    "dbt": ("dbt.cli.main", "dbt.task.build", "dbt.adapters.duckdb", "sqlglot", "pydantic.main"),
-    # Not its command line, which takes the current folder when it is imported.
-    "sqlmesh": ("sqlmesh.core.context", "sqlmesh.cli.project_init", "duckdb", "pandas"),
-}
 
 
 @dataclass(frozen=True)
@@ -58,7 +52,7 @@ def run_forked(host: str, argv: Sequence[str], cwd: Path, env: Mapping[str, str]
 def _server(host: str, zone: str | None) -> subprocess.Popen[str]:
     """One for each time zone, because DuckDB reads the zone when it is imported."""
     server = subprocess.Popen(
-        [sys.executable, Path(__file__).with_name("fork_server.py"), *_IMPORTS[host]],
+        [sys.executable, Path(__file__).with_name("fork_server.py"), host],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         text=True,

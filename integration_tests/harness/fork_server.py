@@ -1,6 +1,6 @@
-"""Imports the modules named in its arguments, then forks a child for each command on stdin.
+"""Starts the host named in its argument, then forks a child for each command on stdin.
 
-Importing a host takes seconds and forking does not. Each command still has a process of its own,
+Starting a host takes seconds and forking does not. Each command still has a process of its own,
 so nothing that one command caches can hide a fault from the next.
 """
 
@@ -14,20 +14,46 @@ import sys
 import traceback
 from importlib import import_module
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 SECONDS_ALLOWED = 900
+
+_IMPORTS = {
+    "dbt": ("dbt.cli.main", "dbt.task.build", "dbt.adapters.duckdb"),
+    # Not its command line, which takes the current folder when it is imported.
+    "sqlmesh": ("sqlmesh.core.context", "sqlmesh.cli.project_init", "duckdb", "pandas"),
+}
+_COMPILER = ("compiler", "engines.duckdb", "lower.project", "metrics.planner.planner")
+_DBT_PROJECT = {
+    "dbt_project.yml": "{name: warm, profile: warm}",
+    "profiles.yml": "warm: {target: dev, outputs: {dev: {type: duckdb}}}",
+}
 
 
 def serve() -> None:
     replies = os.fdopen(os.dup(1), "w", buffering=1)
     os.dup2(2, 1)
-    for module in sys.argv[1:]:
-        import_module(module)
+    warm_up(sys.argv[1])
     gc.freeze()
+    gc.set_threshold(100_000)
     for line in sys.stdin:
         if (child := os.fork()) == 0:
             become(**json.loads(line))
         print(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]), file=replies)
+
+
+def warm_up(host: str) -> None:
+    for module in (*_IMPORTS[host], *(f"bloomery_core.{each}" for each in _COMPILER)):
+        import_module(module)
+    if host == "dbt":  # it generates the code of its serializers when it first writes and reads
+        from dbt.cli.main import dbtRunner
+
+        with TemporaryDirectory() as folder:
+            for name, text in _DBT_PROJECT.items():
+                Path(folder, name).write_text(text)
+            command = ["parse", "--quiet", "--log-level-file", "none"]
+            for _ in range(2):
+                dbtRunner().invoke([*command, "--project-dir", folder, "--profiles-dir", folder])
 
 
 def become(argv: list[str], cwd: str, env: dict[str, str], stdout: str, stderr: str) -> None:

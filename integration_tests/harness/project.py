@@ -37,7 +37,9 @@ class Project:
     ) -> Self:
         """What `bloomery init` writes, and an empty schema `bronze`."""
         root.mkdir(parents=True, exist_ok=True)
-        project = cls(root, host, engine, dict(env or {}))
+        # On a server, only this target builds in plain `silver` and `gold`.
+        target = {"DBT_TARGET": "prod"} if host == "dbt" and engine != "duckdb" else {}
+        project = cls(root, host, engine, target | dict(env or {}))
         project.bloomery(
             "init", ".", "--host", host, "--engine", engine, "--template", template
         ).ok()

@@ -126,7 +126,7 @@ a_null_in_any_supplied_metadata_blocks:
     - {sql: update bronze.items set batch = null, blocked: [_load_id], never_says: [_source_row_id_not_null]}
     - {sql: "update bronze.items set batch = 'L', uid = null", blocked: [_source_row_id], never_says: [_load_id]}
 
-a_partition_makes_an_entity_incremental_with_a_lag_of_three_days:
+neither_a_partition_nor_a_lag_changes_the_rows:
   specs: |
     spec_version: 1
     entities:
@@ -143,9 +143,9 @@ a_partition_makes_an_entity_incremental_with_a_lag_of_three_days:
       rows:
         select id from silver.plain: [[2], [3], [4]]
         select id from silver.whole: [[2], [3], [4]]
-        select id from silver.parted: [[1], [2]]
-        select id from silver.unparted: [[1], [2]]
-        select id from silver.patient: [[1], [2], [3]]
+        select id from silver.parted: [[2], [3], [4]]
+        select id from silver.patient: [[2], [3], [4]]
+        select id from silver.unparted: [[1], [2], [3], [4]]
 
 a_fixed_currency_converts_twice_in_one_chain:
   specs: |

@@ -163,6 +163,7 @@ empty_sources_build:
         key: [id]
         source: t
         partition_by: [months(day)]
+        deletes: ignore
         unmapped: [$._ingested_at]
         fields: {id: int, day: date}
     ---

@@ -36,7 +36,7 @@ a_metric_filters_with_each_op:
           (100, 3, 3.5, '1995-01-01', '10'), (1000, null, 0, null, null)) t(id, n, m, day, code)
       query:
         --metrics every,eq,ne,in,not_in,gt,gte,lt,lte,is_null,known,above,level,both: &totals
-          [[1111, 10, 101, 11, 100, 100, 110, 1, 11, 1000, 111, 1, 10, 10]]
+          [[1111, 10, 1101, 11, 1100, 100, 110, 1, 11, 1000, 111, 1, 10, 10]]
         # The rollup has no `id`, so this reads the mart.
         --metrics every,eq,ne,in,not_in,gt,gte,lt,lte,is_null,known,above,level,both --policy 'id gt 0': *totals
 

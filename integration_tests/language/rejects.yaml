@@ -47,8 +47,10 @@ merged_elements_are_replayed_without_their_secrets:
         select count(*), count(resolved_at) from silver.line__reject: [[3, 2]]
     - {then: replay, rows: *replayed}
     - sql: insert into bronze.till values (1, 5, 's', 'L', '2024-06-02')
-      blocked: [line]
-      rows: *replayed
+      rows: &moved {"select raw, _source from silver.line where id = 1 and place = 0": [[5, till]]}
+    - sql: "insert into bronze.web values (1, {card: 'hush', shop: 'a', lines: [{n: 1}]}, 'hush', '')"
+      blocked: [key_unique]
+      rows: *moved
 
 repairs_feed_what_follows:
   files:
@@ -200,13 +202,13 @@ an_incremental_entity_through_edits:
     - edit: {"[trim]}": "[upper]}\n      more: string", "n: {type: int}": "n: {type: int, quality: [{rule: range, max: 1, on_fail: flag}]}"}
       sql: update bronze.items set gone = true where id = 3
       rows:
-        select id, word, more, _quality_flags from silver.item: [[1, a, null, []], [2, B, m, [n_range_max]]]
+        select id, word, more, _quality_flags from silver.item: [[1, A, m, []], [2, B, m, [n_range_max]]]
     - edit: {"arrival_lag: 1h": "quarantine: {retention: 9d}", "on_fail: flag": "on_fail: quarantine"}
       rows:
         select id from silver.item: [[1]]
     - edit: {"      more: string": "      rest: {type: string, from: $.more, renamed_from: more}", "max: 1": "max: 2"}
       rows:
-        select id, rest from silver.item: [[1, null], [2, m]]
+        select id, rest from silver.item: [[1, m], [2, m]]
         select count(*), count(resolved_at) from silver.item__reject: [[1, 1]]
 
 dated_history_with_repeats_and_rejects:

@@ -284,3 +284,35 @@ an_entity_waits_for_the_evidence_that_it_reads:
     - sql: create table bronze.items as from (values (1), (2)) t(id); create table bronze.sales as select 1 as id
       rows:
         select id, is_covered from silver.gap: [[1, true], [2, false]]
+
+no_overlap_fires_on_each_row_that_meets_another:
+  specs: |
+    spec_version: 1
+    entities:
+      lease:
+        grain: a lease
+        key: [id]
+        source: leases
+        materialization: incremental_by_key
+        arrival_lag: 30m
+        unmapped: ["$._ingested_at"]
+        quarantine: {retention: 1d}
+        quality: [{rule: no_overlap, per: flat, from: starts, until: ends, on_fail: quarantine}]
+        fields: {id: int, flat: string, starts: int, ends: int}
+  builds:
+    - sql: |
+        create table bronze.leases as select *, timestamp '2024-05-01' as _ingested_at from (values
+          (1, 'touching', 1, '5'), (2, 'touching', 5, null),
+          (3, 'nested', 1, '20'), (4, 'nested', 2, '3'), (5, 'nested', 10, '11'), (6, 'nested', 20, '21'),
+          (7, 'open', 1, null), (8, 'open', 2, '3'), (9, 'open', 50, '60'), (10, 'open', 0, '1'),
+          (11, 'empty', 1, '9'), (12, 'empty', 4, '4'), (13, 'empty', 6, '2'), (14, 'empty', null, '5'),
+          (15, null, 1, '9'), (16, null, 1, '9'), (17, 'twins', 1, '2'), (18, 'twins', 1, '9'),
+          (19, 'unread', 1, 'soon'), (20, 'unread', 5, '6')) t(id, flat, starts, ends)
+      rows:
+        select id from silver.lease: [[1], [2], [6], [10], [11], [12], [13], [14], [15], [16], [20]]
+        select count(*) from silver.lease__reject where failed_rules::text like '%no_overlap%': [[8]]
+    - sql: |
+        insert into bronze.leases values (21, 'touching', 4, '5', '2024-05-09');
+        update bronze.leases set ends = '2', _ingested_at = '2024-05-09' where id = 7
+      rows:
+        select id from silver.lease where flat in ('touching', 'open'): [[2], [7], [8], [9], [10]]

@@ -15,10 +15,10 @@ import pytest
 from click.testing import CliRunner
 
 from bloomery.cli import main
-from bloomery_core.naming import DefaultNaming
-from bloomery_core.steps.assembly import assemble_registry
-from integration_tests.days.bare_host import BareHost
+from bloomery_core.base.naming import DefaultNaming
+from bloomery_core.project.steps.assembly import assemble_registry
 from integration_tests.harness.cases import assert_rows, read_cases
+from tests.support.bare_host import BareHost
 
 CASES = read_cases(Path(__file__).parent)
 
@@ -60,6 +60,9 @@ def test_case(name, bare, tmp_path):
         bare.load(specs, steps)
         if build.sql:
             bare.fetch(build.sql)
+        bare.allows_loss = "BLOOMERY_ALLOW_LOSS" in build.env
+        bare.given_date = (case.env | build.env).get("BLOOMERY_RUN_DATE")
+        bare.is_refresh = "--full-refresh" in build.dbt
         if build.blocked:
             with pytest.raises(duckdb.InvalidInputException) as raised:
                 bare.build(after=timedelta(days=1))

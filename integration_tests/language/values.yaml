@@ -190,9 +190,9 @@ rarer_spellings_are_accepted:
           - {name: middle, measure: id, agg: median, max: 2, on_fail: fail}
   builds:
     - sql: create table bronze.items as from (values (1, 'e', timestamp '2024-05-02')) t(id, s, _ingested_at)
-    - sql: insert into bronze.items values (2, 'é', '2024-05-02'), (3, 'too late', '2024-05-01 23:00')
+    - sql: insert into bronze.items values (2, 'é', '2024-05-02'), (3, 'e', '2024-05-01 23:00')
       rows:
-        select id, _quality_flags from silver.item: [[1, []], [2, [Small, s_charset]]]
+        select id, _quality_flags from silver.item: [[1, []], [2, [Small, s_charset]], [3, [Small]]]
     - sql: insert into bronze.items values (4, 'x', '2024-05-03'), (5, 'x', '2024-05-03')
       blocked: [kinds, middle]
 

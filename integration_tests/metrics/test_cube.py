@@ -9,12 +9,12 @@ import duckdb
 import pytest
 
 from bloomery import MetricRequest, compile_project, load_project
-from tests.metrics import consumers, world
+from tests.metrics import brute_force, consumers, world
 
 pytestmark = pytest.mark.engines
 
 PACKAGE = "@cubejs-backend/schema-compiler@1.7.43"
-QUESTIONS = (*consumers.SHARED_QUESTIONS, MetricRequest(("week_revenue",), ("ordered_month",)))
+QUESTIONS = consumers.SHARED_QUESTIONS
 AWKWARD_TEXT = '{{ 7*7 }} {% if %} {# #} {CUBE} ${x} `a` "b" f"c" \\n \\ \\{ é\n\tend\\'
 
 
@@ -44,16 +44,17 @@ def cube(request):
 
 
 def test_cube_gives_our_numbers(cube):
-    compiled = cube(world.specs_without(*consumers.BEYOND_CUBE), [*map(_query, QUESTIONS)])
+    compiled = cube(world.SPECS, [*map(_query, QUESTIONS)])
 
     with duckdb.connect() as warehouse:
         warehouse.execute("SET TimeZone = 'UTC'")
         world.load(warehouse.execute)
         for question, (sql, parameters) in zip(QUESTIONS, compiled["statements"], strict=True):
             result = warehouse.sql(sql, params=parameters)
-            rows = result.select(*map(_alias, (*question.dimensions, *question.metrics))).fetchall()
-            # Cube counts 0 in a group that a filter emptied, and in an empty window.
-            counts = [name in ("odd_lines", "recent_skus") for name in question.metrics]
+            names = (*question.dimensions, *question.metrics)
+            rows = result.select(*(_alias(question, name) for name in names)).fetchall()
+            # Cube counts 0 in a group that a filter emptied.
+            counts = [name == "odd_lines" for name in question.metrics]
             counts = [False] * len(question.dimensions) + counts
             rows = [
                 [v or None if c else v for v, c in zip(row, counts, strict=True)] for row in rows
@@ -74,22 +75,24 @@ def test_awkward_names_compile_and_descriptions_arrive_unchanged(cube):
 
 
 def _query(question: MetricRequest) -> dict:
+    cube = _cube(question)
     periods = [name.split("_") for name in question.dimensions if _is_period(name)]
-    is_rolling = question.metrics[0] in ("week_revenue", "revenue_to_date")
-    span = {"dateRange": ["2023-11-01", "2024-05-31"]} if is_rolling else {}
     return {
-        "measures": [f"lines.{name}" for name in question.metrics],
-        "dimensions": [f"lines.{name}" for name in question.dimensions if not _is_period(name)],
+        "measures": [f"{cube}.{name}" for name in question.metrics],
+        "dimensions": [f"{cube}.{name}" for name in question.dimensions if not _is_period(name)],
         "timeDimensions": [
-            {"dimension": f"lines.{role}_day", "granularity": grain, **span}
-            for role, grain in periods
+            {"dimension": f"{cube}.{role}_day", "granularity": grain} for role, grain in periods
         ],
     }
+
+
+def _cube(question: MetricRequest) -> str:
+    return brute_force.METRICS[question.metrics[0]].mart
 
 
 def _is_period(name: str) -> bool:
     return name.startswith(("ordered_", "shipped_"))
 
 
-def _alias(name: str) -> str:
-    return "lines__" + (name.replace("_", "_day_") if _is_period(name) else name)
+def _alias(question: MetricRequest, name: str) -> str:
+    return f"{_cube(question)}__" + (name.replace("_", "_day_") if _is_period(name) else name)

@@ -11,7 +11,7 @@ import pytest
 
 from bloomery import PrefixNaming
 from integration_tests.harness import Project
-from tests.metrics import consumers, world
+from tests.metrics import brute_force, consumers, world
 
 pytestmark = pytest.mark.engines
 
@@ -68,6 +68,6 @@ def _value(name: str, cell: str):
         return cell
     if cell in ("", "None"):
         return None
-    if "__" not in name:
+    if name in brute_force.METRICS:
         return Decimal(cell)
     return date.fromisoformat(cell[:10]) if name.endswith(world.GRAINS) else cell

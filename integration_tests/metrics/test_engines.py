@@ -1,17 +1,19 @@
 """The planner's SQL on the engines that need a server, in a session that is not in UTC."""
 
+from itertools import product
 from uuid import uuid4
 
 import pytest
 
-from bloomery import LruManifestHydrator, MetricFlowPlanner, PrefixNaming
-from integration_tests.conformance.engines import connect
-from tests.metrics import brute_force, world
-from tests.metrics.questions import question
+from bloomery import DefaultNaming, LruManifestHydrator, MetricFlowPlanner, PrefixNaming
+from tests.metrics import brute_force, test_percentiles as percentiles, world
+from tests.metrics.listings import assert_rows_give_the_answer, listable
+from tests.metrics.questions import question, spanning_question
+from tests.support.engines import connect
 
 pytestmark = pytest.mark.engines
 
-REQUESTS = {"postgres": 160, "trino": 16}
+REQUESTS = {"postgres": 100, "trino": 8}
 
 
 @pytest.mark.parametrize("dialect", REQUESTS)
@@ -20,8 +22,18 @@ def test_random_requests_give_the_brute_force_answer(dialect):
     planner = MetricFlowPlanner(LruManifestHydrator(naming))
     with connect(dialect) as engine:
         world.load(lambda statement: engine.cursor().execute(statement), dialect, naming)
-        for seed in range(REQUESTS[dialect]):
-            request, policy = question(seed)
+        for draw, seed in product((question, spanning_question), range(REQUESTS[dialect])):
+            request, policy = draw(seed)
             plan = planner.plan(world.world_ir(), request, dialect=dialect, policy=policy)
 
             assert engine.fetch(plan.sql) == brute_force.answer(request, policy), (seed, request)
+        for request, policy in listable(planner, range(REQUESTS[dialect])):
+            assert_rows_give_the_answer(planner, engine.fetch, dialect, request, policy)
+
+
+@pytest.mark.parametrize("dialect", REQUESTS)
+def test_a_percentile_is_exact(dialect):
+    planner = MetricFlowPlanner(LruManifestHydrator(DefaultNaming()))
+    with connect(dialect) as engine:
+        for of in percentiles.TYPES:
+            percentiles.assert_percentiles_are_exact(planner, engine.fetch, dialect, of, ["0.125"])

@@ -21,6 +21,10 @@ EXPECTED = Build(
             [["quantity_range_min"]],
             [["line_of_order_referential"]],
         ],
+        "select order_id from gold.mart_orders where is_repeat": [
+            [order] for order in (1007, 1009, 1011, 1013, 1014, 1015)
+        ],
+        "select with_sku, orders from silver.bought_together where sku = 'PL-003'": [["PT-002", 2]],
         "select count(*), count(valid_to) from silver.customer": [[10, 2]],
     },
     query={

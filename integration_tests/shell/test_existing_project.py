@@ -50,4 +50,5 @@ def test_the_users_models_build_beside_the_new_ones(tmp_path, host, files, edite
         assert (tmp_path / "config.yaml.bak").read_text() == SETTINGS
 
     project.build().ok()
-    assert project.sql("select answer, visit_id from main_reports.mine, silver.visit") == [(42, 1)]
+    visits = "main_silver.visit" if host == "dbt" else "silver.visit"
+    assert project.sql(f"select answer, visit_id from main_reports.mine, {visits}") == [(42, 1)]

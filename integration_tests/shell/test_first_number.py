@@ -2,17 +2,24 @@ import subprocess
 
 import pytest
 
-from bloomery_core.folder import read_folder
+from bloomery_core.project.folder import read_folder
 from integration_tests.harness import BIN, Project
-from integration_tests.harness.cases import assert_state
+from integration_tests.harness.cases import Build, assert_state
 from integration_tests.shell import exports
+
+TILL = """Дата;Город;Количество;Цена;Валюта;Пароль
+20.01.25;Тверь;1 500;10,50;RUB;a
+21.01.25;Тверь;2;20,00;EUR;b
+"""
 
 
 def test_three_commands_give_a_number(host, tmp_path):
     project = Project(tmp_path, host)
-    project.bloomery("init", ".", "--host", host, "--from", *exports.FILES).ok()
+    project.write("till.csv", TILL)
+    project.bloomery("init", ".", "--host", host, "--from", *exports.FILES, "till.csv").ok()
     project.build().ok()
     assert_state(project, exports.EXPECTED)
+    assert_state(project, Build(query={"--metrics total_quantity --by город": [["Тверь", 1502]]}))
 
 
 @pytest.mark.parametrize("kind", ["csv", "parquet"])

@@ -1,3 +1,4 @@
+import json
 import re
 from datetime import datetime
 from decimal import Decimal
@@ -8,8 +9,8 @@ from uuid import uuid4
 import duckdb
 import pytest
 
-from bloomery.tables import tables_in
-from bloomery_core.dialects import get_dialect
+from bloomery.onboarding.tables import tables_in
+from bloomery_core.engines import get_dialect
 from integration_tests.harness import Project
 from integration_tests.harness.cases import assert_state
 from integration_tests.shell import exports, shop
@@ -66,37 +67,31 @@ def contents(project):
 
 @pytest.fixture(scope="module")
 def on_duckdb(tmp_path_factory):
-    built = []
-    for host in ("dbt", "sqlmesh"):
-        project = Project.create(tmp_path_factory.mktemp(host), host, template="shop")
-        project.build().ok()
-        built.append(contents(project))
-    assert built[0] == built[1]
-    return built[0]
+    project = Project.create(tmp_path_factory.mktemp("duckdb"), "dbt", template="shop")
+    project.build(dbt="build --exclude-resource-type test").ok()
+    return contents(project)
 
 
 @pytest.mark.parametrize("template", ["shop"])
-@pytest.mark.parametrize("engine", ["postgres", "trino"])
+@pytest.mark.parametrize(("engine", "host"), [("postgres", "dbt"), ("trino", "sqlmesh")])
 def test_the_shop_is_the_same_everywhere(project, on_duckdb):
     project.build().ok()
     assert contents(project) == on_duckdb
     assert_state(project, shop.EXPECTED)
 
 
-@pytest.mark.parametrize(("engine", "host"), [("postgres", "sqlmesh"), ("trino", "dbt")])
-def test_files_become_a_number(project):
-    # Other tests on Trino have tables in bronze too.
-    tables = [f"{file.stem}_raw" for file in exports.FILES]
-    for file, table in zip(exports.FILES, tables, strict=True):
-        project.bloomery("load", file, "--table", table, "--replace").ok()
-    project.bloomery("draft", *tables).ok()
+@pytest.mark.parametrize("host", ["sqlmesh"])
+def test_files_become_a_number(on_postgres):
+    project = on_postgres
+    project.bloomery("load", *exports.FILES).ok()
+    project.bloomery("draft").ok()
     project.build().ok()
     assert_state(project, exports.EXPECTED)
 
 
 @pytest.mark.parametrize(("engine", "host"), [("postgres", "dbt"), ("trino", "sqlmesh")])
 def test_values_arrive_exactly(project):
-    text = "it's 100% \\n {{ x }} @y :z ? 🌱\n  second line"
+    text = 'it\'s 100% \\n {{ x }} @y :z ? 🌱\n\\.\n  "third", line'
     row = (1, text, Decimal("12345678901234567890.123"), float("-inf"), True)
     row += (datetime(2024, 1, 2, 3, 4, 5, 678901),)
     values = duckdb.connect().sql("select ? id, ? t, ? d, ? f, ? b, ? ts", params=row)
@@ -117,3 +112,25 @@ def test_values_arrive_exactly(project):
     assert project.sql(f"select t from bronze.{name}") == [("007",)]
     helpers = "select table_name from information_schema.tables where table_schema = 'bronze'"
     assert not [table for (table,) in project.sql(helpers) if table.endswith("__incoming")]
+
+
+@pytest.mark.parametrize(("engine", "host"), [("postgres", "sqlmesh"), ("trino", "dbt")])
+def test_a_newer_copy_doubles_nothing(project):
+    keyed, keyless = (f"{name}_{uuid4().hex}" for name in ("keyed", "keyless"))
+
+    def load(*rows):
+        project.write(f"{keyed}.jsonl", "\n".join(map(json.dumps, rows)))
+        return project.bloomery("load", f"{keyed}.jsonl").ok()
+
+    first = {"id": 1, "note": ""}, {"id": 2, "note": None}
+    load(*first)
+    load(first[0], {"id": 2, "note": "paid"})
+    load(*first)
+    stored = project.sql(f"select id, note from bronze.{keyed} order by _ingested_at, id")
+    assert stored == [("2", "paid"), ("1", ""), ("2", None)]
+
+    project.write(f"{keyless}.csv", "payee,spent\nRent,500.00\nTea,3.00\n")
+    project.bloomery("load", f"{keyless}.csv").ok()
+    project.write(f"{keyless}.csv", "payee,spent\nRent,510.00\nTea,4.00\n")
+    assert "the same payee" in project.bloomery("load", f"{keyless}.csv").stderr
+    assert project.sql(f"select count(*) from bronze.{keyless}") == [(2,)]

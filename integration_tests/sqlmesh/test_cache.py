@@ -17,7 +17,7 @@ entities:
     fields: {id: int, label: {type: string, value: aaaa}}
 """
 UPGRADED = """
-from bloomery_core import folder
+from bloomery_core.project import folder
 folder.code_digest = lambda: "another release"
 from sqlmesh.cli.main import cli
 cli()

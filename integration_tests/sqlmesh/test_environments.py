@@ -1,6 +1,5 @@
 """Rows that the source no longer holds survive every edit, preview, promotion and rollback."""
 
-import re
 import shutil
 
 import pytest
@@ -63,10 +62,10 @@ def test_an_edit_applies_at_once_and_only_a_restatement_forgets(tickets):
     rows = tickets.sql("select id, cost::text, note from silver.ticket order by id")
     assert rows == [(1, "1.2500", None), (3, "3.2500", "n3")]
     assert ids(tickets, "silver.ticket__reject") == [2]
-    assert "holds 2 row(s) that an earlier version of its specs read" in edited.output
+    assert "holds 2 row(s) as an earlier version of its specs read" in edited.output
 
-    command = re.findall(r"run `(sqlmesh .*?)`", edited.output)[0].split()
-    tickets.run(*command, *PLAN).ok()
+    tickets.env["BLOOMERY_ALLOW_LOSS"] = "ticket"
+    tickets.run("sqlmesh", "plan", "--restate-model", "silver.ticket__ledger", *PLAN).ok()
     assert ids(tickets, "silver.ticket") == [3]
     assert ids(tickets, "silver.ticket__reject") == [2]
 
@@ -80,6 +79,8 @@ def test_a_type_that_would_alter_stored_values_takes_a_rebuild(tickets):
 
     assert "BLOOMERY_REBUILD=silver.ticket__ledger sqlmesh plan" in refused.output
     tickets.env["BLOOMERY_REBUILD"] = "silver.ticket__ledger"
+    assert "BLOOMERY_ALLOW_LOSS=ticket" in tickets.build().output
+    tickets.env["BLOOMERY_ALLOW_LOSS"] = "ticket"
     tickets.build().ok()
     assert tickets.sql("select id, cost::text from silver.ticket") == [(3, "3.3")]
     assert ids(tickets, "silver.ticket__reject") == [2]
@@ -158,7 +159,8 @@ def test_history_outlives_edits_previews_restatements_and_a_lost_state(project):
     project.build().ok()
     project.edit("points: int", "points: 'decimal(20,1)', name: string")
     project.run("sqlmesh", "plan", "dev", *PLAN).ok()
-    assert project.sql("select name from silver__dev.customer") == [("a",)]
+    previewed = project.sql("select name from silver__dev.customer order by valid_from")
+    assert previewed == [(None,), ("a",)]  # prod's version, and the one that the edit would open
 
     project.write("draft.txt", (project.root / "specs/case.yaml").read_text())
     project.write_specs(HISTORY)

@@ -20,6 +20,7 @@ entities:
     source: {prefix}.sales
     ingestion: {{ingested_at: $.sold_at}}
     partition_by: [months(sold_at), user]
+    deletes: ignore
     quarantine: {{retention: 30d}}
     grants: {{select: [{role}]}}
     fields:

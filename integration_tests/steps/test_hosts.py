@@ -8,9 +8,9 @@ from uuid import uuid4
 
 import pytest
 
-from integration_tests import servers
 from integration_tests.harness import Project
 from integration_tests.harness.cases import assert_rows
+from tests.support import servers
 
 SOURCE = """
     create table bronze.step_readings as select * from (values

@@ -3,8 +3,8 @@
 import pytest
 
 from bloomery_core.lower.sql_steps import typed_result
-from integration_tests.conformance.engines import connect
 from tests.steps.projects import compiled, manifest, wiring
+from tests.support.engines import connect
 
 _SERVERS = [pytest.param(name, marks=pytest.mark.engines) for name in ("postgres", "trino")]
 

@@ -119,6 +119,10 @@ EDITS = {
         "breaking metric:northern_orders, additive metric:north, breaking mart:orders",
     ),
     "cost hint": ((LINES, f"{LINES}    cost_hint: 5\n"), "additive mart:lines"),
+    "mart filter": ((LINES, f"{LINES}    where: quantity > 0\n"), "restating mart:lines"),
+    "computed column": ((LINES, f"{LINES}    columns: {{x: quantity}}\n"), "additive mart:lines"),
+    "mart table": ((LINES, f"{LINES}    table: fct_lines\n"), "breaking mart:lines"),
+    "clustering": ((LINES, f"{LINES}    cluster_by: [quantity]\n"), "additive mart:lines"),
     "mart assert": (
         (
             LINES,

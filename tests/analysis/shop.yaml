@@ -64,6 +64,7 @@ relationships:
 mapping_version: 1
 source: raw_lines
 target: line
+unmapped: [$.card]
 key: {line_id: {from: "$.line"}}
 fields:
   order_id: {from: "$.order"}

@@ -30,7 +30,7 @@ DOCUMENTED = documented()
 
 
 @pytest.mark.parametrize(
-    "name", ["bloomery", "bloomery.errors", "bloomery.planner", "bloomery.steps"]
+    "name", ["bloomery", "bloomery.errors", "bloomery.planner", "bloomery.steps", "bloomery.typing"]
 )
 def test_each_name_imports_from_where_the_page_says_and_none_is_left_out(name):
     module = import_module(name)

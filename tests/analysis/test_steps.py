@@ -1,7 +1,7 @@
 import pytest
 
 from bloomery import SpecVersion, lineage, load_project, plan, resolve, timeline
-from bloomery_core.steps.assembly import assemble_registry
+from bloomery_core.project.steps.assembly import assemble_registry
 from tests.steps.projects import annotated, compiled, manifest, wiring
 
 SPECS = (

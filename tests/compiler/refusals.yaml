@@ -4,6 +4,11 @@ SpecParseError:
   misspelt required key: {"grain: one row per customer": "grian: one row per customer"}
   key that nothing resembles: {"    owner: crm": "    colour: red"}
   missing key: {"    grain: one row per customer\n": ""}
+  key from SQL: {"    owner: crm": "    where: id > 0"}
+  many to many: {"via: {referrer_id: id}, cardinality: many_to_one": "via: {referrer_id: id}, cardinality: many_to_many"}
+  template for a source: {"source: customers": "source: \"{{ source('crm', 'customers') }}\""}
+  retention that may mean months: {"retention: 90d": "retention: 6m"}
+  freshness without a limit: {"{warn_after: 6h, error_after: 1w}": "{}"}
   key without a value: {"grain: one row per customer": "grain:"}
   repeated key: {"    owner: crm": "    owner: crm\n    owner: sales"}
   no space after the colon: {"{type: bool, expr": "{type: bool, required:true, expr"}
@@ -68,6 +73,7 @@ SpecParseError:
   foreign tag: {"owner: crm": "owner: !env OWNER"}
 
 MissingReference:
+  misspelt redact: {'redact: ["$.card"]': 'redact: ["$.crad"]'}
   key field: {"key: [sku]": "key: [sk]"}
   key field of a mart's base: {"key: [id]": "key: [idd]"}
   key field of a reconciled entity: {"key: [order_id]": "key: [order_idd]"}
@@ -156,6 +162,7 @@ UnknownTransformError:
   misspelt: {"[trim, lower]": "[trim, lowre]"}
 
 TypeCheckError:
+  range of two types: {"{rule: referential, via: order_of_customer, on_missing: unknown_member}": "{rule: no_overlap, per: [], from: placed_at, until: total, on_fail: flag}"}
   join of unlike types: {"via: {sku: sku}": "via: {position: sku}"}
   reconcile keys of unlike types: {"      order_id: int": "      order_id: decimal(19,0)"}
   summary of NULL: {"agg: sum, expr: amount, where": 'agg: max, expr: "null", where'}
@@ -178,9 +185,9 @@ UnitMismatch:
 TaxBasisMismatch:
   gross from net: {"(12,2)\", unit: currency, tax_basis: net": "(12,2)\", unit: currency, tax_basis: gross"}
   unlinked field: {"shipping < 1000": "shipping + total < 1000"}
-  through a wider decimal: {"expr: amount, id": "expr: 'coalesce(amount, 0.000) + order_shipping', id"}
-  through a cast to int: {"expr: amount, id": "expr: cast(amount as int) + order_shipping, id"}
-  through a mart's columns: {"expr: amount, id": "expr: amount + order_shipping, id"}
+  through a wider decimal: {"expr: amount, id": "expr: 'coalesce(amount, 0.000) + order_shipping', per_row: true, id"}
+  through a cast to int: {"expr: amount, id": "expr: cast(amount as int) + order_shipping, per_row: true, id"}
+  through a mart's columns: {"expr: amount, id": "expr: amount + order_shipping, per_row: true, id"}
 CurrencyMismatch:
   two codes: {"tax_basis: net, currency: EUR}": "tax_basis: net, currency: NOK}"}
   code of the mapping:

@@ -2,13 +2,13 @@
 
 from pathlib import Path
 
+from bloomery_core.base.naming import DefaultNaming
 from bloomery_core.compiler import build_project_ir
 from bloomery_core.ir.project import ProjectIR
 from bloomery_core.lower.blueprint import Own
 from bloomery_core.lower.context import Context
-from bloomery_core.naming import DefaultNaming
 from bloomery_core.spec import load_project
-from integration_tests.days.bare_host import BareHost
+from tests.support.bare_host import BareHost
 
 FILE = "sample.yaml"
 SAMPLE = Path(__file__).with_name(FILE).read_text("utf-8")

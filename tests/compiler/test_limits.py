@@ -4,7 +4,7 @@ import difflib
 
 import pytest
 
-from bloomery_core.errors import BloomeryError
+from bloomery_core.base.errors import BloomeryError
 from bloomery_core.guardrails.names import MAX_COLUMNS
 from tests.compiler.mutation import as_text
 from tests.compiler.sample import compiled, edited
@@ -27,7 +27,7 @@ def all_misspelt(count):
 def test_suggestions_grow_linearly_with_misspelt_fields(monkeypatch):
     compared = []
     monkeypatch.setattr(
-        difflib, "get_close_matches", lambda _, names, n: compared.append(len(names)) or []
+        difflib, "get_close_matches", lambda word, names, **_: compared.append(len(names)) or []
     )
 
     def comparisons(count):

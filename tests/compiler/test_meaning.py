@@ -8,7 +8,9 @@ from pathlib import Path
 import pytest
 import yaml
 
-from bloomery_core import types
+from bloomery import DefaultNaming
+from bloomery.targets.compile import artifacts_of
+from bloomery_core.base import types
 from bloomery_core.compiler import build_project_ir
 from bloomery_core.ir.terms import Const, Read, walk
 from bloomery_core.spec import load_project
@@ -203,7 +205,7 @@ def test_each_use_of_a_relationship_starts_from_the_next_appearance_of_its_entit
     assert not ir.warnings
 
 
-def test_a_date_joins_the_timestamp_of_its_midnight():
+def test_a_date_joins_each_timestamp_of_its_day():
     text = """
     spec_version: 1
     entities:
@@ -227,7 +229,7 @@ def test_a_date_joins_the_timestamp_of_its_midnight():
     rows = host.fetch(
         "select the_day::text, has_quality_flags from gold.mart_ticks order by moment"
     )
-    assert rows == [("2024-01-01", False), (None, True)]
+    assert rows == [("2024-01-01", False)] * 2
 
 
 def test_reconcile_keys_pair_by_name_and_then_by_what_is_left():
@@ -308,3 +310,19 @@ def test_what_only_looks_like_a_fault_compiles(edits):
 def test_warnings(edits, code):
     [warning] = compiled(edited(edits)).warnings
     assert (warning.code, bool(warning.at.line)) == (code, True)
+
+
+def test_a_document_may_hold_only_relationships():
+    apart = compiled(edited({"\nrelationships:\n": "\n---\nspec_version: 1\nrelationships:\n"}))
+    assert apart.fingerprint == compiled(edited({})).fingerprint
+
+
+def test_freshness_may_only_warn_and_count_minutes():
+    ir = compiled(edited({"{warn_after: 6h, error_after: 1w}": "{warn_after: 90m}"}))
+    for target, text in (("dbt", "count: 90"), ("sqlmesh", "in the last 90 minutes")):
+        files = "".join(
+            each.content for each in artifacts_of(ir, target, "duckdb", DefaultNaming())
+        )
+        assert text in files
+        assert "error_after" not in files
+        assert "freshness_error" not in files

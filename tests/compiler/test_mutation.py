@@ -7,7 +7,7 @@ import re
 
 import pytest
 
-from bloomery_core.errors import BloomeryError, InvariantViolated
+from bloomery_core.base.errors import BloomeryError, InvariantViolated
 from tests.compiler.mutation import as_text, garbled, mutated
 from tests.compiler.sample import SAMPLE, build_on_empty_sources, compiled, edited
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from bloomery_core.emit import ArtifactKind, EmittedArtifact
-from bloomery_core.output_folder import differences, write_artifacts
+from bloomery_core.project.output_folder import differences, write_artifacts
 
 OLD = {"a.sql": "old a", "b/b.sql": "old b", "gone/c.sql": "old c"}
 NEW = {"a.sql": "new a", "b/b.sql": "new b", "added/d.sql": "new d"}

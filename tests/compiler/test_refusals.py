@@ -5,9 +5,9 @@ from pathlib import Path
 import pytest
 import yaml
 
+from bloomery_core.base.errors import BloomeryError
 from bloomery_core.compiler import Stage, run_stages
-from bloomery_core.errors import BloomeryError
-from bloomery_core.report import render_error
+from bloomery_core.project.report import render_error
 from bloomery_core.spec import load_project
 from tests.compiler.sample import FILE, compiled, edited
 

@@ -6,8 +6,8 @@ import re
 import pytest
 from jsonschema import Draft202012Validator
 
-from bloomery_core.errors import SpecParseError
-from bloomery_core.schema import all_spec_schemas, spec_json_schema
+from bloomery_core.analysis.json_schema import all_spec_schemas, spec_json_schema
+from bloomery_core.base.errors import SpecParseError
 from bloomery_core.spec import SpecKind, load_project
 from bloomery_core.spec.project import DOCUMENTS as MODELS
 from bloomery_core.typecheck.links import BUILT_IN

@@ -5,10 +5,10 @@ from decimal import Decimal
 
 import pytest
 
-from bloomery_core.errors import SpecParseError
+from bloomery_core.base.errors import SpecParseError
+from bloomery_core.base.types import DecimalType
+from bloomery_core.base.values import Scalar
 from bloomery_core.spec import load_catalog, load_project, load_settings, marts, reader
-from bloomery_core.types import DecimalType
-from bloomery_core.values import Scalar
 
 
 def entity(fields="{id: int}", *lines):

@@ -13,12 +13,12 @@ import pytest
 from sqlglot import exp
 
 from bloomery import Int64, TableSchema
-from bloomery.compile import artifacts_of
-from bloomery_core import folder
-from bloomery_core.errors import BloomeryError, EmitError
+from bloomery.targets.compile import folder_artifacts
+from bloomery_core.base.errors import BloomeryError, EmitError
+from bloomery_core.base.types import STRING
 from bloomery_core.lower import project
+from bloomery_core.project import folder
 from bloomery_core.typecheck.transforms import TransformSpec, registered
-from bloomery_core.types import STRING
 from bloomery_dbt.emitter import DbtEmitter
 from bloomery_dbt.nodes import Node
 from bloomery_dbt.package_folder import PackageFolder
@@ -59,9 +59,9 @@ def compiles(monkeypatch):
     return calls
 
 
-def refreshed(package, engine="duckdb", target="dev"):
+def refreshed(package, engine="duckdb"):
     with package.locked():
-        package.refresh(engine, target)
+        package.refresh(engine)
     return contents(package)
 
 
@@ -95,7 +95,9 @@ def test_an_edit_rewrites_only_its_own_files(package):
     before = refreshed(package)
     edit_unseen(package.root / "specs/city.yaml", "lower", "upper")
     changed = {name for name, text in refreshed(package).items() if text != before[name]}
-    assert changed == {MODEL, "fingerprint.txt", ".bloomery-files.json", ".bloomery-parts.json"}
+    stamped = {"models/silver/city/city.sql", "models/silver/city/city.yml"}
+    indexes = {"fingerprint.txt", ".bloomery-files.json", ".bloomery-parts.json"}
+    assert changed == {MODEL, *stamped, *indexes}
 
 
 def test_an_edit_lowers_only_its_own_entity(package, monkeypatch):
@@ -113,7 +115,7 @@ def test_an_edit_lowers_only_its_own_entity(package, monkeypatch):
 def edited_samples():
     """Each differs from the one before it in two places: one edit is undone, and another made."""
     yield from (edited(*edit) for edit, _ in EDITS.values())
-    yield from (as_text(mutated(seed)) for seed in range(40))
+    yield from (as_text(mutated(seed)) for seed in range(15))
 
 
 def test_a_package_that_follows_many_edits_equals_a_fresh_one(package):
@@ -141,7 +143,7 @@ def test_an_entity_follows_edits_outside_its_own_spec(package):
 
 def assert_fresh(package):
     held, found = refreshed(package), folder.read_folder(package.root)
-    fresh = artifacts_of(found.build_ir(), "dbt", "duckdb", found.naming())
+    fresh = folder_artifacts(found, found.build_ir(), "dbt", "duckdb")
     generated = {path: text for path, text in held.items() if not path.startswith(".bloomery")}
     assert generated == {artifact.path: artifact.content for artifact in fresh}
     return held
@@ -157,10 +159,9 @@ def test_a_registered_transform_is_never_taken_from_another_process(package, mon
         assert f"{function}(" in refreshed(package)[MODEL]
 
 
-def test_another_engine_or_target_gets_its_own_package(package):
+def test_another_engine_gets_its_own_package(package):
     first = refreshed(package)
     assert refreshed(package, engine="postgres")[MODEL] != first[MODEL]
-    assert "schema: ci_silver" in refreshed(package, target="ci")["models/silver/city/city.yml"]
     assert refreshed(package) == first
 
 

@@ -7,8 +7,8 @@ import yaml
 from dbt.clients.jinja import get_rendered
 from hypothesis import example, given, settings, strategies as st
 
-from bloomery_core import types
-from bloomery_core.dialects import get_dialect
+from bloomery_core.base import types
+from bloomery_core.engines import get_dialect
 from bloomery_core.lower import sql
 from bloomery_dbt.embedding import DbtEmbedding
 from bloomery_dbt.text import as_yaml, inert

@@ -83,8 +83,10 @@ relationships:
         grain: a row
         key: [id]
         source: children
-        quality: [{rule: referential, via: of, on_missing: flag}]
-        fields: {id: int, up: int}
+        quality:
+          - {rule: referential, via: of, on_missing: flag}
+          - {rule: no_overlap, per: [up], from: low, until: high, on_fail: flag}
+        fields: {id: int, up: int, low: int, high: int}
     relationships:
       - {name: of, from: child, to: parent, via: {up: id}, cardinality: many_to_one}
       - {name: is, from: parent, to: parent, via: {id: id}, cardinality: one_to_one}
@@ -188,6 +190,29 @@ summaries:
     exposures:
       board: {kind: dashboard, owner: sales, url: "https://example.com", depends_on: {marts: [items]}}
 
+computed_marts:
+  - spec_version: 1
+    entities:
+      item: {grain: a row, key: [id], source: items, cluster_by: [id], fields: {id: int, word: string, ok: bool, day: date}}
+    relationships: [{name: of, from: item, to: item, via: {id: id}, cardinality: many_to_one}]
+  - marts_version: 1
+    marts:
+      items:
+        base: item
+        table: fct_items
+        tags: [daily]
+        materialization: full
+        where: id > 1
+        columns: {twice: {expr: id * 2, type: "decimal(20,1)", description: Doubled., classification: pii}}
+        flatten:
+          - summarize: of
+            columns:
+              words: {agg: string_agg, expr: word, order_by: [day], separator: ";", default: none}
+              earliest: {agg: first, expr: word, order_by: [day]}
+              high: {agg: percentile, expr: id, p: 0.5}
+              some: {agg: any, expr: ok}
+      sorted: {base: item, cluster_by: [day]}
+
 measures:
   - catalog_version: 1
     vertical: shop
@@ -207,7 +232,7 @@ measures:
       dear: {grain: item, base: item, flatten: [{date: day, role: sold}], measures: [total, some], cost_hint: 2}
       plain: {grain: item, base: item, flatten: [{date: day, role: sold}], measures: [total]}
     rollups:
-      ids: {of: dear, keep: [id], measures: [some]}
+      ids: {of: dear, keep: [id], measures: [some], materialization: full}
   - exposures_version: 1
     exposures:
       board: {kind: dashboard, owner: sales, depends_on: {metrics: [total]}}
@@ -229,6 +254,27 @@ time:
   - marts_version: 1
     marts:
       items: {grain: item, base: item, flatten: [{date: day, role: sold}], measures: [total, held, recent, so_far]}
+
+spanning:
+  - spec_version: 1
+    entities:
+      item: {grain: a row, key: [id], source: items, fields: {id: int, day: date, due: date}}
+  - metrics_version: 1
+    calendar: {week_start: sunday, fiscal_year_start: february, pattern: 4-5-4}
+    dimensions: {who: {fields: [item.id]}}
+    metrics:
+      total: &ids {grain: item, additivity: additive, agg: sum, expr: id, label: Total, format: number}
+      few: {<<: *ids, filter: [{dimension: id, op: gt, values: [1]}]}
+      so_far: {<<: *ids, cumulative: {grain_to_date: fiscal_year}}
+      opening: {additivity: non_additive, derived: {expr: a, inputs: {a: {metric: total, offset: {to_grain: fiscal_year}}}}}
+      high: {grain: item, additivity: non_additive, agg: percentile, p: 0.8, expr: id}
+      share: {additivity: ratio, ratio: {numerator: few, denominator: {metric: high, ignore: [month]}, mixed_inputs: true}}
+      rest: {additivity: non_additive, derived: {expr: a - b, inputs: {a: total, b: few}, mixed_inputs: true}}
+      both: {additivity: non_additive, mixed_inputs: true, derived: {expr: a + b, inputs: {a: total, b: few}}}
+      rate: {additivity: ratio, conversion: {from: total, to: few, by: who, window: 7 days}}
+  - marts_version: 1
+    marts:
+      items: {grain: item, base: item, flatten: [{date: day, role: sold}, {date: due, role: owed, default: true}], measures: [total, few, so_far, high]}
 
 macros:
   - spec_version: 1
@@ -267,3 +313,58 @@ steps:
         quality: [{rule: expression, name: small, expr: id < 5, on_fail: fail}]
         applies_to: {small: out}
         canonical: {out: {id: number}}
+
+kept_fields:
+  - spec_version: 1
+    entities:
+      item: {grain: a row, key: [id], source: items, fields: {id: int, up: int}}
+    relationships: [{name: of, from: item, to: item, via: {up: id}, cardinality: many_to_one}]
+  - marts_version: 1
+    marts:
+      items: {grain: item, base: item, fields: [id], flatten: [{via: of, prefix: its_, fields: [up]}]}
+
+per_row:
+  - spec_version: 1
+    entities:
+      item: {grain: a row, key: [id], source: items, fields: {id: int, day: date, box: int}}
+      box: {grain: a box, key: [id], source: boxes, fields: {id: int, price: int}}
+      priced: {grain: a row, key: [id], source: gold.mart_items, fields: {id: int, box: int, box_price: int}}
+    relationships:
+      - {name: held, from: item, to: box, via: {box: id}, cardinality: many_to_one}
+      - {name: listed, from: priced, to: box, via: {box: id}, cardinality: many_to_one}
+  - metrics_version: 1
+    metrics:
+      worth: {grain: item, additivity: additive, agg: sum, expr: box_price, per_row: true}
+  - marts_version: 1
+    marts:
+      items: {grain: item, base: item, flatten: [{via: held, prefix: box_}, {date: day, role: sold}], measures: [worth]}
+      boxes: {grain: box, base: box, flatten: [{summarize: listed, columns: {worth: {agg: sum, expr: box_price, per_row: true}}}]}
+
+declared_source:
+  - spec_version: 1
+    entities:
+      item: {grain: a row, key: [id], source: {source: [ecom, items]}, fields: {id: int}}
+
+erasures:
+  - spec_version: 1
+    entities:
+      person:
+        grain: a row
+        key: [id]
+        source: people
+        erasures: {source: requests, key: {id: $.person}}
+        fields: {id: int, email: {type: string, classification: pii}}
+
+losses:
+  - spec_version: 1
+    entities:
+      item:
+        grain: a row
+        key: [id]
+        source: items
+        materialization: incremental_by_key
+        deletes: remove
+        volume: {max_loss: 20%}
+        quarantine: {retention: 90d, fail_above: 1%}
+        exclude: [{from: $.is_test, op: eq, values: [true], before_dedupe: true}]
+        fields: {id: int}

@@ -18,14 +18,15 @@ import pytest
 import yaml
 
 from bloomery import DefaultNaming, LruManifestHydrator, MetricFlowPlanner, MetricRequest
-from bloomery.compile import artifacts_of
 from bloomery.errors import BloomeryError, PlannerError, SpecParseError
+from bloomery.targets.compile import artifacts_of
 from bloomery_core.compiler import build_project_ir
+from bloomery_core.project.steps.assembly import assemble_registry
 from bloomery_core.spec import load_project
 from bloomery_core.spec.loader import load_model
+from bloomery_core.spec.marts import SummaryAggregation
 from bloomery_core.spec.model import SpecModel
 from bloomery_core.spec.project import DOCUMENTS
-from bloomery_core.steps.assembly import assemble_registry
 from tests.steps.projects import manifest
 
 # These change no model, answer or refusal.
@@ -38,9 +39,18 @@ INERT = {
     "WiringSpec.id",
 }
 ALIKE = {
-    # Both upsert by key; a mart is rebuilt with either.
-    ("EntitySpec.materialization", "incremental_by_key", "incremental_by_partition"),
-    ("_GoldSpec.materialization", "incremental_by_key", "incremental_by_partition"),
+    # Both upsert by key; a rollup is rebuilt with either.
+    *(
+        (f"{model}Spec.materialization", "incremental_by_key", "incremental_by_partition")
+        for model in ("Entity", "Mart", "Rollup")
+    ),
+    # No set of keys parses with both: one of the two needs `p` or `order_by`.
+    *(
+        ("SummaryColumnSpec.agg", *pair)
+        for pair in combinations(get_args(SummaryAggregation), 2)
+        if "percentile" in pair
+        or ({"first", "last"} & {*pair} and {*pair} - {"first", "last", "string_agg"})
+    ),
     # Without a `repair` beside it this choice does not parse, and with one no other does.
     *(("RuleSpec.on_fail", other, "repair") for other in ("flag", "quarantine", "fail")),
 }
@@ -171,7 +181,7 @@ def answers(text):
     ir, plans = compiled(text)[0], []
     for metric in ir.metrics:
         with suppress(PlannerError):
-            request = MetricRequest([metric.name], ["month"])
+            request = MetricRequest([metric.name], ["day"])
             plans.append(PLANNER.plan(ir, request, dialect="duckdb").sql)
     return plans
 

@@ -18,7 +18,7 @@ from bloomery import (
     spec_json_schema,
 )
 from bloomery.cli import main
-from bloomery_core.steps.assembly import assemble_registry
+from bloomery_core.project.steps.assembly import assemble_registry
 from tests.steps.projects import compiled, manifest, wiring
 
 SALE = """\

@@ -9,16 +9,30 @@ import pytest
 
 from bloomery import MetricRequest, Predicate
 from tests.metrics import brute_force
+from tests.metrics.questions import OVER_TIME, PLAIN, SNAPSHOTS
 from tests.metrics.world import GRAINS
 
-BEYOND_METRICFLOW = (
-    *("last_month_to_date", "stock_avg", "stock_min", "stock_max", "shelf_avg", "shelf_max"),
+LAST_DAY = date(2025, 9, 1)
+"""Answers are compared up to here, since the tools go on as far as their time spine."""
+_MIXED_MONEY = ("fees", "mean_fee", "major_fees", "fees_to_date", "fee_per_line")
+_BEYOND_BOTH = (
+    *_MIXED_MONEY,
+    *("area_share", "sku_share", "month_share", "share_ever", "share_before", "orders_each"),
+    *("look_to_buy", "visit_to_order", "join_to_buy", "conversion_lift", "conversion_before"),
+    *("slow_lately", "slow_ever", "opening_visits", "fiscal_revenue", "orders_over_visits_before"),
 )
-BEYOND_CUBE = (
-    *("order_value", "month_revenue", "usual_fortnight", "growth", "skus_last_week"),
-    *("opening_revenue", "last_month_to_date", "earlier_growth", "stock_change"),
-    *(name for name, each in brute_force.METRICS.items() if getattr(each, "rule", None)),
-)
+_EVER = ("revenue_ever", "skus_ever", "visits_ever")
+_ACROSS = ("order_value", "revenue_per_visit", "home_per_buy")
+_LAGGING = "orders_over_last_weeks_visits"
+OF_VISITS = ("visit_count", "slow_visit", "idle_looks")
+BEYOND_METRICFLOW = {
+    *_BEYOND_BOTH,
+    *("last_month_to_date", "month_revenue", "stock_avg", "stock_min", "stock_max"),
+    *("revenue_to_date", "growth", "opening_revenue", "earlier_growth"),
+    *("shelf_avg", "shelf_max", "shelf_first", "shelf_last", "stock_change"),
+}
+BEYOND_CUBE = {*_BEYOND_BOTH, *_EVER, *_ACROSS, *OVER_TIME, *SNAPSHOTS, "stock_change"}
+BEYOND_CUBE |= {_LAGGING}
 AWKWARD_NAMES = """
 spec_version: 1
 entities:
@@ -26,7 +40,8 @@ entities:
     grain: one row per thing
     key: [x]
     source: things
-    fields: {x: int, day: date, Amount: int, from: string, a__b: int, sold_: int, doc: variant}
+    fields:
+      {x: int, day: date, Amount: int, from: string, a__b: int, sold_: int, doc: variant, цена: int}
 ---
 metrics_version: 1
 metrics:
@@ -45,40 +60,39 @@ marts:
     {grain: select, base: select, flatten: [{date: day, role: s}], measures: [amount, Amount_, x]}
   bare: {grain: select, base: select}
 """
-_PLAIN = (
-    *("revenue", "thirds", "line_count", "priced_lines", "top_price", "first_sku", "skus"),
-    *("mean_price", "middle_price", "eu_revenue", "odd_lines", "unit_price", "price_gap"),
-)
-_WINDOWS = ("week_revenue", "revenue_to_date", "recent_skus")
+_PLAIN = (*PLAIN, "euro_fees", "low_price")
+_WINDOWS = ("week_revenue", "usual_fortnight", "recent_skus", "skus_last_week", "price_last_week")
 SHARED_QUESTIONS = (
     MetricRequest(_PLAIN),
     MetricRequest(_PLAIN, ("ordered_month", "customer_region")),
     MetricRequest(_PLAIN, ("shipped_week",)),
-    MetricRequest(_WINDOWS, ("ordered_day",)),
-    MetricRequest(("revenue_to_date",), ("ordered_month", "parent_status")),
+    MetricRequest(OF_VISITS, ("area",)),
+    MetricRequest(("customer_count",), ("joined_fiscal_month",)),
 )
 METRICFLOW_QUESTIONS = (
     *SHARED_QUESTIONS,
+    MetricRequest(_WINDOWS, ("ordered_day",)),
+    MetricRequest(_WINDOWS, ("ordered_week", "customer_region")),
+    MetricRequest(_WINDOWS, ("ordered_month", "parent_status")),
     MetricRequest(("order_value", "order_count"), ("ordered_month",)),
-    MetricRequest(("month_revenue", "growth", "opening_revenue"), ("ordered_day",)),
-    MetricRequest(("usual_fortnight", "growth", "opening_revenue"), ("ordered_month",)),
-    MetricRequest(("earlier_growth",), ("ordered_month",)),
-    MetricRequest(("skus_last_week",), ("ordered_week", "customer_region")),
-    MetricRequest(("stock_last", "stock_first", "shelf_last", "north_stock"), ("site",)),
-    MetricRequest(("stock_last", "shelf_last", "shelf_first"), ("counted_month",)),
-    MetricRequest(("stock_change", "north_stock"), ("counted_month",)),
+    MetricRequest(_ACROSS, ("month", "area")),
+    MetricRequest((_LAGGING,), ("month", "area")),
+    MetricRequest(_EVER, ("area",)),
+    MetricRequest(_EVER, ("week", "area")),
+    MetricRequest(("stock_last", "stock_first", "dated_shelves", "north_stock")),
+    MetricRequest(("stock_last", "dated_shelves", "north_stock"), ("counted_month",)),
+    MetricRequest(("dated_shelves",), ("counted_week", "shelf")),
 )
 
 
 def metricflow_groups(request: MetricRequest) -> list[str]:
-    """A mart's first date role is its `metric_time`."""
-    entity = "stock" if "site" in request.dimensions else "line"
-    spelled = {"ordered": "metric_time", "counted": "metric_time", "shipped": "line__shipped_day"}
-    parts = (name.partition("_") for name in request.dimensions)
-    return [
-        f"{spelled[role]}__{grain}" if role in spelled else f"{entity}__{role}{joint}{grain}"
-        for role, joint, grain in parts
-    ]
+    """A mart's default date role, or else its first, is its `metric_time`."""
+    entity = "stock" if "shelf" in request.dimensions else "line"
+    roles = {"ordered": "metric_time", "counted": "metric_time", "shipped": "line__shipped_day"}
+    spelled = {f"{role}_{grain}": f"{roles[role]}__{grain}" for role in roles for grain in GRAINS}
+    spelled |= {grain: f"metric_time__{grain}" for grain in GRAINS}
+    spelled |= {"area": "area", "joined_fiscal_month": "customer__joined_fiscal_month"}
+    return [spelled.get(name, f"{entity}__{name}") for name in request.dimensions]
 
 
 def by_group(request: MetricRequest, rows) -> dict:
@@ -88,7 +102,7 @@ def by_group(request: MetricRequest, rows) -> dict:
         (metric, *map(_plain, row[:width])): _plain(value)
         for row in rows
         for metric, value in zip(request.metrics, row[width:], strict=True)
-        if value is not None
+        if value is not None and not any(map(_is_late, map(_plain, row[:width])))
     }
 
 
@@ -96,11 +110,15 @@ def expected(request: MetricRequest):
     """The tools follow a window past the last row, which we do for a filter that asks. And
     MetricFlow puts a row without a date in no snapshot, where we show a NULL period.
     """
-    is_plain = {*request.metrics} <= {*_PLAIN, "order_value", "order_count"}
+    is_plain = {*request.metrics} <= {*_PLAIN, *_ACROSS, "order_count", "customer_count", _LAGGING}
     periods = [name for name in request.dimensions if name.endswith(GRAINS) and not is_plain]
-    ends = tuple(Predicate(name, "lt", (date(2030, 1, 1),)) for name in periods)
+    ends = tuple(Predicate(name, "lt", (LAST_DAY,)) for name in periods)
     rows = brute_force.answer(replace(request, filters=ends))
     return pytest.approx(by_group(request, rows), abs=1e-8)
+
+
+def _is_late(group) -> bool:
+    return isinstance(group, date) and group >= LAST_DAY
 
 
 def _plain(value):

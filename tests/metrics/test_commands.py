@@ -12,7 +12,7 @@ from click.testing import CliRunner
 
 from bloomery import DefaultNaming
 from bloomery.cli import main
-from bloomery_core.dialects import get_dialect
+from bloomery_core.engines import get_dialect
 from bloomery_core.warehouse import WarehouseError
 
 SPECS = """
@@ -154,6 +154,16 @@ def test_without_a_question_it_lists_what_can_be_asked(bloomery):
     assert "rule" in listed["quality_quarantine_rate"]["dimensions"]
     assert listed["stray"]["refusal"] == "no mart carries the metric 'stray'"
     assert bloomery("query").stdout.startswith("revenue  What we took.\nsales\n  by id, day, note")
+
+
+def test_an_amount_needs_its_currency_in_questions_and_leaves_the_exports(bloomery, tmp_path):
+    money = 'amount: {type: "decimal(30,10)", currency_in: {column: note}}'
+    (tmp_path / "specs.yaml").write_text(SPECS.replace('amount: "decimal(30,10)"', money))
+
+    assert "CurrencyMismatch" in bloomery("query --metrics revenue", 1).stderr
+    assert "--metrics revenue --by sold_month,note" in bloomery("query").stderr
+    for target in ("cube", "metricflow"):
+        assert "'revenue' is left out" in bloomery(f"compile --target {target}").stderr
 
 
 def test_a_description_cannot_drive_the_terminal(bloomery, tmp_path):

@@ -64,7 +64,9 @@ marts:
 """
 SECOND_MART = "bare: {grain: sale, base: sale, flatten: [{date: day, role: sold}], measures: [x]}"
 PER_SALE = "additivity: ratio, ratio: {numerator: revenue, denominator: sales}"
+PART_EACH = PER_SALE.replace("revenue", "part")
 STOCK = "grain: balance, agg: sum, expr: held"
+PERCENTILE = "grain: sale, additivity: non_additive, agg: percentile, expr: amount"
 NOTED = "filter: [{dimension: note, op: eq, values: [a]}]"
 
 
@@ -89,7 +91,18 @@ def rollup(keep: str = "note", measures: str = "x") -> str:
     return f"@small: {{of: sales, keep: [{keep}], measures: [{measures}]}}"
 
 
+def converting(start="sales", end="revenue", by="customer", more="") -> str:
+    conversion = f"{{from: {start}, to: {end}, by: {by}, window: 7 days}}"
+    return f"x: {{additivity: ratio, conversion: {conversion}{more}}}"
+
+
+def sharing(dimensions: str) -> str:
+    return f"\ndimensions: {{{dimensions}}}"
+
+
 # The error's codes, the text at which the first points, and the arguments of `specs`.
+NOT_ZERO = "{dimension: quantity, op: ne, values: [0]}"
+KNOWN = "{dimension: quantity, op: is_null, values: [false]}"
 REFUSED = [
     ("MissingReference", "amuont", "x: {<<: *sum, expr: 2 * amuont}"),
     ("MissingReference", "amuont", "x: {template: broken}"),
@@ -147,6 +160,31 @@ REFUSED = [
         "ratio:",
         f"part: {{<<: *sum, {NOTED}}}\n  x: {{{PER_SALE.replace('revenue', 'part')}}}",
     ),
+    ("InvalidMetricShape", "percentile", f"x: {{{PERCENTILE}}}"),
+    ("InvalidMetricShape", "0.5", "x: {<<: *sum, p: 0.5}"),
+    ("SpecParseError", "90", f"x: {{{PERCENTILE}, p: 90}}"),
+    ("FalseAdditivityClaim", "additive", "x: {<<: *sum, agg: percentile, p: 0.5}"),
+    ("TypeCheckError", "note", f"x: {{{PERCENTILE.replace('amount', 'note')}, p: 0.5}}"),
+    ("UnprovableRollup", "x]", f"x: {{{PERCENTILE}, p: 0.5}}", "x", rollup()),
+    ("UnprovableRollup", "x]", "x: {<<: *sum, cumulative: {window: all}}", "x", rollup()),
+    ("InvalidMetricShape", "true", "x: {<<: *sum, mixed_inputs: true}"),
+    ("InvalidMetricShape", "percent", "x: {<<: *sum, agg: max, expr: note, format: percent}"),
+    ("MissingReference", "nope", derived("a", "a: {metric: sales, ignore: [note, nope]}")),
+    ("MissingReference", "nope", converting(by="nope")),
+    ("MissingReference", "nope", converting(end="nope")),
+    ("InvalidMetricShape", "doc", converting(by="doc")),
+    ("InvalidMetricShape", "each,", f"each: {{{PER_SALE}}}\n  " + converting("each")),
+    ("InvalidMetricShape", "idle,", "idle: {<<: *sum}\n  " + converting("idle")),
+    ("InvalidMetricShape", "filter", converting(more=f", {NOTED}")),
+    ("InvalidMetricShape", "7 hours", converting().replace("days", "hours")),
+    ("AdditivityViolation", "x]", converting(), "x"),
+    ("UnprovableRollup", "x]", converting(), "", rollup()),
+    ("MissingReference", "sail.", sharing("d: [customer.region, sail.note]")),
+    ("MissingReference", "sale.nope", sharing("d: [customer.region, sale.nope]")),
+    ("TypeCheckError", "sale.id", sharing("d: [customer.region, sale.id]")),
+    ("TypeCheckError", "sale.doc", sharing("d: [sale.doc]")),
+    ("GuardrailError", "sale.note]}", sharing("d: [sale.note], e: [sale.note]")),
+    ("GuardrailError", "sales:", sharing("sales: [sale.note]")),
     ("UndeclaredRatioRows", "bottom", per("quantity")),
     ("UndeclaredRatioRows", "bottom", per("weight")),
     ("UndeclaredRatioRows", "bottom", per("height")),
@@ -155,6 +193,7 @@ REFUSED = [
         "bottom",
         per("id", ", filter: [{dimension: id, op: gte, values: [0]}]"),
     ),
+    ("UndeclaredRatioRows", "bottom", per("quantity", f", filter: [{NOT_ZERO}]")),
     ("UnprovableRollup", "nope", "", "", rollup("nope", "sales")),
     ("UnprovableRollup", "doc", "", "", rollup("doc", "sales")),
     ("UnprovableRollup", "x]", "x: {<<: *sum}", "", rollup()),
@@ -165,18 +204,23 @@ REFUSED = [
 ACCEPTED = [
     ("decimal(38,2)", "x: {template: takings}", "x"),
     ("decimal(12,2)", "x: {template: takings, agg: max}", "x"),
-    ("int", "x: {<<: *sum, expr: buyer_credit}", "x"),
+    ("int", "x: {<<: *sum, expr: buyer_credit, per_row: true}", "x"),
     ("int", "x: {<<: *sum, agg: count, expr: '*'}"),
     ("decimal(38,9)", "x: {<<: *sum, agg: median, additivity: non_additive}"),
     ("int", f"x: {{{STOCK}, additivity: additive, flow: true}}"),
     ("decimal(38,2)", filtered("dimension: sold_year, op: eq, values: [2024-01-01]"), "x"),
     ("decimal(38,2)", filtered("dimension: note, op: is_null")),
     ("decimal(38,9)", per("boxes")),
+    ("decimal(38,9)", per("quantity", ", filter: [{dimension: quantity, op: gt, values: [0]}]")),
+    ("decimal(38,9)", per("quantity", f", filter: [{NOT_ZERO}, {KNOWN}]")),
     ("decimal(38,9)", f"x: {{{PER_SALE}, expr: revenue / sales}}"),
     ("decimal(38,9)", per("quantity", flag=", includes_zero_denominator: true")),
     ("decimal(38,9)", per("id", ", filter: [{dimension: id, op: not_in, values: [0]}]")),
     ("decimal(38,9)", f"x: {{grain: sale, {PER_SALE}}}", "x", rollup("id", "x, revenue, sales")),
     ("int", derived("a", "a: {metric: quality_rows_failed}")),
+    ("decimal(38,9)", f"x: {{{PERCENTILE}, p: 0}}"),
+    ("decimal(38,9)", converting()),
+    ("decimal(38,9)", f"part: {{<<: *sum, {NOTED}}}\n  x: {{{PART_EACH}, mixed_inputs: true}}"),
 ]
 
 

@@ -10,7 +10,7 @@ from hypothesis import given, settings, strategies as st
 from bloomery import AnyOf, MetricRequest, Op, OrderSpec, Predicate, RowPolicy
 from bloomery.errors import InvalidLiteral, InvalidRequest, PlannerError, UnsupportedFilter
 from bloomery.planner import KNOWN_UNSUPPORTED, parse_filter_json, parse_page_json, parse_sort_json
-from bloomery_core.planner.request import predicates_of
+from bloomery_core.metrics.planner.request import predicates_of
 from tests.metrics.brute_force import holds
 from tests.metrics.world import world_ir
 
@@ -132,7 +132,7 @@ _FILTERS = st.recursive(
 
 
 def _truth(document: dict, row: dict) -> float:
-    """SQL's three values as 0, a half and 1."""
+    """SQL's three values as 0, a half and 1. Only the size of NULL is unknown."""
 
     def part(key, value) -> float:
         if key == "$not":
@@ -140,7 +140,8 @@ def _truth(document: dict, row: dict) -> float:
         if key in ("$and", "$or"):
             return (min if key == "$and" else max)(_truth(each, row) for each in value)
         ((op, operand),) = value.items()
-        return 0.5 if row[key] is None else holds(row[key], _OPS[op], (operand,))
+        is_unknown = row[key] is None and op not in ("$eq", "$neq")
+        return 0.5 if is_unknown else holds(row[key], _OPS[op], (operand,))
 
     return min(part(key, value) for key, value in document.items())
 

@@ -6,7 +6,7 @@ import duckdb
 import pytest
 
 from bloomery import DefaultNaming, MetricRequest, compile_project, load_project
-from bloomery_core.dialects import get_dialect
+from bloomery_core.engines import get_dialect
 from bloomery_core.lower.context import Context
 from bloomery_core.lower.rollups import lower_rollups
 from tests.metrics.world import compiled

@@ -4,6 +4,8 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from threading import Barrier
 
+import pytest
+
 from bloomery import (
     DefaultNaming,
     LruManifestHydrator,
@@ -13,6 +15,8 @@ from bloomery import (
     load_project,
     project_fingerprint,
 )
+from bloomery.errors import PlannerError
+from bloomery_core.metrics.exports import library
 from tests.metrics.questions import question
 from tests.metrics.world import compiled, world_ir
 
@@ -80,16 +84,39 @@ def test_threads_share_a_planner_and_each_cold_miss_fetches(planner):
     assert results == [plans(planner)] * 4
 
 
+def test_planning_needs_no_metricflow(pytestconfig):
+    script = """
+import sys
+from bloomery import *
+from tests.metrics import questions, world
+planner = MetricFlowPlanner(LruManifestHydrator(DefaultNaming()))
+for seed in range(16):
+    planner.plan(world.world_ir(), questions.question(seed)[0], dialect="duckdb")
+assert not any(name.startswith("metricflow") for name in sys.modules)
+"""
+    subprocess.run([sys.executable, "-c", script], cwd=pytestconfig.rootpath, check=True)
+
+
+def test_without_metricflow_only_the_manifest_is_refused(monkeypatch):
+    monkeypatch.setattr(library, "metricflow_version", lambda: "")
+    hydrator, ir = LruManifestHydrator(DefaultNaming()), compiled(SPECS)
+
+    plan = MetricFlowPlanner(hydrator).plan(ir, MetricRequest(("sales",)), dialect="duckdb")
+
+    assert plan.marts == ("sold",)
+    with pytest.raises(PlannerError, match=r"extra \[metrics\]"):
+        hydrator.get(ir)
+
+
 def test_plans_and_semantic_layers_are_the_same_under_any_hash_seed(pytestconfig):
     script = """
 from bloomery import *
-from tests.metrics import consumers, questions, world
+from tests.metrics import questions, world
 planner = MetricFlowPlanner(LruManifestHydrator(DefaultNaming()))
 for seed in range(16):
     print(planner.plan(world.world_ir(), questions.question(seed)[0], dialect="trino"))
 for target in ("cube", "metricflow"):
-    specs = world.specs_without(*getattr(consumers, f"BEYOND_{target.upper()}"))
-    print(compile_project(load_project({"specs": specs}), target=target, dialect="postgres"))
+    print(compile_project(load_project({"specs": world.SPECS}), target=target, dialect="postgres"))
 """
     command, root = [sys.executable, "-c", script], pytestconfig.rootpath
     first, second = (

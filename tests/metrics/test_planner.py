@@ -115,10 +115,30 @@ def test_the_cheapest_table_that_is_sure_to_be_right_is_read(ask, question, mart
 @pytest.mark.parametrize(
     ("question", "error", "words"),
     [
-        (("revenue", "month"), errors.AmbiguousDimension, "'ordered_month' or 'shipped_month'"),
-        (("revenue", "date"), errors.AmbiguousDimension, "'ordered_date' or 'shipped_date'"),
+        (("stock_last", "month"), errors.AmbiguousDimension, "'counted_month' or 'opened_month'"),
+        (("stock_last", "date"), errors.AmbiguousDimension, "one role `default: true`"),
+        (("stock_last visit_count", "month"), errors.AmbiguousDimension, "`default: true`"),
+        (("stock_last", "area"), errors.UnreachableAtGrain, "none of the fields"),
+        (("revenue_per_visit", "kind"), errors.UnreachableAtGrain, "under `dimensions`"),
+        (("revenue", "shopper"), errors.AmbiguousDimension, "'parent_customer_id' or"),
+        (("opening_visits",), errors.AmbiguousDimension, "'seen_day'"),
+        (
+            ("area_share", "", {"$or": [{"area": "EU"}, {"sku": "a"}]}),
+            errors.InvalidRequest,
+            "one OR",
+        ),
+        (
+            ("visit_to_order", "", None, RowPolicy("kind", "eq", "buy")),
+            errors.UnreachableAtGrain,
+            "orders → not carried",
+        ),
+        (
+            ("orders_each", "", None, RowPolicy("ordered_year", "eq", "2024-01-01")),
+            errors.UnreachableAtGrain,
+            "customers → not carried",
+        ),
         (("week_revenue", "sku"), errors.AmbiguousDimension, "has none"),
-        (("growth", "ordered_day shipped_day"), errors.AmbiguousDimension, "ordered, shipped"),
+        (("growth", "packed_day shipped_day"), errors.AmbiguousDimension, "packed, shipped"),
         (("revenue", "region"), errors.UnreachableAtGrain, "it is called 'customer_region'"),
         (("order_value", "id"), errors.UnreachableAtGrain, "lines → id (from line.id)"),
         (("order_value", "", {"sku": "a"}), errors.UnreachableAtGrain, "orders → not carried"),
@@ -177,6 +197,7 @@ def test_a_time_grain_replaces_that_of_each_date_role(ask):
         ("skus", "skus", "measure"),
     ]
     assert ask("order_count", "month").columns[0].name == "ordered_month"
+    assert ask("order_count", "day", time_grain="month").columns[0].name == "ordered_month"
     assert "ignored" in ask("skus", "sku", time_grain="month").warnings[0]
     with pytest.raises(errors.InvalidRequest, match="hour"):
         ask("skus", "ordered_day", time_grain="hour")

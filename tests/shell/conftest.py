@@ -9,8 +9,8 @@ import pytest
 from click.testing import CliRunner
 
 from bloomery.cli import main
-from bloomery_core.dialects import get_dialect
-from bloomery_core.naming import DefaultNaming
+from bloomery_core.base.naming import DefaultNaming
+from bloomery_core.engines import get_dialect
 from bloomery_core.warehouse import WarehouseError
 
 

@@ -6,8 +6,8 @@ import sys
 import pytest
 
 import bloomery
-import bloomery.emit
 import bloomery.errors
+import bloomery.targets.emitters
 import bloomery_core
 from bloomery.errors import BloomeryError, EmitError
 
@@ -30,12 +30,6 @@ def test_every_listed_name_resolves():
     assert not hasattr(bloomery, "no_such_name")
 
 
-@pytest.mark.parametrize("name", ["plan", "resolve"])
-def test_a_module_does_not_hide_the_function_of_its_name(name):
-    module = importlib.import_module(f"bloomery.{name}")
-    assert getattr(bloomery, name) is getattr(module, name)
-
-
 def test_every_error_of_the_core_is_public():
     for module in pkgutil.walk_packages(bloomery_core.__path__, "bloomery_core."):
         if module.name.endswith("errors"):
@@ -52,7 +46,7 @@ def test_every_error_of_the_core_is_public():
 
 
 def test_a_registered_emitter_is_a_target(monkeypatch):
-    monkeypatch.setattr(bloomery.emit, "_registered", {})
+    monkeypatch.setattr(bloomery.targets.emitters, "_registered", {})
 
     class Listing:
         name = "listing"

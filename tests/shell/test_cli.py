@@ -9,7 +9,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from bloomery_core.naming import DefaultNaming
+from bloomery_core.base.naming import DefaultNaming
 
 SALE = """\
 spec_version: 1
@@ -168,8 +168,10 @@ def test_replay_takes_parents_before_their_children(bloomery, project, monkeypat
           - {name: of_order, from: line, to: order, via: {up: id}, cardinality: many_to_one}
           - {name: of_buyer, from: order, to: buyer, via: {up: id}, cardinality: many_to_one}
     """)
-    open_before_and_after = cycle([[(5,)], [(2,)]])
-    counting = SimpleNamespace(naming=DefaultNaming(), run=lambda _: next(open_before_and_after))
+    before_after_and_incomplete = cycle([[(5,)], [(2,)], [(0,)]])
+    counting = SimpleNamespace(
+        naming=DefaultNaming(), run=lambda _: next(before_after_and_incomplete)
+    )
     opener = "bloomery.cli.commands.replay.open_warehouse"
     monkeypatch.setattr(opener, lambda *_: nullcontext(counting))
     assert bloomery("replay").stdout.splitlines() == [

@@ -4,10 +4,10 @@ from pathlib import Path
 
 import pytest
 
-from bloomery.drafting import vocabulary
-from bloomery.drafting.profiles import Profiler
-from bloomery.names import plural
-from bloomery_core.folder import read_folder
+from bloomery.onboarding.drafting import vocabulary
+from bloomery.onboarding.drafting.profiles import Profiler
+from bloomery.onboarding.names import plural
+from bloomery_core.project.folder import read_folder
 
 
 def table(header, rows):
@@ -76,10 +76,46 @@ TIMES = [datetime(2024, 1, 31, 15, 30), datetime(2024, 2, 1, 8, 5)]
         ("sold_at", ["2024-01-31T16:30:00+01:00", "2024-02-01 08:05:00"], TIMES),
         ("sold_at", ["1/31/2024 3:30 PM", "2/1/2024 8:05 AM"], TIMES),
         ("sold_at", ["1706715000", "1706774700"], TIMES),
+        ("amount", ["1,234.50", "15.25-"], AMOUNTS),
+        ("amount", ["R$ 1.234,50", "-R$ 15,25"], AMOUNTS),
+        ("amount", ["1 234,50 zł", "-15,25 zł"], AMOUNTS),
+        ("amount", ["kr. 1.234,50", "kr. -15,25"], AMOUNTS),
+        ("amount", ["CHF 1\u2019234.50", "CHF -15.25"], AMOUNTS),
+        ("amount", ["₹12,34,567", "₹1,00,000"], [1234567, 100000]),
+        ("amount", [" $(15.25)", " $-   "], [AMOUNTS[1], Decimal(0)]),
+        ("section_no", ["1.1", "1.10"], ["1.1", "1.10"]),
+        ("caller", ["+4915112345678", "+4915112345679"], ["+4915112345678", "+4915112345679"]),
+        ("sold_on", ["31.01.24", "01.02.24"], DAYS),
+        ("sold_on", ["31. 1. 2024", "1. 2. 2024"], DAYS),
+        ("sold_on", ["31/01/24", "01/02/24"], DAYS),
+        ("sold_on", ["31-JAN-24", "01-FEB-24"], DAYS),
+        ("sold_on", ["31JAN2024", "01FEB2024"], DAYS),
+        ("sold_on", ["Wednesday, January 31, 2024", "Thursday, February 1, 2024"], DAYS),
+        ("sold_on", ["2024年1月31日", "2024年2月1日"], DAYS),
+        ("sold_on", ["2024. 01. 31.", "2024. 02. 01."], DAYS),
+        ("sold_on", ["45322", "45323"], DAYS),
+        ("sold_on", ["2024-01-31", "0000-00-00"], [DAYS[0], None]),
+        ("sold_on", ["20240131", "0"], [DAYS[0], None]),
+        ("period", ["2024-01", "2024-02"], [date(2024, 1, 1), DAYS[1]]),
+        ("period", ["May 2024", "February 2024"], [date(2024, 5, 1), DAYS[1]]),
+        ("birth_date", ["3/15/55", "11/2/01"], [date(1955, 3, 15), date(2001, 11, 2)]),
+        ("sold_at", ["2024-01-31 15:30:00 UTC", "2024-02-01 08:05:00.000 UTC"], TIMES),
+        ("sold_at", ["2024-01-31 10:30:00 -0500", "2024-02-01 03:05:00 -0500"], TIMES),
+        ("sold_at", ["2024-01-31 15:30:00", "2024-02-01 8:05:00"], TIMES),
+        ("sold_at", ["1/31/2024, 3:30\u202fPM", "2/1/2024, 8:05\u202fAM"], TIMES),
+        ("sold_at", ["Jan 31, 2024 at 3:30pm", "Feb 1, 2024 at 8:05am"], TIMES),
+        ("sold_at", ["Wed, 31 Jan 2024 16:30:00 +0100", "Thu, 01 Feb 2024 08:05:00 +0000"], TIMES),
+        ("sold_at", ["Wed Jan 31 15:30:00 UTC 2024", "Thu Feb  1 08:05:00 UTC 2024"], TIMES),
+        ("sold_at", ["31/Jan/2024:15:30:00 +0000", "01/Feb/2024:08:05:00 +0000"], TIMES),
+        ("sold_at", ["20240131153000", "20240201080500"], TIMES),
+        ("sold_at", ["1706715000000", "1706774700000"], TIMES),
+        ("seen", ["1706715000000000", "1706774700000000"], TIMES),
+        ("seen", ["1706715000000000000", "1706774700000000000"], TIMES),
     ],
 )
 def test_each_spelling_is_read_as_it_was_meant(draft, warehouse, column, written, expected):
-    ir, warnings = draft(things=table(f"id,{column}", enumerate(written)))
+    rows = [(n, "2024-01-01", value) for n, value in enumerate(written)]
+    ir, warnings = draft(things=table(f"id,day,{column}", rows))
     found = values_of(ir, warehouse, column)
     assert (found, list(map(type, found))) == (expected, list(map(type, expected)))
     assert warnings == ""
@@ -95,6 +131,17 @@ def test_each_spelling_is_read_as_it_was_meant(draft, warehouse, column, written
         (["2024-02-28", "2024-02-30"], ["'2024-02-30'", "row 2"]),
         (["$5", "$6", "€7"], ["'€7'"]),
         (["31/01/2024", "01/31/2024"], ["'01/31/2024'"]),
+        (["3/15/55", "1/20/25"], ["month first", "hundred years"]),
+        (["15 janv. 2025", "3 févr. 2025"], ["looks like a date"]),
+        (["15 de enero de 2025", "3 de marzo de 2025"], ["looks like a date"]),
+        (["January 1st, 2025", "March 2nd, 2025"], ["looks like a date"]),
+        (["Jan 5, 2025 3:04:05 PM PST", "Jul 5, 2025 3:04:05 PM PDT"], ["looks like a date"]),
+        (["2025-Q1", "2025-Q2"], ["looks like a date"]),
+        (["2010-11", "2011-12"], ["looks like a date"]),
+        (["Jan-25", "Feb-25"], ["looks like a date"]),
+        (["10:30", "11:45"], ["looks like a date or a time"]),
+        (["12.50 CR", "3.00 DR"], ["looks like an amount"]),
+        (["$1.2k", "$3M"], ["looks like an amount"]),
     ],
 )
 def test_what_is_unclear_stays_text_and_is_asked(draft, warehouse, written, words):

@@ -50,8 +50,8 @@ def test_a_folder_that_holds_something_else_is_left_alone(bloomery, write, name)
 
 
 def test_a_bad_file_leaves_no_project_behind(bloomery, write):
-    write("a.csv", "id,name\n1\n")
-    assert "a.csv:2" in bloomery("init shop --from a.csv", exits=1).stderr
+    write("a.csv", "id,name\n1,a\n2,b,c\n3,d\n")
+    assert "a.csv:3" in bloomery("init shop --from a.csv", exits=1).stderr
     assert not Path("shop").exists()
 
 

@@ -32,7 +32,6 @@ SAVED_FORMS = {
     "cr": CLEAN.replace("\n", "\r"),
     "utf-16": separated("\t").replace("\n", "\r\n").encode("utf-16"),
     "utf-16 without a mark": CLEAN.encode("utf-16-be"),
-    "windows-1252": CLEAN.encode("cp1252"),
     "gzip": gzip.compress(CLEAN.encode("utf-16"), mtime=0),
     "semicolons": separated(";"),
     "pipes": separated("|"),
@@ -94,7 +93,7 @@ def test_data_that_resembles_decoration_stays(bloomery, write, warehouse, conten
 )
 def test_a_total_is_left_out_however_its_figures_are_written(bloomery, write, warehouse, body):
     write("people.csv", f"name;amount;other\n{body}\n")
-    assert "left out the last row" in bloomery("load people.csv").stderr
+    assert "left out line 4" in bloomery("load people.csv").stderr
     assert [name for name, *_ in rows(warehouse)] == ["a", "b"]
 
 
@@ -121,26 +120,27 @@ def test_a_row_that_is_too_long_is_refused(bloomery, write, warehouse, name, for
 @pytest.mark.parametrize(
     ("name", "content", "words"),
     [
-        ("a.csv", CLEAN + "4,Al\n", ["a.csv:6", "4 columns", "has 2", "add the missing"]),
         ("a.csv", CLEAN + "4,Al,1,x,y\n", ["a.csv:6", "has 5", "put quotes"]),
         ("a.csv", "a,b\n1,2,3\n4,5,6\n", ["a.csv:2", "has 3"]),
         ("a.csv", CLEAN + '4,"Al,1,x\n5,Bo,2,y\n', ["a.csv:6", "close the quote"]),
-        ("a.csv", "1,Ann\n2,Bo\n", ["a.csv:1", "add a header"]),
-        ("a.csv", "Report,Sales\n\nid,name\n1,Ann\n", ["a.csv:3", "line 1 could be the header"]),
-        ("a.csv", "id,weight\n,kg\n1,5\n2,6\n", ["a.csv:2", "units"]),
-        ("a.csv", "Order Id,order_id\n1,2\n", ["'Order Id' and 'order_id'"]),
+        ("a.csv", "1,Ann\n2,Bo\n", ["a.csv:1", "--columns", "--skip 0"]),
         ("a.csv", "", ["a.csv", "empty"]),
         ("a.csv", "a,b\n1,x\0\n", ["a.csv:2", "NUL"]),
-        ("a.csv", "a,b\n1,Москва\n".encode("cp1251"), ["a.csv:2", "UTF-8"]),
+        ("a.csv", "a,b\n1,Москва\n".encode("cp1251"), ["a.csv:2", "UTF-8", "--encoding"]),
         ("a.csv", "a,b\n1,é\n".encode() + "2,é\n".encode("cp1252"), ["a.csv:3", "UTF-8"]),
         ("a.csv.gz", gzip.compress(CLEAN.encode(), mtime=0)[:-9], ["damaged"]),
         ("a.jsonl", '{"a": 1}\n{"a": \n', ["a.jsonl:2", "not JSON"]),
         ("a.jsonl", '{"a": 1, "a": 2}\n', ["a.jsonl:1", "twice"]),
-        ("a.jsonl", '{"a b": 1, "A_B": 2}\n', ["a.jsonl:1", "one column"]),
+        ("a.json", '[\n{"a": 1}\n{"a": 2}]', ["a.json:3", "not JSON"]),
+        ("a.json", '[{"a": 1},\n{"a": 2}', ["a.json:2", "not JSON"]),
+        ("a.json", "[1, 2]", ["a.json:1", "not a JSON object"]),
+        ("a.json", '{"a": [{"n": 1}], "b": [{"n": 2}]}', ["a, b", "--sheet a"]),
+        ("a.json", '{"results": []}', ["no rows"]),
         ("a.jsonl", '{"a": "\\ud800"}\n', ["a.jsonl:1", "surrogate"]),
         pytest.param("a.jsonl", '{"a":' * 600 + "1" + "}" * 600, ["too deeply"], id="deep"),
         ("a.parquet", "id\n1\n", ["a.parquet", "Parquet"]),
-        ("a.xlsx", "PK", ["a.xlsx", "*.csv"]),
+        ("a.xlsx", "PK", ["a.xlsx", "workbook"]),
+        ("a.pdf", "%PDF", ["a.pdf", ".csv"]),
     ],
 )
 def test_an_unclear_file_is_refused_and_nothing_lands(

@@ -5,13 +5,13 @@ from textwrap import dedent
 import pytest
 import yaml
 
+from bloomery_core.base.errors import BloomeryError
+from bloomery_core.base.naming import DefaultNaming
 from bloomery_core.compiler import build_project_ir
-from bloomery_core.errors import BloomeryError
 from bloomery_core.lower.project import lower_project
-from bloomery_core.naming import DefaultNaming
+from bloomery_core.project.steps.assembly import assemble_registry
 from bloomery_core.spec import load_project
-from bloomery_core.steps.assembly import assemble_registry
-from integration_tests.days.bare_host import BareHost
+from tests.support.bare_host import BareHost
 
 TRIP = """\
 spec_version: 1

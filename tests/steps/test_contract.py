@@ -6,8 +6,8 @@ import pyarrow as pa
 import pytest
 
 from bloomery.steps import StepManifest, assert_step_contract
-from bloomery_core.errors import StepContractViolation
-from bloomery_core.steps.contract import checked_outputs
+from bloomery_core.base.errors import StepContractViolation
+from bloomery_core.runtime.contract import checked_outputs
 
 PEOPLE = {
     "ref": "match",

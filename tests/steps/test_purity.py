@@ -3,9 +3,9 @@ from types import SimpleNamespace
 import duckdb
 import pytest
 
-from bloomery.steps.purity import impure_steps
-from bloomery_core.dialects import get_dialect
-from bloomery_core.naming import DefaultNaming
+from bloomery.cli.checking.purity import impure_steps
+from bloomery_core.base.naming import DefaultNaming
+from bloomery_core.engines import get_dialect
 from tests.steps.projects import TRIP, annotated, compiled, manifest, wiring
 
 

@@ -7,9 +7,9 @@ from importlib.metadata import version
 import pyarrow as pa
 import pytest
 
-from bloomery_core.errors import StepContractViolation, StepError
+from bloomery_core.base.errors import StepContractViolation, StepError
+from bloomery_core.runtime.python_step import run_step
 from bloomery_core.steps.call import as_python, call_of
-from bloomery_core.steps.runtime import run_step
 from tests.steps.projects import TRIP, annotated, compiled, manifest, wiring
 
 TRIPS = pa.table(

@@ -4,11 +4,11 @@ from decimal import Decimal
 import duckdb
 import pytest
 
-from bloomery_core.dialects import get_dialect
-from bloomery_core.errors import UnsupportedByTarget
+from bloomery_core.base.errors import UnsupportedByTarget
+from bloomery_core.base.naming import DefaultNaming
+from bloomery_core.engines import get_dialect
 from bloomery_core.lower.project import lower_project
-from bloomery_core.naming import DefaultNaming
-from tests.steps.projects import TRIP, built, compiled, manifest, refusal, wiring
+from tests.steps.projects import built, compiled, manifest, refusal, wiring
 
 SOURCE = """
     create table bronze.raw_trips as from (values
@@ -220,8 +220,4 @@ def test_every_form_of_string_is_escaped_for_the_engine():
 
 def test_what_only_duckdb_has_is_refused_for_another_engine():
     with pytest.raises(UnsupportedByTarget, match=r"specs.yaml:11.*GROUP BY ALL"):
-        on_trino("SELECT id FROM trip GROUP BY ALL")
-
-
-def test_sql_without_a_manifest_is_refused():
-    assert "no manifest" in refusal(TRIP, {"stray.sql": "SELECT 1"})[0].message
+        on_trino("SELECT id FROM raw_trips GROUP BY ALL")

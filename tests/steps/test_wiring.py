@@ -4,8 +4,8 @@ from textwrap import dedent
 import pytest
 
 from bloomery.steps import StepManifest, StepRegistry
+from bloomery_core.base.errors import BloomeryError, StepError, UnknownStep
 from bloomery_core.compiler import build_project_ir, project_fingerprint
-from bloomery_core.errors import BloomeryError, StepError, UnknownStep
 from bloomery_core.spec import load_project
 from tests.steps.projects import TRIP, compiled, manifest, refusal, wiring
 

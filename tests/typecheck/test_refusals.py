@@ -2,8 +2,8 @@
 
 import pytest
 
-from bloomery_core import types
-from bloomery_core.errors import (
+from bloomery_core.base import types
+from bloomery_core.base.errors import (
     BloomeryError,
     MissingReference,
     ResolutionError,
@@ -12,14 +12,14 @@ from bloomery_core.errors import (
     UndeclaredZone,
     UnknownTransformError,
 )
+from bloomery_core.base.location import Location
+from bloomery_core.base.values import Scalar
 from bloomery_core.ir.terms import Ref, SourcePath
-from bloomery_core.location import Location
 from bloomery_core.typecheck import rules
 from bloomery_core.typecheck.chains import is_wall_clock
 from bloomery_core.typecheck.expressions import check_expression, names_read
 from bloomery_core.typecheck.paths import parse_path
-from bloomery_core.values import Scalar
-from integration_tests.conformance.mappings import RATES, chain
+from tests.support.mappings import RATES, chain
 
 AT = Location("specs.yaml", 1, 1, text_column=1)
 COLUMNS = {"n": "int", "price": "decimal(38,20)", "s": "string", "day": "date", "v": "variant"}
@@ -175,6 +175,11 @@ ISO = ("parse_ts", "ISO8601")
         ("date", [("parse_date", "DD/MM/YYYY")], {}, TypeCheckError, "no year"),
         ("date", [("parse_date", "%Y-%m-%d %H:%m")], {}, TypeCheckError, "month twice"),
         ("date", [("parse_date", "%Y-%M-%d")], {}, TypeCheckError, "minute and no hour"),
+        ("int", [("parse_number", ";")], {}, TypeCheckError, "decimal mark"),
+        ("int", [("parse_number", ".", ".")], {}, TypeCheckError, "both marks"),
+        ("int", [("parse_number", ".", ",", "-")], {}, TypeCheckError, "the unit '-'"),
+        ("date", [("parse_date", "%F", 1930)], {}, TypeCheckError, "goes with %y"),
+        ("timestamp", [("parse_ts", "%F %M:%S")], {}, TypeCheckError, "minute and no hour"),
         ("date", [("parse_date", "%Y-%U")], {}, TypeCheckError, "%U"),
         ("date", [("parse_date", "%Y-%m-%j")], {}, TypeCheckError, "day of the year"),
         ("timestamp", [ISO, ("to_utc", "europe/paris")], {}, TypeCheckError, "'Europe/Paris'?"),

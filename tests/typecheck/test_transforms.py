@@ -5,11 +5,11 @@ from dataclasses import replace
 import pytest
 from sqlglot import exp
 
-from bloomery_core import types
-from bloomery_core.dialects import DIALECT_NAMES, get_dialect
-from bloomery_core.errors import TransformRegistrationError
+from bloomery_core.base import types
+from bloomery_core.base.errors import TransformRegistrationError
+from bloomery_core.base.location import NOWHERE
+from bloomery_core.engines import DIALECT_NAMES, get_dialect
 from bloomery_core.ir.terms import Ref
-from bloomery_core.location import NOWHERE
 from bloomery_core.lower import sql
 from bloomery_core.lower.terms import inline
 from bloomery_core.typecheck.expressions import check_expression
@@ -19,8 +19,8 @@ from bloomery_core.typecheck.transforms import (
     register_transform,
     registered,
 )
-from integration_tests.conformance.engines import connect
-from integration_tests.conformance.mappings import chain, entity_of, read, reading_of
+from tests.support.engines import connect
+from tests.support.mappings import chain, entity_of, read, reading_of
 
 REPEAT = TransformSpec(
     name="repeat",

@@ -13,8 +13,7 @@ from bloomery.cli.common import (
     say,
     warn,
 )
-from bloomery.hosts import default_engine, host_of
-from bloomery_core.memory import kept_from_collection
+from bloomery.targets.hosts import default_engine, host_of
 
 
 @click.command()
@@ -32,7 +31,6 @@ from bloomery_core.memory import kept_from_collection
 )
 @click.option("--check", is_flag=True, help="Write nothing; fail if --out is not up to date.")
 @catalog_option
-@kept_from_collection()
 def command(
     path: Path | None,
     target: str | None,
@@ -46,8 +44,11 @@ def command(
     dbt and SQLMesh read the specs themselves, so this is for those who commit generated code.
     In --out, only files that an earlier run wrote are replaced or removed.
     """
-    from bloomery.compile import artifacts_of
-    from bloomery_core.output_folder import differences, write_artifacts
+    from bloomery.targets.compile import folder_artifacts
+    from bloomery.targets.emitters import get_emitter
+    from bloomery_core.emit import SemanticLayer
+    from bloomery_core.engines import get_dialect
+    from bloomery_core.project.output_folder import differences, write_artifacts
 
     if check and out is None:
         raise click.UsageError("--check needs --out, the folder to compare with.")
@@ -56,7 +57,9 @@ def command(
     dialect = dialect or default_engine(folder.root)
     ir = folder.build_ir()
     warn(ir.warnings, folder.root)
-    artifacts = artifacts_of(ir, target, dialect, folder.naming())
+    if isinstance(emitter := get_emitter(target), SemanticLayer):
+        warn(emitter.left_out(ir, get_dialect(dialect)), folder.root)
+    artifacts = folder_artifacts(folder, ir, target, dialect)
     if out is None:
         print_json(artifacts)
     elif check:

@@ -17,8 +17,8 @@ _PAGE = "index.html"
 )
 def command(path: Path | None, catalog: Path | None, out: Path | None) -> None:
     """Write one offline page with a searchable catalogue and the lineage graph."""
+    from bloomery_core.analysis.site.page import render_page
     from bloomery_core.compiler import build_project_ir
-    from bloomery_core.site.page import render_page
     from bloomery_core.spec import load_project
 
     folder = open_folder(path, catalog)

@@ -5,14 +5,15 @@ from typing import TYPE_CHECKING
 
 import click
 
-from bloomery.cli.common import counted, open_folder, open_warehouse, say, target_option
-from bloomery_core.errors import SpecWarning
-from bloomery_core.folder import ProjectFolder, read_folder
-from bloomery_core.location import Location
+from bloomery.cli.common import counted, open_folder, say, target_option
+from bloomery.targets.hosts import open_warehouse
+from bloomery_core.base.errors import SpecWarning
+from bloomery_core.base.location import Location
+from bloomery_core.project.folder import ProjectFolder, read_folder
 
 if TYPE_CHECKING:
-    from bloomery.drafting.draft import Draft
-    from bloomery.drafting.model import Entity
+    from bloomery.onboarding.drafting.draft import Draft
+    from bloomery.onboarding.drafting.model import Entity, Mart
     from bloomery_core.warehouse import Warehouse
 
 
@@ -33,11 +34,11 @@ def command(tables: tuple[str, ...], target: str | None) -> None:
 def draft_and_report(
     tables: Sequence[str], folder: ProjectFolder, warehouse: "Warehouse"
 ) -> "Draft":
-    from bloomery.drafting.draft import draft
-    from bloomery.drafting.profiles import Profiler
-    from bloomery.drafting.writer import write_draft
-    from bloomery.progress import show_progress
-    from bloomery.scaffold.editor import SCHEMAS_FOLDER
+    from bloomery.onboarding.drafting.draft import draft
+    from bloomery.onboarding.drafting.profiles import Profiler
+    from bloomery.onboarding.drafting.writer import write_draft
+    from bloomery.onboarding.progress import show_progress
+    from bloomery.onboarding.scaffold.editor import SCHEMAS_FOLDER
 
     specs, schemas = folder.root / folder.settings.specs, folder.root / SCHEMAS_FOLDER
     to_schemas = Path(os.path.relpath(schemas, specs)).as_posix() if schemas.is_dir() else None
@@ -53,25 +54,29 @@ def draft_and_report(
             file.write(write_draft(entity, mart, to_schemas))
         parts = [f"key {' + '.join(field.name for field in entity.key)}"]
         parts += [f"refers to {reference.parent.name}" for reference in entity.parents]
-        parts += [f"mart {mart.name} with {counted(len(mart.metrics), 'metric')}"] if mart else []
+        parts += [f"mart {mart.name} with {counted(len(mart.measures), 'metric')}"] if mart else []
+        if mart and (offered := len(mart.metrics) - len(mart.measures)):
+            parts.append(f"{offered} more as comments")
         click.echo(f"{path}: {', '.join(parts)}")
-        _ask(entity, path)
+        _ask(entity, mart, path)
     if result.entities:
         # A name in the draft may clash with one in the user's specs. Show that now, in place.
         read_folder(folder.root).build_ir()
     return result
 
 
-def _ask(entity: "Entity", path: Path) -> None:
-    from bloomery_core.report import render_warnings
+def _ask(entity: "Entity", mart: "Mart | None", path: Path) -> None:
+    from bloomery_core.project.report import render_warnings
 
     questions = [
-        (f"{entity.origin}, column {field.path.column}: {field.question}", bool(field.choices))
+        (f"{entity.origin}, column {field.path.column}: {field.question}", len(field.choices) > 1)
         for field in entity.fields
         if field.question
     ]
-    if entity.question:
-        questions.append((f"{entity.origin}: {entity.question}", False))
+    others = [entity.question]
+    if mart:
+        others += [*(each.doubt for each in mart.metrics if each.needs_review), mart.question]
+    questions += [(f"{entity.origin}: {each}", False) for each in others if each]
     for question, has_choices in questions:
         hint = "it stays text until you choose one of the lines" if has_choices else "see the note"
         warning = SpecWarning("NeedsReview", question, Location(str(path)), f"{hint} marked REVIEW")

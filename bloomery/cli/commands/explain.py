@@ -12,7 +12,7 @@ from bloomery.cli.common import (
     print_json,
 )
 from bloomery.cli.requests import Question, request_options
-from bloomery.hosts import default_engine
+from bloomery.targets.hosts import default_engine, reader_naming
 
 
 @click.command()
@@ -28,17 +28,17 @@ def command(
 
     It needs no warehouse. As CSV, it lists the columns of the answer.
     """
-    from bloomery.cli.results import print_rows
+    from bloomery.questions.records import csv_text
 
-    question = Question.from_flags(flags)
+    question = Question.from_flags(**flags)
     folder = open_folder(path, catalog)
     dialect = dialect or default_engine(folder.root)
-    plan = question.plan(folder.build_ir(), folder.naming(), dialect)
+    plan = question.plan(folder.build_ir(), reader_naming(folder), dialect)
     if output_format == "json":
         print_json(plan)
     elif output_format == "csv":
         rows = [(c.name, c.sql_alias, str(c.type), c.role, c.label) for c in plan.columns]
-        print_rows(("name", "sql_alias", "type", "role", "label"), rows, output_format)
+        click.echo(csv_text(("name", "sql_alias", "type", "role", "label"), rows), color=True)
     else:
         # Without `color`, click would strip what looks like a colour code from a literal.
         click.echo(f"{plan.sql}\n\n{plan.explanation.render()}", color=True)

@@ -5,20 +5,30 @@ from pathlib import Path
 
 import click
 
-from bloomery.cli.common import DATA, ENGINES, open_folder, open_warehouse, say
-from bloomery.hosts import BUILD_COMMANDS, HOSTS, host_of
+from bloomery.cli.common import DATA, ENGINES, open_folder, say
+from bloomery.cli.reading import reading_options
+from bloomery.onboarding.loading.options import Mode, ReadOptions
+from bloomery.targets.hosts import BUILD_COMMANDS, HOSTS, host_of, open_warehouse
+from bloomery_core.base.engine_names import DEFAULT_ENGINE
 
-_SHOP_QUESTION = "bloomery query --metrics revenue --by ordered_month"
+_SAMPLES = {
+    "shop": "bloomery query --metrics revenue --by ordered_month",
+    "saas": "bloomery query --metrics recurring_revenue,churn_rate --by quarter",
+    "events": "bloomery query --metrics cost_per_signup --by channel",
+}
+"""The templates that come with data, and a first question for each."""
 
 
 @click.command(options_metavar="[OPTIONS]")
 @click.argument("folder", metavar="DIR", type=click.Path(file_okay=False, path_type=Path))
 @click.argument("more_files", metavar="", nargs=-1, type=DATA)
 @click.option("--host", type=click.Choice(HOSTS), help="What builds the models.  [default: dbt]")
-@click.option("--engine", type=click.Choice(ENGINES), help="What runs them.  [default: duckdb]")
+@click.option(
+    "--engine", type=click.Choice(ENGINES), help=f"What runs them.  [default: {DEFAULT_ENGINE}]"
+)
 @click.option(
     "--template",
-    type=click.Choice(("shop", "empty")),
+    type=click.Choice((*_SAMPLES, "empty")),
     help="A sample warehouse with its data, or no specs.  [default: shop]",
 )
 @click.option(
@@ -29,6 +39,7 @@ _SHOP_QUESTION = "bloomery query --metrics revenue --by ordered_month"
     type=DATA,
     help="Load these files, and draft specs from them.",
 )
+@reading_options
 def command(
     folder: Path,
     more_files: tuple[Path, ...],
@@ -36,6 +47,8 @@ def command(
     engine: str | None,
     template: str | None,
     files: tuple[Path, ...],
+    options: ReadOptions,
+    mode: Mode,
 ) -> None:
     """Start a project, or add bloomery to a dbt or SQLMesh one.
 
@@ -46,8 +59,10 @@ def command(
         raise click.UsageError(
             f"got a second DIR, '{more_files[0]}'. Put --from before data files."
         )
-    if files and template == "shop":
-        raise click.UsageError("--from starts from your own data, so it takes no sample shop.")
+    if files and template in _SAMPLES:
+        raise click.UsageError("--from starts from your own data, so it takes no sample.")
+    if not files and (mode or options != ReadOptions()):
+        raise click.UsageError("the options for reading files need --from FILE.")
     files += more_files
 
     question = None
@@ -56,10 +71,10 @@ def command(
         host = existing
     else:
         host, template = host or "dbt", template or ("empty" if files else "shop")
-        prepare = partial(_create, folder, host, engine or "duckdb", template, files)
-        question = _SHOP_QUESTION if template == "shop" else None
+        prepare = partial(_create, folder, host, engine or DEFAULT_ENGINE, template, files)
+        question = _SAMPLES.get(template)
     if files:
-        question = _start_from(files, folder, prepare)
+        question = _start_from(files, options, mode, folder, prepare)
     else:
         prepare()
 
@@ -71,22 +86,23 @@ def command(
 
 
 def _create(root: Path, host: str, engine: str, template: str, files: Sequence[Path]) -> None:
-    from bloomery.scaffold.new_project import write_project
+    from bloomery.onboarding.scaffold.new_project import write_project
+    from bloomery_core.engines import get_dialect
 
     write_project(root, host, engine, template, files)
     click.echo(f"Started a {host} project on {engine} in {root}")
-    if engine != "duckdb":
+    if not get_dialect(engine).is_embedded:
         say("It connects by environment variables, which its README.md lists.")
 
 
 def _adopt(
     root: Path, host: str, asked: str | None, engine: str | None, template: str | None
 ) -> None:
-    from bloomery.scaffold import InitError
-    from bloomery.scaffold.existing_project import adopt
+    from bloomery.onboarding.scaffold import InitError
+    from bloomery.onboarding.scaffold.existing_project import adopt
 
-    if asked not in (None, host) or template == "shop":
-        flag = "--template" if template == "shop" else "--host"
+    if asked not in (None, host) or template in _SAMPLES:
+        flag = "--template" if template in _SAMPLES else "--host"
         raise InitError(
             f"'{root}' is a {host} project already", hint=f"leave out {flag}, or name a new folder"
         )
@@ -95,19 +111,21 @@ def _adopt(
         say(f"--engine applies to new projects only; this one keeps its own {host} connection.")
 
 
-def _start_from(files: Sequence[Path], root: Path, prepare: Callable[[], None]) -> str:
+def _start_from(
+    files: Sequence[Path], options: ReadOptions, mode: Mode, root: Path, prepare: Callable[[], None]
+) -> str:
     """Returns a first question to ask. The files are read first: a bad one leaves no trace."""
     from bloomery.cli.commands.draft import draft_and_report
     from bloomery.cli.commands.load import land_and_report
-    from bloomery.drafting.questions import first_question
-    from bloomery.loading.scratch import open_scratch
-    from bloomery.loading.staging import stage
+    from bloomery.onboarding.drafting.questions import first_question
+    from bloomery.onboarding.loading.scratch import open_scratch
+    from bloomery.onboarding.loading.staging import stage
 
     with open_scratch() as scratch:
-        batches = stage(files, None, scratch)
+        batches = stage(files, None, options, scratch)
         prepare()
         folder = open_folder(root)
         with open_warehouse(folder) as warehouse:
-            land_and_report(batches, warehouse, scratch, replace=False)
+            land_and_report(batches, folder, warehouse, scratch, mode)
             tables = list(dict.fromkeys(batch.table for batch in batches))
             return first_question(draft_and_report(tables, folder, warehouse))

@@ -12,10 +12,10 @@ from bloomery.cli.common import (
     print_json,
     say,
 )
-from bloomery_core.errors import BloomeryError, MissingReference
+from bloomery_core.base.errors import BloomeryError, MissingReference
 
 if TYPE_CHECKING:
-    from bloomery_core.analysis.walk import Lineage
+    from bloomery_core.analysis.lineage.walk import Lineage
 
 
 @click.command()
@@ -42,9 +42,9 @@ def command(
     output_format: str,
 ) -> None:
     """Show what a metric or column comes from, or what it feeds."""
-    from bloomery_core.analysis.declared import no_such_node, node_labels
+    from bloomery_core.analysis.lineage.declared import no_such_node, node_labels
+    from bloomery_core.analysis.lineage.walk import lineage
     from bloomery_core.analysis.resolution import resolve
-    from bloomery_core.analysis.walk import lineage
     from bloomery_core.spec import load_project
     from bloomery_core.steps.registry import EMPTY_REGISTRY
 
@@ -66,18 +66,21 @@ def command(
         raise no_such_node(node, searched.named, labels)
 
     walk = lineage(graph, searched.named[node], direction, max_depth=max_depth, columns=columns)
+    classes = {each.name: level for each in walk.nodes if (level := graph.classification(each))}
     if output_format == "json":
         shown = {each.name: labels[each.name] for each in walk.nodes if each.name in labels}
-        print_json({**vars(walk), "labels": shown})
+        print_json({**vars(walk), "labels": shown, "classifications": classes})
     elif output_format == "mermaid":
-        click.echo("\n".join(_mermaid(walk, labels)))
+        click.echo("\n".join(_mermaid(walk, labels, classes)))
     else:
-        click.echo("\n".join(_edge_list(walk, labels)))
+        click.echo("\n".join(_edge_list(walk, labels, classes)))
         if not (walk.edges or walk.truncated or columns):
             say("--columns also follows what expressions read and what marts flatten.")
 
 
-def _edge_list(walk: "Lineage", labels: Mapping[str, str]) -> Iterator[str]:
+def _edge_list(
+    walk: "Lineage", labels: Mapping[str, str], classes: Mapping[str, str]
+) -> Iterator[str]:
     from bloomery.cli.columns import aligned
 
     def label(name: str) -> str:
@@ -94,9 +97,14 @@ def _edge_list(walk: "Lineage", labels: Mapping[str, str]) -> Iterator[str]:
         yield f"  truncated: --max-depth stopped the walk at once, but it has {way}lineage"
     elif not walk.edges:
         yield f"  no {way}lineage: it is a leaf"
+    if classes:
+        yield "\nclassification"
+        yield from aligned(sorted((label(name), level) for name, level in classes.items()))
 
 
-def _mermaid(walk: "Lineage", labels: Mapping[str, str]) -> Iterator[str]:
+def _mermaid(
+    walk: "Lineage", labels: Mapping[str, str], classes: Mapping[str, str]
+) -> Iterator[str]:
     def quoted(text: str) -> str:
         plain = (c if c.isalnum() or c in "._@$:[] " else f"#{ord(c)};" for c in text)
         return f'"{"".join(plain)}"'
@@ -104,7 +112,8 @@ def _mermaid(walk: "Lineage", labels: Mapping[str, str]) -> Iterator[str]:
     keys = {node: f"n{position}" for position, node in enumerate(walk.nodes)}
     yield "flowchart LR"
     for node, key in keys.items():
-        yield f"  {key}[{quoted(labels.get(node.name, node.name))}]"
+        level = f" [{classes[node.name]}]" if node.name in classes else ""
+        yield f"  {key}[{quoted(labels.get(node.name, node.name) + level)}]"
     for edge in walk.edges:
         yield f"  {keys[edge.src]} -->|{quoted(edge.label)}| {keys[edge.dst]}"
     yield f"  style {keys[walk.root]} stroke-width:3px"

@@ -15,9 +15,10 @@ from bloomery.cli.common import (
     print_json,
     say,
 )
-from bloomery.hosts import HOSTS, host_of
-from bloomery_core.errors import BloomeryError
-from bloomery_core.folder import SETTINGS_FILE, read_folder
+from bloomery.targets.hosts import HOSTS, host_of
+from bloomery_core.base.errors import BloomeryError
+from bloomery_core.project.folder import read_folder
+from bloomery_core.project.root import SETTINGS_FILE
 
 if TYPE_CHECKING:
     from bloomery_core.ir.project import ProjectIR
@@ -48,9 +49,9 @@ def command(
     """
     from bloomery.cli.planning.instructions import instructions
     from bloomery.cli.planning.report import as_markdown, as_table
-    from bloomery_core.changes.plan import plan
-    from bloomery_core.changes.rollout import rollout
-    from bloomery_core.changes.traits import ChangeClass
+    from bloomery_core.analysis.changes.plan import plan
+    from bloomery_core.analysis.changes.rollout import rollout
+    from bloomery_core.analysis.changes.traits import ChangeClass
 
     if len(folders) not in ((2,) if against is None else (0, 1)):
         raise click.UsageError("give OLD and NEW, or --against GIT_REF and at most one folder.")

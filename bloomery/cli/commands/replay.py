@@ -2,8 +2,9 @@ from typing import TYPE_CHECKING
 
 import click
 
-from bloomery.cli.common import counted, open_folder, open_warehouse, say, target_option
-from bloomery_core.errors import MissingReference, suggest
+from bloomery.cli.common import counted, open_folder, say, target_option
+from bloomery.targets.hosts import open_warehouse
+from bloomery_core.base.errors import MissingReference, suggest
 
 if TYPE_CHECKING:
     from bloomery_core.ir.project import ProjectIR
@@ -34,8 +35,15 @@ def command(entity: str | None, target: str | None) -> None:
         for replay in replays:
             [(before,)] = warehouse.run([replay.unresolved])
             [(after,)] = warehouse.run([*replay.statements, replay.unresolved])
-            resolved = counted(before - after, "reject")
+            resolved = counted(max(before - after, 0), "reject")
             click.echo(f"{replay.entity}: {resolved} resolved, {after:,} still open")
+            [(incomplete,)] = warehouse.run([replay.incomplete])
+            if incomplete:
+                say(
+                    f"{replay.entity}: {counted(incomplete, 'reject')} cannot be replayed, "
+                    "because a reject keeps no secret value. A build judges such a row again "
+                    "from the source; load it again if it has left."
+                )
     if replays:
         say("The next build brings the marts up to date.")
     else:
@@ -47,8 +55,8 @@ def command(entity: str | None, target: str | None) -> None:
 
 def _ancestry(ir: "ProjectIR", name: str) -> set[str]:
     """An entity and all that its referential rules reach. A child's is larger than its parent's."""
-    from bloomery_core.changes.flow import closure
-    from bloomery_core.changes.rules import parent_of, rules_of
+    from bloomery_core.analysis.changes.rules import parent_of, rules_of
+    from bloomery_core.base.graphs import closure
 
     def parents(child: str) -> list[str]:
         entity = ir.entity_named[child]

@@ -12,7 +12,7 @@ from bloomery.cli.common import (
     print_json,
     refuse,
 )
-from bloomery_core.errors import BloomeryError, batch
+from bloomery_core.base.errors import BloomeryError, batch
 
 if TYPE_CHECKING:
     from bloomery_core.analysis.evidence import OpenDecision, SpecEvidence

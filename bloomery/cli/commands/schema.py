@@ -20,8 +20,9 @@ def command(kind: str | None, out: Path | None, output_format: str) -> None:
 
     After an upgrade, `bloomery schema --out .schemas` renews a project's editor help.
     """
-    from bloomery.scaffold.editor import schema_files
-    from bloomery.schema import SpecKind, all_spec_schemas, spec_json_schema
+    from bloomery.onboarding.scaffold.editor import schema_files
+    from bloomery_core.analysis.json_schema import all_spec_schemas, spec_json_schema
+    from bloomery_core.spec import SpecKind
 
     if out is None:
         print_json(spec_json_schema(SpecKind(kind)) if kind else all_spec_schemas())

@@ -12,10 +12,10 @@ from bloomery.cli.common import (
     format_option,
     print_json,
 )
-from bloomery_core.folder import read_folder
+from bloomery_core.project.folder import read_folder
 
 if TYPE_CHECKING:
-    from bloomery_core.changes.timeline import Timeline
+    from bloomery_core.analysis.changes.timeline import Timeline
 
 
 @click.command()
@@ -25,8 +25,8 @@ if TYPE_CHECKING:
 @format_option("table", "json")
 def command(folders: tuple[Path, ...], node: str, catalog: Path | None, output_format: str) -> None:
     """Follow a metric or column through versions of the specs, given oldest first."""
-    from bloomery_core.analysis.declared import no_such_node
-    from bloomery_core.changes.timeline import Compiled, SpecVersion, follow
+    from bloomery_core.analysis.changes.timeline import Compiled, SpecVersion, follow
+    from bloomery_core.analysis.lineage.declared import no_such_node
     from bloomery_core.spec import load_project
 
     versions = []

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from bloomery_core.errors import BloomeryError
+from bloomery_core.base.errors import BloomeryError
 
 _READ_SUFFIXES = (b".yaml", b".yml", b".sql", b".py")
 _LINK_MODE = b"120000"

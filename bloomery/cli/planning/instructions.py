@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable, Iterator
 
-from bloomery.hosts import BUILD_COMMANDS
-from bloomery_core.changes.rollout import Rollout
-from bloomery_core.lower.blueprint import Own
+from bloomery.targets.hosts import BUILD_COMMANDS
+from bloomery_core.analysis.changes.rollout import Rollout
+from bloomery_core.lower.blueprint import ALLOW_LOSS, Own
 
 
 def instructions(rollout: Rollout, host: str) -> list[str]:
@@ -13,12 +13,13 @@ def instructions(rollout: Rollout, host: str) -> list[str]:
 
 
 def _on_dbt(rollout: Rollout) -> Iterator[str]:
-    # A bare --full-refresh would also empty the ledgers that are right as they stand.
+    # A bare --full-refresh would also rebuild the ledgers that are right as they stand.
     for position, wave in enumerate(rollout.rebuilds):
         waiting = (ledger for later in rollout.rebuilds[position:] for ledger in later)
         yield f"dbt build --exclude {' '.join(f'{_entity(ledger)}+' for ledger in waiting)}"
         yield from _loss(rollout, wave)
-        yield f"dbt run --full-refresh --select {' '.join(map(_entity, wave))}"
+        refresh = f"dbt run --full-refresh --select {' '.join(map(_entity, wave))}"
+        yield _allowing(rollout, wave) + refresh
     yield BUILD_COMMANDS["dbt"]
     if rollout.replays:
         yield from _replays(rollout)
@@ -30,23 +31,29 @@ def _on_dbt(rollout: Rollout) -> Iterator[str]:
 
 def _on_sqlmesh(rollout: Rollout) -> Iterator[str]:
     # A restatement ignores local edits, so it comes after the plan that has to succeed first.
-    at_once = [ledger for ledger in rollout.misfits if ledger in rollout.forgetful]
+    at_once = rollout.misfits
     yield from _loss(rollout, at_once)
     switch = f"BLOOMERY_REBUILD={','.join(map(str, at_once))} " if at_once else ""
     yield switch + BUILD_COMMANDS["sqlmesh"]
     if stale := [ledger for wave in rollout.rebuilds for ledger in wave if ledger not in at_once]:
         # A restatement reaches every model downstream.
         yield from _loss(rollout, [*stale, *rollout.ledgers_below])
-        yield _restate(stale)
+        yield _allowing(rollout, stale) + _restate(stale)
     yield from _replays(rollout)
     if rollout.replay_readers:
         yield _restate(rollout.replay_readers)
 
 
 def _loss(rollout: Rollout, ledgers: Iterable[Own]) -> Iterator[str]:
-    emptied = (ledger for ledger in ledgers if ledger in rollout.forgetful)
-    if entities := ", ".join(map(_entity, emptied)):
-        yield f"# This reads the source of {entities} again, and drops rows that have left it."
+    forgetful = (ledger for ledger in ledgers if ledger in rollout.forgetful)
+    if entities := ",".join(map(_entity, forgetful)):
+        yield f"# Rows that have left the source stop this. To drop them: {ALLOW_LOSS}={entities}"
+
+
+def _allowing(rollout: Rollout, ledgers: Iterable[Own]) -> str:
+    """Only a rebuild that may lose rows applies an edit to closed versions."""
+    entities = ",".join(_entity(ledger) for ledger in ledgers if ledger not in rollout.misfits)
+    return f"{ALLOW_LOSS}={entities} " if entities else ""
 
 
 def _entity(ledger: Own) -> str:

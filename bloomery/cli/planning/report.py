@@ -6,9 +6,9 @@ from collections.abc import Iterator, Mapping
 
 from bloomery.cli.columns import aligned
 from bloomery.cli.common import counted
-from bloomery_core.changes.plan import Change, Plan
-from bloomery_core.changes.traits import ChangeClass
-from bloomery_core.report import printable
+from bloomery_core.analysis.changes.plan import Change, Plan
+from bloomery_core.analysis.changes.traits import ChangeClass
+from bloomery_core.project.report import printable
 
 _HOST_NAMES = {"dbt": "dbt", "sqlmesh": "SQLMesh"}
 _LONGEST_DETAIL = 300

@@ -1,30 +1,35 @@
 """What must hold of an entity's rows before they are published."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 from sqlglot import exp
 
+from bloomery_core.base import types
 from bloomery_core.ir.entities import SOURCE_ROW_ID, Rule
 from bloomery_core.ir.node import Disposition
 from bloomery_core.lower import sql
-from bloomery_core.lower.blueprint import Check, Input
+from bloomery_core.lower.blueprint import Check, Column, Input
+from bloomery_core.lower.entity import receipts
 from bloomery_core.lower.entity.layout import (
     BLOCKING,
     FAILED,
     OUTCOME,
+    OWN_FAILED,
     POSITION,
     SOURCE,
     Layout,
     Outcome,
+    distinct_text,
     is_current,
     outcome_is,
-    supplies,
 )
+from bloomery_core.lower.entity.ledger import table
 from bloomery_core.lower.entity.name_lists import has_name
 from bloomery_core.lower.gates import GroupCheck, breach, gate
 
+ROW_ID_UNIQUE = "row_id_unique"
 _RULE = "_quality_rule"
 _PUBLISHED_ONLY = ("assert", "direct")
 
@@ -34,13 +39,42 @@ def key_check(layout: Layout) -> GroupCheck:
     return GroupCheck("key_unique", f"No two rows share {', '.join(key)}.", layout.columns(*key))
 
 
-def row_id_checks(layout: Layout) -> Iterator[GroupCheck]:
-    if any(supplies(mapping, SOURCE_ROW_ID) for mapping in layout.entity.mappings):
-        by = [*[SOURCE] * layout.is_merged, SOURCE_ROW_ID, *[POSITION] * layout.has_elements]
-        named = layout.columns(*by)
-        if SOURCE_ROW_ID not in (column.name for column in layout.row_label):
-            named = tuple(replace(column, classification="pii") for column in named)
-        yield GroupCheck("row_id_unique", "No two rows of a source share a row id.", named)
+def row_id_breaches(
+    layout: Layout, rows: Input | str, among: exp.Expr | None
+) -> Iterator[exp.Query]:
+    """The ids whose rows differ. The costly comparison is made only where an id repeats."""
+    if not layout.has_any_row_id:
+        return
+    by = layout.columns(*[SOURCE] * layout.is_merged, SOURCE_ROW_ID)
+    names = [column.name for column in by]
+    if SOURCE_ROW_ID not in (column.name for column in layout.row_label):
+        by = tuple(replace(column, classification="pii") for column in by)
+    copies = sql.count(sql.eq(sql.column(POSITION), 0) if layout.has_elements else None)
+    repeated = sql.select(
+        sql.columns(names),
+        rows,
+        where=among and among.copy(),
+        group_by=sql.columns(names).values(),
+        having=sql.binary(exp.GT, copies, 1),
+    )
+    said = [*layout.values, *layout.columns(*[POSITION] * layout.has_elements)]
+    if layout.has_ledger:
+        said.append(Column(OWN_FAILED, types.STRING))
+    elif FAILED in layout.marks and not any(rule.spans_rows for rule in layout.rules):
+        said += layout.columns(FAILED)  # a rule that spans rows judges only the copy that is kept
+    content = distinct_text(said)
+    if layout.can_exclude:
+        content = sql.op("concat", content, sql.cast(outcome_is(Outcome.EXCLUDED), types.STRING))
+    sayings = exp.Count(this=exp.Distinct(expressions=[content]))
+    yield sql.select(
+        breach(ROW_ID_UNIQUE, by, sql.count()),
+        rows,
+        where=sql.all_of(
+            [*filter(None, [among]), sql.is_among(sql.columns(names).values(), repeated)]
+        ),
+        group_by=sql.columns(names).values(),
+        having=sql.binary(exp.NEQ, sql.binary(exp.Mul, sayings, copies.copy()), sql.count()),
+    )
 
 
 def declared_checks(layout: Layout) -> Iterator[GroupCheck]:
@@ -67,21 +101,26 @@ def rule_breaches(layout: Layout, rows: Input | str, names: str, always: list[st
     which it could not have been identified or ranked. An `assert` speaks of published rows.
     """
     dedupe = layout.entity.dedupe
-    ranking = dedupe.order if dedupe else ()
+    ranking = (
+        *(dedupe.order if dedupe else ()),
+        *layout.entity.version_key[len(layout.entity.key) :],
+    )
 
     def named(test: Callable[[Rule], bool]) -> list[str]:
         return sorted(
             {r.name for r in layout.rules if r.disposition == Disposition.FAIL and test(r)}
         )
 
-    exceptions = (
-        (None, [*always, *named(lambda rule: rule.kind == "ingestion")]),
-        (Outcome.DEDUPED, named(lambda rule: rule.kind == "coercible" and rule.field in ranking)),
+    was_ranked = outcome_is(Outcome.DEDUPED)
+    if layout.can_exclude:
+        is_deletion = sql.all_of([layout.is_deletion(), sql.all_present(layout.entity.key)])
+        was_ranked = sql.any_of([was_ranked, is_deletion])
+    exceptions: tuple[tuple[list[exp.Expr], list[str]], ...] = (
+        ([], [*always, *named(lambda rule: rule.kind == "ingestion")]),
+        ([was_ranked], named(lambda rule: rule.kind == "coercible" and rule.field in ranking)),
     )
     applies = [
-        sql.all_of([*([outcome_is(outcome)] if outcome else []), sql.is_in(_rule(), rules)])
-        for outcome, rules in exceptions
-        if rules
+        sql.all_of([*among, sql.is_in(_rule(), rules)]) for among, rules in exceptions if rules
     ]
     if spared := named(lambda rule: rule.kind in _PUBLISHED_ONLY):
         is_rule = sql.negate(sql.is_in(_rule(), spared))
@@ -106,26 +145,34 @@ def _rule() -> exp.Expr:
     return sql.column(_RULE)
 
 
-def staged_gate(layout: Layout) -> exp.Query | None:
+def staged_breaches(layout: Layout) -> list[exp.Query]:
     staged = layout.judged
-    breaches = [check.breaches(staged) for check in row_id_checks(layout)]
-    # Dedupe leaves one row for each key of a source, so only a second source can repeat it.
-    can_repeat = layout.is_merged or not layout.entity.dedupe
-    for check in (*[key_check(layout)] * can_repeat, *declared_checks(layout)):
+    breaches = [*row_id_breaches(layout, staged, None)]
+    for check in (*[key_check(layout)] * can_repeat_key(layout), *declared_checks(layout)):
         breaches.append(check.breaches(staged, layout.is_kept()))
     if BLOCKING in layout.marks:
         breaches.append(rule_breaches(layout, staged, BLOCKING, []))
-    return gate(f"entity '{layout.entity.name}'", breaches)
+    return breaches
+
+
+def can_repeat_key(layout: Layout) -> bool:
+    """Dedupe leaves one row for each key of a source, so only a second source can repeat it."""
+    return layout.is_merged or not layout.entity.dedupe
+
+
+def entity_gate(layout: Layout, breaches: Sequence[exp.Query]) -> exp.Query | None:
+    return gate(f"entity '{layout.entity.name}'", breaches, **receipts.last(layout))
 
 
 def host_checks(layout: Layout) -> tuple[Check, ...]:
     """The same checks again, where users of the host look for them."""
     history = layout.entity.history
     current = (layout.published, is_current() if history else None)
+    is_as_staged = not (layout.has_ledger or history or layout.rewritten)
+    on_key = replace(key_check(layout), by=layout.columns(*layout.entity.key))
     on_groups = [
-        (replace(key_check(layout), by=layout.columns(*layout.entity.key)), *current),
+        *[(on_key, *current)] * (can_repeat_key(layout) or not is_as_staged),
         *((check, *_claimed_rows(layout, check)) for check in declared_checks(layout)),
-        *((check, layout.judged, None) for check in row_id_checks(layout)),
     ]
     checks = [
         Check(
@@ -136,6 +183,16 @@ def host_checks(layout: Layout) -> tuple[Check, ...]:
         )
         for check, rows, among in on_groups
     ]
+    is_present = table.is_in_source() if layout.has_ledger else None
+    checks += (
+        Check(
+            name=f"{layout.entity.name}__{ROW_ID_UNIQUE}",
+            description="No two rows of a source share a row id and differ.",
+            offenders=offenders,
+            is_blocking=True,
+        )
+        for offenders in row_id_breaches(layout, layout.judged, is_present)
+    )
     groups: dict[tuple[str, bool], set[str]] = {}
     for rule in layout.rules:
         # A test for each field's conversion would multiply the size of the host's project.

@@ -4,13 +4,14 @@ from collections.abc import Callable
 
 from sqlglot import exp
 
-from bloomery_core import types
+from bloomery_core.base import types
 from bloomery_core.ir.entities import SOURCE_ROW_ID, Mapping, Rule
 from bloomery_core.ir.node import Disposition
 from bloomery_core.lower import sql
 from bloomery_core.lower.blueprint import Column
 from bloomery_core.lower.entity.layout import (
     EXCLUDED,
+    IGNORED,
     OWN_BLOCKING,
     OWN_FAILED,
     POSITION,
@@ -23,8 +24,12 @@ from bloomery_core.lower.entity.layout import (
     Layout,
     supplies,
 )
-from bloomery_core.lower.entity.name_lists import names_of
+from bloomery_core.lower.entity.name_lists import is_cheap, names_of
 from bloomery_core.lower.mapping.reading import Reading
+
+_HASH = "_quality_hash"
+_MOST_UNNAMED = 30
+"""More conditions get columns of their own, since an engine limits the size of one expression."""
 
 Reader = Callable[[Mapping, str], Reading]
 """Reads a mapping's rows into CTEs whose names have this prefix."""
@@ -39,13 +44,15 @@ def judged_columns(layout: Layout) -> tuple[Column, ...]:
         Column(ROW, types.STRING): layout.rejects_need_identity or _breaks_ties_by_hash(layout),
         Column(POSITION, types.INT): layout.has_elements,
         Column(EXCLUDED, types.BOOL): layout.can_exclude,
+        Column(IGNORED, types.BOOL): layout.can_ignore,
         Column(OWN_FAILED, types.STRING): layout.has_rule(*RECORDED, spanning=False),
         Column(OWN_BLOCKING, types.STRING): layout.has_rule(Disposition.FAIL, spanning=False),
         Column(REFUSED, types.BOOL): layout.has_rejects,
         Column(REPAIRS, types.STRING): layout.has_repairs,
         Column(RAW, types.VARIANT): layout.has_rejects,
     }
-    return (*layout.kept_values, *(each for each in wanted if wanted[each] or layout.has_ledger))
+    marks = (each for each in wanted if wanted[each] or layout.has_ledger)
+    return (*layout.kept_values, *marks, *layout.amounts, *layout.erased_marks)
 
 
 def judge_rows(layout: Layout, read: Reader, known: Known | None = None) -> dict[str, exp.Query]:
@@ -56,8 +63,8 @@ def judge_rows(layout: Layout, read: Reader, known: Known | None = None) -> dict
         prefix = f"source_{number}_" if layout.is_merged else ""
         reading = read(mapping, prefix)
         row = _Row(layout, mapping, reading)
-        pipeline = row.tested(prefix)
         given = known(mapping, reading) if known else {}
+        pipeline = row.tested(prefix, is_identified=ROW in given)
         values = {c.name: given.get(c.name) or row.value(c) for c in judged_columns(layout)} | given
         ctes |= pipeline.ctes
         branches.append(sql.select(values, pipeline.last))
@@ -67,13 +74,6 @@ def judge_rows(layout: Layout, read: Reader, known: Known | None = None) -> dict
 def broke(rule: Rule) -> str:
     """The column that says whether a row breaks `rule`."""
     return sql.short_name(f"_quality_broke_{rule.name}")
-
-
-def identity(mapping: Mapping, reading: Reading, *, numbered: bool) -> exp.Expr:
-    """A row's id and its element's position, or else a hash, with exact copies `numbered`."""
-    if supplies(mapping, SOURCE_ROW_ID):
-        return element_id(sql.column(SOURCE_ROW_ID), reading.position())
-    return copy_number(reading.content_hash()) if numbered else reading.content_hash()
 
 
 def element_id(row_id: exp.Expr, position: exp.Expr | None) -> exp.Expr:
@@ -95,19 +95,21 @@ class _Row:
     def __init__(self, layout: Layout, mapping: Mapping, reading: Reading) -> None:
         self.layout, self.mapping, self.reading = layout, mapping, reading
         self.rules = [rule for rule in mapping.rules if not rule.spans_rows]
-        self.marks: dict[str, str] = {}
-        """For each rule, the column that says whether the row breaks it."""
+        self.marks: dict[str, exp.Expr] = {}
+        """For each rule, a short condition that says whether the row breaks it."""
+        self._is_numbered = layout.has_ledger and not supplies(mapping, SOURCE_ROW_ID)
 
-    def tested(self, prefix: str) -> sql.Pipeline:
+    def tested(self, prefix: str, *, is_identified: bool) -> sql.Pipeline:
         pipeline, unnamed = sql.Pipeline(self.reading.ctes), {}
         for rule in self.rules:
-            violated = self.reading.violated(rule)
-            if isinstance(violated, exp.Column):
-                self.marks[rule.name] = violated.name
-            else:
-                self.marks[rule.name], unnamed[broke(rule)] = broke(rule), violated
+            violated = self.marks[rule.name] = self.reading.violated(rule)
+            has_room = isinstance(violated, exp.Column) or len(self.rules) <= _MOST_UNNAMED
+            if not (is_cheap(violated) and has_room):
+                self.marks[rule.name], unnamed[broke(rule)] = sql.column(broke(rule)), violated
+        if self._is_numbered and not is_identified:
+            unnamed[_HASH] = self.reading.content_hash()
         pipeline.extend(f"{prefix}tested", unnamed)
-        if self.layout.has_rejects or self.layout.has_ledger:
+        if self.layout.has_rejects:
             pipeline.extend(f"{prefix}weighed", {REFUSED: self._refused()})
         return pipeline
 
@@ -117,14 +119,19 @@ class _Row:
             ROW: self._identity,
             POSITION: self._position,
             EXCLUDED: lambda: self.reading.excluded() or exp.false(),
+            IGNORED: lambda: self.reading.ignored() or exp.false(),
             OWN_FAILED: lambda: self._names(*RECORDED),
             OWN_BLOCKING: lambda: self._names(Disposition.FAIL),
-            REFUSED: lambda: sql.column(REFUSED),
+            REFUSED: lambda: sql.column(REFUSED) if self.layout.has_rejects else exp.false(),
             REPAIRS: self._repairs,
             RAW: lambda: self._if_suspect(self.reading.raw()) if self.layout.has_rejects else None,
         }
         if column.name in makers:
             return makers[column.name]() or sql.null(column.type)
+        if column in self.layout.erased_marks:
+            return exp.false()
+        if column in self.layout.amounts:
+            return self.reading.amount(column.name)
         direct = (f"{each.field}__direct" for each in self.mapping.fields if each.direct)
         is_value = column.name in self.layout.entity.field_named or column.name in direct
         is_read = is_value or supplies(self.mapping, column.name)
@@ -132,7 +139,7 @@ class _Row:
 
     def _names(self, *dispositions: Disposition) -> exp.Expr:
         chosen = (rule for rule in self.rules if rule.disposition in dispositions)
-        return names_of((rule.name, sql.column(self.marks[rule.name])) for rule in chosen)
+        return names_of((rule.name, self.marks[rule.name].copy()) for rule in chosen)
 
     def _repairs(self) -> exp.Expr:
         repairable = (rule for rule in self.rules if rule.repair)
@@ -140,7 +147,7 @@ class _Row:
 
     def _refused(self) -> exp.Expr:
         chosen = (rule for rule in self.rules if rule.disposition == Disposition.QUARANTINE)
-        broken = sql.is_true(sql.any_of(sql.column(self.marks[rule.name]) for rule in chosen))
+        broken = sql.is_true(sql.any_of(self.marks[rule.name].copy() for rule in chosen))
         excluded = self.reading.excluded()
         return sql.all_of([sql.negate(excluded), broken]) if excluded else broken
 
@@ -152,7 +159,13 @@ class _Row:
         return sql.when(sql.negate(excluded), value) if excluded else value
 
     def _identity(self) -> exp.Expr:
-        value = identity(self.mapping, self.reading, numbered=self.layout.has_ledger)
+        """A row's id and its element's position, or else a hash. A ledger numbers exact copies."""
+        if self._is_numbered:
+            return copy_number(sql.column(_HASH))
+        if supplies(self.mapping, SOURCE_ROW_ID):
+            value = element_id(sql.column(SOURCE_ROW_ID), self.reading.position())
+        else:
+            value = self.reading.content_hash()
         if self.layout.has_ledger or _breaks_ties_by_hash(self.layout):
             return value
         return self._if_suspect(value)

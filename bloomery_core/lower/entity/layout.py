@@ -9,21 +9,24 @@ from typing import Any
 
 from sqlglot import exp
 
-from bloomery_core import types
+from bloomery_core.base import types
 from bloomery_core.ir.entities import (
     INGESTED_AT,
     INGESTION_TYPES,
     SOURCE_ROW_ID,
     Entity,
+    Erasure,
     Field,
     Mapping,
     Rule,
 )
-from bloomery_core.ir.node import Disposition, Materialization
+from bloomery_core.ir.node import Disposition
 from bloomery_core.lower import sql
 from bloomery_core.lower.blueprint import Column, Own, Relation
 from bloomery_core.lower.context import Context
+from bloomery_core.lower.entity.elements import Elements
 from bloomery_core.lower.entity.name_lists import as_array
+from bloomery_core.lower.mapping.amounts import amounts_of
 from bloomery_core.lower.terms import as_text
 
 # Ledgers and snapshots store these names, so every later release must read them.
@@ -39,6 +42,12 @@ RAW = "_quality_raw"
 # The verdict on the row alone, before it is compared with other rows.
 OWN_FAILED, OWN_BLOCKING = "_quality_own_failed", "_quality_own_blocking"
 REFUSED, EXCLUDED = "_quality_refused", "_quality_excluded"
+IGNORED = "_quality_ignored"
+"""Excluded `before_dedupe`: no version of its key."""
+# Of a ledger's rows, while a build routes them.
+IS_GONE, DELIVERED = "_quality_is_gone", "_quality_delivered"
+IS_CLOSED = "_quality_is_closed"
+"""A stored version that a later one has ended. Nothing outranks it."""
 # Published.
 FLAGS, OK, REPAIRS = "_quality_flags", "_quality_ok", "_quality_repairs"
 VALID_FROM, VALID_TO = "valid_from", "valid_to"
@@ -58,8 +67,14 @@ class Outcome(StrEnum):
     EXCLUDED = "excluded"
     REPLACED = "replaced"
     """The source row was changed in place, so it has a new identity."""
+    DROPPED = "dropped"
+    """The row has left the source, and is not to be kept."""
     EXPIRED = "expired"
     """A reject past its retention. Only what it takes to outrank older rows is left of it."""
+
+
+TOMBSTONES = (Outcome.REPLACED, Outcome.DROPPED)
+"""An upsert cannot delete, so a ledger's row that is to go is first given one of these."""
 
 
 def outcome_is(*outcomes: Outcome) -> exp.Expr:
@@ -87,8 +102,13 @@ def distinct_text(columns: Iterable[Column]) -> exp.Expr:
     return sql.op("concat", *parts)
 
 
-def hours_before(moment: exp.Expr, duration: timedelta) -> exp.Expr:
-    return sql.op("minus_hours", moment, duration // timedelta(hours=1))
+def earlier_by(moment: exp.Expr, duration: timedelta) -> exp.Expr:
+    return sql.op("minus_minutes", moment, duration // timedelta(minutes=1))
+
+
+def erased_mark(erasure: Erasure) -> str:
+    """The column that says that a row is erased. What named its person may be gone by then."""
+    return sql.short_name(f"_quality_erased_{erasure.entity}{erasure.number or ''}")
 
 
 def supplies(mapping: Mapping, column: str) -> bool:
@@ -100,12 +120,9 @@ class Layout:
     context: Context
     entity: Entity
 
-    @cached_property
+    @property
     def has_ledger(self) -> bool:
-        """Whether judged rows outlive the build. Closing deletes needs the whole source."""
-        history = self.entity.history
-        is_full = self.entity.materialization == Materialization.FULL
-        return self.is_dated or not (is_full or (history and history.closes_deletes))
+        return self.entity.has_ledger
 
     @property
     def is_dated(self) -> bool:
@@ -146,8 +163,59 @@ class Layout:
         return all(supplies(mapping, SOURCE_ROW_ID) for mapping in self.entity.mappings)
 
     @property
+    def has_any_row_id(self) -> bool:
+        return any(supplies(mapping, SOURCE_ROW_ID) for mapping in self.entity.mappings)
+
+    @property
     def has_elements(self) -> bool:
-        return any(mapping.each for mapping in self.entity.mappings)
+        return bool(self.elements)
+
+    @cached_property
+    def elements(self) -> tuple[Elements, ...]:
+        return tuple(Elements(self.entity, each) for each in self.entity.mappings if each.each)
+
+    @cached_property
+    def row_key(self) -> tuple[str, ...]:
+        """The part of the key that all the elements of a source row share."""
+        return tuple(n for n in self.entity.key if all(n in each.row_key for each in self.elements))
+
+    def is_element_of(self, elements: Elements) -> exp.Expr:
+        """True on that mapping's rows, where it is known which source row they are of."""
+        ours = [sql.eq(sql.column(SOURCE), str(elements.mapping.source))] * self.is_merged
+        return sql.all_of([*ours, sql.all_present(elements.row_version)])
+
+    @cached_property
+    def amount_fields(self) -> dict[str, Column]:
+        """What a ledger keeps of each converted field, as text."""
+        mappings = self.entity.mappings if self.has_ledger else ()
+        return {
+            each.field: replace(
+                column_of(self.entity.field_named[each.field], name), type=types.STRING
+            )
+            for mapping in mappings
+            for name, each in amounts_of(mapping).items()
+        }
+
+    @property
+    def amounts(self) -> tuple[Column, ...]:
+        return tuple(self.amount_fields.values())
+
+    @property
+    def erased_marks(self) -> tuple[Column, ...]:
+        return tuple(Column(erased_mark(each), types.BOOL) for each in self.entity.erasures)
+
+    def loses_key(self, erasure: Erasure) -> bool:
+        return not set(erasure.fields).isdisjoint(self.entity.key)
+
+    @property
+    def can_ignore(self) -> bool:
+        is_stated = any(mapping.before_dedupe for mapping in self.entity.mappings)
+        return is_stated or any(map(self.loses_key, self.entity.erasures))
+
+    def is_deletion(self) -> exp.Expr:
+        """Of a row with an outcome: it is excluded, and a version of its key all the same."""
+        counts = [sql.negate(sql.is_true(sql.column(IGNORED)))] * self.can_ignore
+        return sql.all_of([outcome_is(Outcome.EXCLUDED), *counts])
 
     @property
     def rejects_need_identity(self) -> bool:
@@ -156,7 +224,7 @@ class Layout:
 
     @property
     def can_exclude(self) -> bool:
-        return any(mapping.exclude or mapping.each for mapping in self.entity.mappings)
+        return self.can_ignore or any(each.exclude or each.each for each in self.entity.mappings)
 
     @cached_property
     def rules(self) -> tuple[Rule, ...]:
@@ -198,15 +266,17 @@ class Layout:
     @cached_property
     def marks(self) -> dict[str, Column]:
         """The other columns of a judged row. A ledger has them all, needed today or not."""
-        rejects = self.has_rejects
+        rejects, can_outrank = self.has_rejects, self.entity.dedupe or self.has_any_row_id
         wanted = {
             Column(ROW, types.STRING): self.rejects_need_identity,
             Column(POSITION, types.INT): self.has_elements,
-            Column(OUTCOME, types.STRING): rejects or self.can_exclude or self.entity.dedupe,
+            Column(OUTCOME, types.STRING): rejects or self.can_exclude or can_outrank,
+            Column(IGNORED, types.BOOL): self.can_ignore,
             Column(FAILED, types.STRING): rejects or self.has_rule(*RECORDED),
             Column(BLOCKING, types.STRING): self.has_rule(Disposition.FAIL),
             Column(REPAIRS, types.STRING): self.has_repairs,
             Column(RAW, types.VARIANT): rejects,
+            **dict.fromkeys(self.erased_marks, True),
         }
         return {each.name: each for each, is_used in wanted.items() if is_used or self.has_ledger}
 
@@ -271,8 +341,18 @@ class Layout:
         return distinct_text(self.columns(*self.entity.key))
 
     @property
+    def has_any_time(self) -> bool:
+        return any(supplies(mapping, INGESTED_AT) for mapping in self.entity.mappings)
+
+    @property
     def reads_recent_rows(self) -> bool:
         return all(supplies(mapping, INGESTED_AT) for mapping in self.entity.mappings)
+
+    @property
+    def follows_ledger(self) -> bool:
+        """Whether the entity takes only what its ledger has changed."""
+        is_plain = not (self.entity.history or self.rewritten)
+        return self.has_ledger and self.reads_recent_rows and is_plain
 
     def failed_rules(self) -> exp.Expr:
         """Rules that span rows come last in the list, and a ledger's may be of an earlier spec."""

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 
 from sqlglot import exp
 
-from bloomery_core import types
+from bloomery_core.base import types
 from bloomery_core.lower import sql
 
 _MOST_ARGUMENTS = 90  # PostgreSQL takes 100
@@ -17,9 +17,15 @@ def names_of(found: Iterable[tuple[str, exp.Expr]]) -> exp.Expr:
     """The names whose condition holds, sorted."""
     pairs = sorted(found, key=lambda pair: pair[0])
     names = [sql.when(holds, name) for name, holds in pairs]
-    if 1 < len(names) <= _MOST_ARGUMENTS and all(type(holds) is exp.Column for _, holds in pairs):
-        return sql.op("marked_names", *names)  # an engine may test a column twice, at no cost
+    if 1 < len(names) <= _MOST_ARGUMENTS and all(is_cheap(holds) for _, holds in pairs):
+        return sql.op("marked_names", *map(sql.only_for, (holds for _, holds in pairs), names))
     return joined(names)
+
+
+def is_cheap(condition: exp.Expr) -> bool:
+    """Whether it is short, and costs next to nothing to test twice."""
+    tested = condition.this if type(condition) is exp.Is else condition
+    return type(tested) in (exp.Column, sql.Reading)
 
 
 def joined(lists: Sequence[exp.Expr]) -> exp.Expr:

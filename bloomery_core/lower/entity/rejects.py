@@ -2,15 +2,16 @@
 
 from sqlglot import exp
 
-from bloomery_core import types
+from bloomery_core.base import types
 from bloomery_core.ir.entities import INGESTED_AT, LOAD_ID, SOURCE_ROW_ID
-from bloomery_core.lower import sql, statements
+from bloomery_core.lower import redaction, sql, statements
 from bloomery_core.lower.blueprint import Column, Relation, Stored, Upserted
+from bloomery_core.lower.entity import erasure
 from bloomery_core.lower.entity.judging import copy_number
 from bloomery_core.lower.entity.layout import RAW, ROW, SOURCE, Layout, Outcome, outcome_is
-from bloomery_core.lower.entity.ledger import SEEN_AT
-from bloomery_core.lower.entity.retention import is_past_retention
-from bloomery_core.lower.terms import json_object
+from bloomery_core.lower.entity.ledger.retention import is_past_retention
+from bloomery_core.lower.entity.ledger.table import SEEN_AT
+from bloomery_core.lower.terms import as_text
 
 KEY = ("reject_id",)
 COLUMNS = (
@@ -20,7 +21,7 @@ COLUMNS = (
     Column("mapping_version", types.INT, True, "The version of the mapping's format."),
     Column("failed_rules", types.NAME_LIST, True, "Every rule that the row broke."),
     Column("key_values", types.VARIANT, False, "The row's key, as far as it converted."),
-    Column("raw", types.VARIANT, False, "The source columns, without the redacted paths."),
+    Column("raw", types.VARIANT, False, "The source columns, without secrets and redacted paths."),
     Column(LOAD_ID, types.STRING),
     Column(INGESTED_AT, types.TIMESTAMP),
     Column(SOURCE_ROW_ID, types.STRING, True, "The source's row id, or else a hash of the row."),
@@ -39,7 +40,12 @@ def reject_table(layout: Layout) -> Relation:
         query=reject_changes(layout),
         storage=Upserted(KEY, is_permanent=True),
         key=KEY,
-        after=(statements.delete(name, is_past_retention(layout, "last_seen")),),
+        after=(
+            statements.delete(name, is_past_retention(layout, "last_seen")),
+            *redaction.clean_raw(layout.entity, name, "raw", "source_relation"),
+            *redaction.clean_key_values(layout.entity, name, "key_values"),
+            *erasure.from_rejects(layout, name),
+        ),
         waits_for=(layout.published,),
     )
 
@@ -56,12 +62,19 @@ def reject_changes(layout: Layout) -> exp.Query:
         joins=[sql.join(sql.table(stored, "known"), sql.same(KEY, "found", "known"))],
         where=_is_news() if layout.has_ledger else None,
     )
-    resolved = sql.select(
-        sql.columns(names) | {"resolved_at": sql.op("run_time")},
+    ctes = _quarantined(layout)
+    still = sql.exists(sql.table("quarantined", "found"), sql.same(KEY, "found", "known"))
+    ctes["unfound"] = sql.select(
+        sql.columns(names),
         sql.table(stored, "known"),
-        where=sql.all_of([is_open("known"), _is_resolved(layout)]),
+        where=sql.all_of([is_open("known"), sql.negate(still)]),
     )
-    return sql.with_ctes(_quarantined(layout), sql.union_all([renewed, resolved]))
+    if not layout.entity.removes_deletes:
+        ctes |= _superseded(layout)
+    resolved = sql.select(
+        sql.columns(names) | {"resolved_at": sql.op("run_time")}, next(reversed(ctes))
+    )
+    return sql.with_ctes(ctes, sql.union_all([renewed, resolved]))
 
 
 def is_open(of: str | None = None) -> exp.Expr:
@@ -72,7 +85,7 @@ def mapping_name(source: exp.Expr, entity: str) -> exp.Expr:
     return sql.op("concat", source, f"->{entity}")
 
 
-def _reject_id(source: exp.Expr, row: exp.Expr) -> exp.Expr:
+def reject_id(source: exp.Expr, row: exp.Expr) -> exp.Expr:
     return sql.op("md5", sql.op("concat", source, " ", row))
 
 
@@ -85,25 +98,24 @@ def _quarantined(layout: Layout) -> dict[str, exp.Query]:
     row = sql.column(ROW if ROW in layout.marks else SOURCE_ROW_ID)
     if not (layout.has_ledger or layout.has_row_ids):
         hashed = copy_number(row.copy(), *[sql.column(SOURCE)] * layout.is_merged)
-        row = sql.case((sql.is_null(origin(SOURCE_ROW_ID)), hashed), otherwise=row)
-    key = {
-        each.name: (sql.column(each.name), each.type) for each in layout.columns(*layout.entity.key)
-    }
+        has_no_id = sql.is_null(sql.column(SOURCE_ROW_ID))
+        row = sql.case((has_no_id, hashed), otherwise=row) if SOURCE_ROW_ID in kept else hashed
     identified = {
         "source_relation": layout.source_name(),
         "row_identity": row,
         "failed_rules": layout.failed_rules(),
-        "key_values": json_object(key),
+        "key_values": redaction.key_values(layout.entity),
         "raw": sql.column(RAW),
-        **{name: origin(name) for name in (LOAD_ID, INGESTED_AT, SOURCE_ROW_ID)},
+        **{name: origin(name) for name in (LOAD_ID, INGESTED_AT)},
+        **sql.columns({SOURCE_ROW_ID} & kept),
         "last_seen": sql.column(SEEN_AT) if layout.has_ledger else sql.op("run_time"),
     }
     source, identity = sql.column("source_relation"), sql.column("row_identity")
     described = sql.columns(identified) | {
-        "reject_id": _reject_id(source, identity),
+        "reject_id": reject_id(source, identity),
         "mapping": mapping_name(source.copy(), layout.entity.name),
         "mapping_version": sql.cast(1, types.INT),
-        SOURCE_ROW_ID: sql.coalesce(sql.column(SOURCE_ROW_ID), identity.copy()),
+        SOURCE_ROW_ID: sql.coalesce(*sql.columns({SOURCE_ROW_ID} & kept).values(), identity.copy()),
     }
     return {
         "identified": sql.select(identified, layout.judged, where=outcome_is(Outcome.QUARANTINED)),
@@ -117,20 +129,44 @@ def _is_news() -> exp.Expr:
         [
             sql.binary(exp.GTE, sql.column("last_seen", "found"), sql.op("run_time")),
             sql.negate(is_open("known")),
-            sql.op("distinct_from", *(sql.column("failed_rules", of) for of in ("found", "known"))),
+            *(
+                sql.op("distinct_from", sql.column(name, "found"), sql.column(name, "known"))
+                for name in ("last_seen", "failed_rules")
+            ),
         ]
     )
 
 
-def _is_resolved(layout: Layout) -> exp.Expr:
-    if not layout.has_ledger:
-        still = sql.exists(sql.table("quarantined", "found"), sql.same(KEY, "found", "known"))
-        return sql.negate(still)
-    # A reject that a rebuilt ledger no longer has stays open, and can be replayed.
-    source, row = sql.column(SOURCE), sql.column(ROW)
-    identity = {SOURCE_ROW_ID: row, "source_relation": source}
-    if layout.has_elements:
-        identity = {"reject_id": _reject_id(source, row)}
-    is_settled = sql.negate(outcome_is(Outcome.QUARANTINED, Outcome.EXPIRED))
-    settled = sql.select(identity, layout.judged, where=is_settled)
-    return sql.is_among(sql.columns(identity, "known").values(), settled)
+def _superseded(layout: Layout) -> dict[str, exp.Query]:
+    """Those of `unfound` whose row or key the ledger has. A rebuild may have dropped the others,
+    which stay open, and can be replayed.
+    """
+    is_held = sql.negate(outcome_is(Outcome.DROPPED)).copy
+    row = sql.coalesce(sql.column(SOURCE_ROW_ID), sql.column(ROW))
+    is_sought = sql.is_among([row.copy()], sql.select(sql.columns([SOURCE_ROW_ID]), "unfound"))
+    rows = sql.select(
+        {"source": sql.column(SOURCE), "row_id": row},
+        layout.judged,
+        where=sql.all_of([is_held(), is_sought]),
+    )
+    has_row = sql.is_among(sql.columns(["source_relation", SOURCE_ROW_ID]).values(), rows)
+    # Most builds have no such reject, and so compute no key.
+    since = sql.scalar(sql.select({"since": sql.lowest(sql.column("last_seen"))}, "rowless"))
+    is_later = sql.all_of([is_held(), sql.binary(exp.GT, sql.column(SEEN_AT), since)])
+    keys = sql.select(
+        {"key_text": as_text(redaction.key_values(layout.entity), types.VARIANT)},
+        layout.judged,
+        where=is_later,
+    )
+    has_key = sql.is_among([as_text(sql.column("key_values"), types.VARIANT)], keys)
+    is_settled = sql.is_among([sql.column(KEY[0])], sql.select(sql.columns(KEY), "settled"))
+    return {
+        "settled": sql.select({}, "unfound", star=True, where=has_row),
+        "rowless": sql.select({}, "unfound", star=True, where=sql.negate(is_settled)),
+        "superseded": sql.union_all(
+            [
+                sql.select({}, "settled", star=True),
+                sql.select({}, "rowless", star=True, where=has_key),
+            ]
+        ),
+    }

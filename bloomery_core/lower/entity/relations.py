@@ -1,17 +1,19 @@
 """An entity's relations: its rows are judged once, checked, and only then published."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 from sqlglot import exp
 
-from bloomery_core import types
+from bloomery_core.base import types
 from bloomery_core.ir.entities import INGESTED_AT, Mapping
 from bloomery_core.lower import sql, statements
 from bloomery_core.lower.blueprint import Column, Lowered, Relation, Stored, Upserted
-from bloomery_core.lower.entity import ledger
-from bloomery_core.lower.entity.checks import host_checks, staged_gate
+from bloomery_core.lower.entity import losses, receipts
+from bloomery_core.lower.entity.checks import entity_gate, host_checks, staged_breaches
+from bloomery_core.lower.entity.erasure import erase, erased_rows, requests_table
 from bloomery_core.lower.entity.history import BOUNDS, ObservedHistory, dated_versions
-from bloomery_core.lower.entity.judging import judge_rows
+from bloomery_core.lower.entity.judging import judge_rows, judged_columns
 from bloomery_core.lower.entity.layout import (
     FAILED,
     FLAGS,
@@ -23,23 +25,46 @@ from bloomery_core.lower.entity.layout import (
     Outcome,
     outcome_is,
 )
+from bloomery_core.lower.entity.ledger import closed_versions, merge, table as ledger
+from bloomery_core.lower.entity.ledger.replay import replay
+from bloomery_core.lower.entity.ledger.retention import upkeep
 from bloomery_core.lower.entity.name_lists import as_array, has_name
 from bloomery_core.lower.entity.rejects import reject_table
-from bloomery_core.lower.entity.replay import replay
-from bloomery_core.lower.entity.retention import upkeep
 from bloomery_core.lower.entity.routing import Router
 from bloomery_core.lower.mapping.reading import Reading, read_source
 
 
 def lower_entity(layout: Layout) -> Lowered:
-    gate = None if layout.has_ledger else staged_gate(layout)
+    gate = entity_gate(layout, [*_breaches(layout)])
     judged = _ledger(layout) if layout.has_ledger else _staged(layout, gate)
     published, *snapshots = _published(layout, gate)
+    stated = (each for each in layout.entity.erasures if each.requests)
+    relations = (*(requests_table(layout, each) for each in stated), judged, *snapshots, published)
     if not layout.has_rejects:
-        return Lowered((judged, *snapshots, published))
+        return Lowered(relations)
     reject = reject_table(layout)
     again = replay(layout, judged, published, reject) if layout.has_ledger else None
-    return Lowered((judged, *snapshots, published, reject), again)
+    return Lowered((*relations, reject), again)
+
+
+def _breaches(layout: Layout) -> Iterator[exp.Query]:
+    """Of the judged rows. A ledger has made most of these checks before it stored them."""
+    if not layout.has_ledger:
+        yield from staged_breaches(layout)
+        yield from losses.rejections(layout, layout.judged, None)
+    if layout.entity.history and not layout.is_dated:
+        after = ObservedHistory(layout, (), {}).current_count()
+        yield from losses.shrinkage(layout, losses.published_count(layout), after)
+        yield from losses.unkeyed_versions(layout)
+    elif not layout.has_ledger:
+        after = sql.count_of(layout.judged, layout.is_kept())
+        yield from losses.shrinkage(layout, losses.published_count(layout), after)
+    yield from losses.forgetting(
+        layout,
+        sql.any_of([ledger.is_in_source(), outcome_is(Outcome.KEPT)])
+        if layout.has_ledger
+        else None,
+    )
 
 
 def _staged(layout: Layout, gate: exp.Query | None) -> Relation:
@@ -47,6 +72,7 @@ def _staged(layout: Layout, gate: exp.Query | None) -> Relation:
         return read_source(layout.context, layout.entity, mapping, prefix=prefix)
 
     pipeline = sql.Pipeline(judge_rows(layout, read))
+    erase(layout, pipeline, (column.name for column in judged_columns(layout)))
     verdict = Router(layout, pipeline).route()
     columns = (*layout.carried, *layout.marks.values())
     values = sql.columns(column.name for column in columns)
@@ -59,21 +85,36 @@ def _staged(layout: Layout, gate: exp.Query | None) -> Relation:
         layout.judged,
         f"The source rows of {layout.entity.name}, as the latest build judged them.",
         columns=columns,
-        query=pipeline.finish(values),
+        query=_ending_in(pipeline, values),
         verdict=gate,
     )
 
 
+def _ending_in(pipeline: sql.Pipeline, values: dict[str, exp.Expr]) -> exp.Query:
+    """Where `values` only rename the judged columns, the last CTE is the query itself."""
+    last = pipeline.ctes[pipeline.last]
+    read = [value.name if isinstance(value, exp.Column) else None for value in values.values()]
+    if not isinstance(last, exp.Select) or read != last.named_selects:
+        return pipeline.finish(values)
+    del pipeline.ctes[pipeline.last]
+    computed = (each.unalias() for each in last.selects)
+    last.set("expressions", sql.select(dict(zip(values, computed, strict=True))).expressions)
+    return sql.with_ctes(pipeline.ctes, last)
+
+
 def _ledger(layout: Layout) -> Relation:
-    is_stale = sql.binary(exp.NEQ, sql.column(ledger.SPEC), ledger.spec_version(layout))
+    is_stale = sql.negate(ledger.is_judged(layout))
     counts = outcome_is(Outcome.KEPT, Outcome.QUARANTINED, Outcome.EXCLUDED)
     return layout.relation(
         layout.judged,
         f"Every source row of {layout.entity.name} seen so far, with its outcome.",
         columns=ledger.ledger_columns(layout),
-        query=ledger.build_query(layout),
-        storage=Upserted(ledger.KEY, is_permanent=layout.is_dated),
+        query=merge.build_query(layout),
+        storage=Upserted(
+            ledger.KEY, is_permanent=layout.is_dated, checkpoints=merge.checkpoints(layout)
+        ),
         after=tuple(upkeep(layout)),
+        erased_rows=erased_rows(layout),
         stale_rows=sql.select(
             {"stale_rows": sql.count()}, layout.judged, where=sql.all_of([is_stale, counts])
         ),
@@ -92,34 +133,27 @@ def _published(layout: Layout, gate: exp.Query | None) -> tuple[Relation, ...]:
         query=sql.select(values, layout.judged, where=layout.is_kept()),
         key=entity.key,
         partition_by=entity.partition_by,
+        cluster_by=entity.cluster_by,
         metadata=replace(entity.metadata, description=entity.metadata.description or entity.grain),
         gate=gate,
+        receipt=receipts.receipt(layout),
         checks=host_checks(layout),
         declares_not_null=True,
     )
     if entity.history is None:
-        follows_ledger = layout.has_ledger and layout.reads_recent_rows and not layout.rewritten
-        return (_following_ledger(layout, table) if follows_ledger else table,)
+        return (_following_ledger(layout, table) if layout.follows_ledger else table,)
     table = replace(table, columns=(*columns, *BOUNDS), key=(*entity.key, BOUNDS[0].name))
     if layout.is_dated:
-        return (replace(table, query=dated_versions(layout, values)),)
+        checks = (*table.checks, closed_versions.contradictions(layout))
+        return (replace(table, query=dated_versions(layout, values), checks=checks),)
     history = ObservedHistory(layout, columns, values)
     return replace(table, query=history.versions()), history.snapshot(gate)
 
 
 def _following_ledger(layout: Layout, table: Relation) -> Relation:
     """Take only the rows that the ledger has written since the entity's newest one."""
-    dawn = sql.literal(ledger.DAWN, types.TIMESTAMP)
-    newest = sql.coalesce(sql.highest(sql.column(INGESTED_AT)), dawn)
-    # A table that was `full` until now may have newer rows than some that the ledger has just read.
-    is_just_read = sql.eq(sql.column(ledger.SEEN_AT), sql.op("run_time"))
-    just_read = sql.select(
-        {"since": sql.lowest(sql.column(ledger.PROGRESS))},
-        layout.judged,
-        where=sql.all_of([outcome_is(Outcome.KEPT), is_just_read]),
-    )
-    earliest = sql.op("least", newest, sql.scalar(just_read))
-    since = sql.scalar(sql.select({"since": earliest}, Stored(table.name, table.columns)))
+    newest = sql.coalesce(sql.highest(sql.column(INGESTED_AT)), ledger.earliest_time())
+    since = sql.scalar(sql.select({"since": newest}, Stored(table.name, table.columns)))
     is_recent = sql.binary(exp.GTE, sql.column(ledger.PROGRESS), since)
     changes = sql.all_of([outcome_is(Outcome.KEPT), is_recent])
     kept = sql.select(sql.columns(table.key), layout.judged, where=layout.is_kept())
@@ -139,6 +173,7 @@ def _published_columns(layout: Layout) -> tuple[Column, ...]:
         lenient = {
             r.field for r in layout.rules if r.kind == "not_null" and r.disposition == "flag"
         }
+        lenient.update(name for each in entity.erasures for name in each.fields)
         required |= {field.name for field in entity.fields if field.required} - lenient
     repairs = Column(REPAIRS, types.NAME_LIST, True, "The rules whose repair this row needed.")
     return (

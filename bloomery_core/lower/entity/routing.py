@@ -4,16 +4,22 @@ from collections.abc import Iterable, Iterator
 
 from sqlglot import exp
 
-from bloomery_core import types
-from bloomery_core.ir.entities import LOAD_ID, SOURCE_ROW_ID, Rule
+from bloomery_core.base import types
+from bloomery_core.base.types import LogicalType
+from bloomery_core.ir.entities import INGESTED_AT, LOAD_ID, SOURCE_ROW_ID, Rule
 from bloomery_core.ir.node import Disposition
 from bloomery_core.lower import sql
 from bloomery_core.lower.blueprint import Column
-from bloomery_core.lower.entity.judging import broke, judged_columns
+from bloomery_core.lower.entity.elements import Elements
+from bloomery_core.lower.entity.judging import broke, element_id, judged_columns
 from bloomery_core.lower.entity.layout import (
     BLOCKING,
+    DELIVERED,
     EXCLUDED,
     FAILED,
+    IGNORED,
+    IS_CLOSED,
+    IS_GONE,
     OUTCOME,
     OWN_BLOCKING,
     OWN_FAILED,
@@ -22,13 +28,20 @@ from bloomery_core.lower.entity.layout import (
     REFUSED,
     ROW,
     SOURCE,
+    TOMBSTONES,
     Layout,
     Outcome,
+    supplies,
 )
-from bloomery_core.lower.entity.name_lists import joined, names_of
+from bloomery_core.lower.entity.name_lists import has_name, joined, names_of
+from bloomery_core.lower.entity.overlaps import overlaps
+from bloomery_core.lower.joins import join_value
+from bloomery_core.lower.scalars import in_order
 from bloomery_core.lower.terms import as_text, bucket
 
-_DEDUPED, _RECENCY = "_quality_deduped", "_quality_recency"
+STANDING, CONTENDING = "_quality_standing", "contending"
+"""Of a ledger's rows: the outcome that is certain before they are ranked, or else that word."""
+_RECENCY = "_quality_recency"
 
 
 class Router:
@@ -37,58 +50,158 @@ class Router:
     def __init__(self, layout: Layout, pipeline: sql.Pipeline) -> None:
         self.layout, self.pipeline = layout, pipeline
         self.present = {column.name for column in judged_columns(layout)}
-        self.set_aside = {Outcome.EXCLUDED: EXCLUDED} if EXCLUDED in self.present else {}
-        """The outcomes that spare a row from being judged, and the columns that mark them."""
+        self.set_aside: list[tuple[exp.Expr, sql.Operand]] = []
+        """The rows that are spared from being judged, and their outcomes."""
+        self.outranked: list[exp.Expr] = []
+        """Those of them that compete with no other row."""
+        if layout.has_ledger:
+            standing = sql.column(STANDING)
+            self.set_aside.append((sql.ne(standing, CONTENDING), standing))
+            self.outranked.append(sql.is_in(standing, map(str, TOMBSTONES)))
+        elif EXCLUDED in self.present:
+            self.set_aside.append((sql.column(EXCLUDED), str(Outcome.EXCLUDED)))
+        self.is_tied: exp.Expr | None = None
+        """True on a version that nothing puts before or after an excluded row of its time."""
 
-    def route(self, arrival: Iterable[exp.Expr] = ()) -> dict[str, exp.Expr]:
-        """The verdict's columns, over the last stage. `arrival` orders a ledger's rows."""
-        if self.layout.entity.dedupe:
-            self._dedupe(arrival)
+    def route(self) -> dict[str, exp.Expr]:
+        """The verdict's columns, over the last stage."""
+        layout = self.layout
+        if layout.has_any_row_id and not layout.entity.dedupe:
+            self._drop_copies()
+        self._set_aside("redelivered", [*filter(None, map(self._is_redelivered, layout.elements))])
+        if layout.entity.dedupe:
+            self._dedupe()
         self._find_orphans()
-        if self.layout.has_ledger and not self.layout.entity.dedupe:
-            self._supersede(arrival)
+        if layout.has_ledger and not layout.entity.dedupe:
+            self._supersede()
         repeats = {broke(rule): self._repeats(rule) for rule in self._rules("unique")}
+        repeats |= {broke(rule): self._overlaps(rule) for rule in self._rules("no_overlap")}
         self.pipeline.extend("compared", repeats)
         return self._verdict()
 
-    def _dedupe(self, arrival: Iterable[exp.Expr]) -> None:
-        assert self.layout.entity.dedupe
-        ties = [SOURCE_ROW_ID, POSITION, *[ROW] * (not self.layout.has_row_ids)]
-        names = [*self.layout.entity.dedupe.order, *filter(self.present.__contains__, ties)]
-        columns = self.layout.columns(*dict.fromkeys(names))
-        order = [term for column in columns for term in _newest_first(column)]
-        # An expired reject still outranks older rows: they must not pose as current.
-        competes = self._is_live(but=Outcome.EXPIRED)
-        rank = sql.over(exp.RowNumber(), self._rivals(competes), [*order, *arrival])
-        self._set_aside_as_deduped(sql.binary(exp.GT, rank, 1))
+    def _drop_copies(self) -> None:
+        """Rows that share an id say the same, or the gate stops them. A copy is no news."""
+        same = [SOURCE_ROW_ID, *[POSITION] * self.layout.has_elements]
+        peers = self._peers(same, *[sql.column(IS_GONE)] * self.layout.has_ledger)
+        number = sql.over(
+            exp.RowNumber(), peers, [*self._closed_first(), *first_landed(self.layout)]
+        )
+        is_copy = [sql.all_present([SOURCE_ROW_ID]), sql.binary(exp.GT, number, 1)]
+        is_copy += [sql.negate(sql.column(IS_GONE))] * self.layout.has_ledger
+        self._set_aside("copied", [sql.all_of(is_copy)])
 
-    def _supersede(self, arrival: Iterable[exp.Expr]) -> None:
-        """A delivery gives way only to a later one that is kept, as in a full build."""
-        # Without `quarantine`, only an earlier spec can have refused a row. Those come last.
-        order = arrival if self.layout.has_rejects else [sql.column(REFUSED), *arrival]
-        recency = sql.over(exp.Rank(), self._rivals(self._is_live()), order)
-        if not self.layout.has_rejects:
-            return self._set_aside_as_deduped(sql.binary(exp.GT, recency, 1))
-        self.pipeline.extend("ordered", {_RECENCY: recency})
-        admitted = sql.when(sql.negate(self._is_refused("referential")), sql.column(_RECENCY))
-        latest = sql.over(sql.lowest(admitted), self._rivals(self._is_live()))
-        return self._set_aside_as_deduped(
-            sql.is_true(sql.binary(exp.GT, sql.column(_RECENCY), latest))
+    def _is_redelivered(self, elements: Elements) -> exp.Expr | None:
+        """Whether a later delivery of an element's row has taken the place of all of them."""
+        layout, mapping = self.layout, elements.mapping
+        if not (elements.is_indexed or (layout.has_ledger and elements.row_key)):
+            return None
+        ties = [SOURCE_ROW_ID, INGESTED_AT] if layout.entity.dedupe else [INGESTED_AT]
+        names = [*elements.row_order, *(name for name in ties if supplies(mapping, name))]
+
+        def among_deliveries(function: exp.Expr, order: Iterable[exp.Expr] = ()) -> exp.Expr:
+            return sql.over(function, self._peers(elements.row_version), order)
+
+        if names:
+            is_earlier = sql.binary(
+                exp.GT, among_deliveries(exp.Rank(), self._newest_first(names)), 1
+            )
+        elif layout.has_ledger and elements.is_indexed:
+            # Only the builds tell when. A row that was edited in place has one first element.
+            is_first = sql.eq(sql.column(POSITION), 0)
+            start = among_deliveries(sql.highest(sql.when(is_first, sql.column(DELIVERED))))
+            are_several = sql.binary(exp.GT, among_deliveries(sql.count(is_first.copy())), 1)
+            is_earlier = sql.all_of([are_several, sql.binary(exp.LT, sql.column(DELIVERED), start)])
+        else:
+            return None
+        has_left = [] if elements.is_indexed else [sql.column(IS_GONE)]
+        return sql.all_of(
+            [layout.is_element_of(elements), *has_left, *self._closed_first(), is_earlier]
         )
 
-    def _set_aside_as_deduped(self, is_outranked: exp.Expr) -> None:
-        has_key = sql.all_present(self.layout.entity.version_key)
-        self.pipeline.extend("deduped", {_DEDUPED: sql.all_of([has_key, is_outranked])})
-        self.set_aside[Outcome.DEDUPED] = _DEDUPED
+    def _dedupe(self) -> None:
+        layout = self.layout
+        assert layout.entity.dedupe
+        ties = [SOURCE_ROW_ID, POSITION, *[ROW] * (not layout.has_row_ids)]
+        names = [*layout.entity.dedupe.order, *filter(self.present.__contains__, ties)]
+        landed = (name for name in (INGESTED_AT, LOAD_ID) if name in self.present)
+        order = [
+            *self._closed_first(),
+            *self._newest_first([*names, *landed]),
+            *self._latest_delivery(),
+        ]
+        has_rivals, apart = sql.all_present(layout.entity.version_key), []
+        if layout.has_any_row_id:
+            # Rows with no key compete only with their own copies.
+            position = sql.column(POSITION) if layout.has_elements else None
+            identity = element_id(sql.column(SOURCE_ROW_ID), position)
+            apart = [sql.when(sql.negate(has_rivals.copy()), identity)]
+            has_rivals = sql.any_of([has_rivals, sql.all_present([SOURCE_ROW_ID])])
+        rank = sql.over(exp.RowNumber(), self._peers(layout.entity.version_key, *apart), order)
+        self._set_aside("deduped", [sql.all_of([has_rivals, sql.binary(exp.GT, rank, 1)])])
 
-    def _rivals(self, competes: exp.Expr | None) -> list[exp.Expr]:
-        """Sources never outrank each other: a key that two of them deliver must block."""
-        names = [*[SOURCE] * self.layout.is_merged, *self.layout.entity.version_key]
-        return [*sql.columns(names).values(), *filter(None, [competes])]
+    def _supersede(self) -> None:
+        """A delivery gives way to a later one that is kept; once it is gone, to any later one."""
+        layout, key = self.layout, self.layout.entity.version_key
+        # Without `quarantine`, only an earlier spec can have refused a row. Those come last.
+        order = [
+            *[sql.column(REFUSED)] * (not layout.has_rejects),
+            *self._newest_first([INGESTED_AT] * layout.has_any_time),
+        ]
+        recency = sql.over(
+            exp.Rank(), self._peers(key), [*self._closed_first(), *order, *self._latest_delivery()]
+        )
+        self.pipeline.extend("ordered", {_RECENCY: recency})
 
-    def _is_live(self, but: Outcome | None = None) -> exp.Expr | None:
-        marks = [sql.column(name) for outcome, name in self.set_aside.items() if outcome != but]
-        return sql.negate(sql.any_of(marks)) if marks else None
+        def newest(condition: exp.Expr) -> exp.Expr:
+            return sql.over(sql.lowest(sql.when(condition, sql.column(_RECENCY))), self._peers(key))
+
+        deciding = sql.all_of([*self._is_live(), sql.negate(self._is_refused("referential"))])
+        if layout.is_dated:
+            deciding = sql.any_of([deciding, sql.column(IS_CLOSED)])
+        if layout.is_dated and layout.can_exclude:
+            deciding = sql.any_of([deciding, sql.column(EXCLUDED)])
+            self.is_tied = sql.eq(sql.column(_RECENCY), newest(sql.column(EXCLUDED)))
+        bar = sql.case((sql.column(IS_GONE), 1), otherwise=newest(deciding))
+        is_outranked = sql.binary(exp.GT, sql.column(_RECENCY), bar)
+        is_superseded = sql.all_of([sql.all_present(key), is_outranked])
+        if any(rule.spans_rows for rule in layout.rules):
+            self._set_aside("deduped", [is_superseded])
+        else:  # only the verdict asks, so it needs no name
+            self.set_aside.append((is_superseded, str(Outcome.DEDUPED)))
+
+    def _set_aside(self, stage: str, reasons: list[exp.Expr]) -> None:
+        """As deduplicated."""
+        if reasons:
+            self.pipeline.extend(stage, {f"_quality_{stage}": sql.is_true(sql.any_of(reasons))})
+            self.set_aside.append((sql.column(f"_quality_{stage}"), str(Outcome.DEDUPED)))
+            self.outranked.append(sql.column(f"_quality_{stage}"))
+
+    def _peers(self, names: Iterable[str], *more: exp.Expr) -> list[exp.Expr]:
+        """Sources never outrank each other: a key that two of them deliver must block.
+
+        An excluded row competes, and so does an expired one: older rows must not pose as current.
+        """
+        marks = [*self.outranked, *[sql.is_true(sql.column(IGNORED))] * self.layout.can_ignore]
+        columns = sql.columns([*[SOURCE] * self.layout.is_merged, *names]).values()
+        return [*columns, *more, *([sql.any_of(marks)] if marks else [])]
+
+    def _newest_first(self, names: Iterable[str]) -> list[exp.Expr]:
+        columns = self.layout.columns(*dict.fromkeys(names))
+        keys = (key for column in columns for key in _sort_keys(column))
+        return [sql.op("descending", value, operands=[of_type]) for value, of_type in keys]
+
+    def _closed_first(self) -> list[exp.Expr]:
+        return [sql.negate(sql.column(IS_CLOSED))] * self.layout.is_dated
+
+    def _latest_delivery(self) -> list[exp.Expr]:
+        return [sql.descending(DELIVERED, types.INT)] * self.layout.has_ledger
+
+    def _is_live(self) -> list[exp.Expr]:
+        """A condition, unless every row is live."""
+        marks = [mark for mark, _ in self.set_aside]
+        if self.layout.has_ledger and len(marks) == 1:
+            return [sql.eq(sql.column(STANDING), CONTENDING)]
+        return [sql.negate(sql.any_of(marks))] if marks else []
 
     def _find_orphans(self) -> None:
         rows = self.pipeline.last
@@ -98,7 +211,13 @@ class Router:
             ours, keys = self._parent_keys(rule, rows)
             self.pipeline.ctes[parents] = keys
             pairs = list(zip(ours, keys.named_selects, strict=True))
-            joins.append(sql.join(sql.table(parents), sql.matching(pairs, rows, parents)))
+            link = self.layout.context.ir.relationship_named[rule.relationship or ""]
+            via = self.layout.reference(link.name)[1]
+            on = (
+                sql.eq(join_value(link, name, via[name], rows), sql.column(key, parents))
+                for name, key in pairs
+            )
+            joins.append(sql.join(sql.table(parents), sql.all_of(on)))
             is_unmatched = sql.is_null(sql.column(pairs[0][1], parents))
             orphans[broke(rule)] = sql.all_of([sql.all_present(ours, rows), is_unmatched])
         if orphans:
@@ -110,7 +229,7 @@ class Router:
         parent, via = self.layout.reference(rule.relationship)
         values = {f"_quality_key_{n}": sql.column(name) for n, name in enumerate(via.values(), 1)}
         if parent == self.layout.entity.name:
-            admitted = [*filter(None, [self._is_live()]), sql.negate(self._is_refused())]
+            admitted = [*self._is_live(), sql.negate(self._is_refused())]
             keys = sql.select(values, rows, where=sql.all_of(admitted))
         else:
             keys = sql.select(values, self.layout.context.silver(parent))
@@ -122,7 +241,7 @@ class Router:
 
         def among_peers(function: exp.Expr) -> exp.Expr:
             assert rule.field
-            live = filter(None, [self._is_live()])
+            live = self._is_live()
             return sql.over(function, [sql.column(rule.field), *self._partition(), *live])
 
         if not layout.is_dated:
@@ -131,6 +250,16 @@ class Router:
             first, last = (among_peers(end(layout.key_text())) for end in (sql.lowest, sql.highest))
             repeats = sql.binary(exp.NEQ, first, last)
         return sql.all_of([sql.all_present([rule.field]), repeats])
+
+    def _overlaps(self, rule: Rule) -> exp.Expr:
+        assert rule.span
+        # An end that did not convert is NULL, and yet leaves no range open.
+        unread = (
+            sql.negate(sql.is_true(has_name(OWN_FAILED, each.name)))
+            for each in self._rules("coercible")
+            if each.field == rule.span.end and OWN_FAILED in self.present
+        )
+        return overlaps(rule.span, [*self._is_live(), *unread])
 
     def _partition(self) -> Iterator[exp.Expr]:
         for part in self.layout.entity.partition_by:
@@ -167,9 +296,11 @@ class Router:
         return sql.any_of([*own, *(each for found in spanning for each in found)])
 
     def _verdict(self) -> dict[str, exp.Expr]:
-        branches = [(sql.column(name), str(outcome)) for outcome, name in self.set_aside.items()]
+        branches = [*self.set_aside]
         if REFUSED in self.present:
-            branches.append((self._is_refused("referential", "unique"), str(Outcome.QUARANTINED)))
+            branches.append(
+                (self._is_refused("referential", "unique", "no_overlap"), str(Outcome.QUARANTINED))
+            )
         verdict = {
             OUTCOME: sql.case(*branches, otherwise=str(Outcome.KEPT)),
             FAILED: self._with_spanning(OWN_FAILED, *RECORDED),
@@ -185,10 +316,38 @@ class Router:
         return joined([*[sql.column(own)] * (own in self.present), *spanning])
 
 
-def _newest_first(column: Column) -> Iterator[exp.Expr]:
+def first_landed(layout: Layout) -> list[exp.Expr]:
+    kept = (each for each in layout.kept_values if each.name in (INGESTED_AT, LOAD_ID))
+    columns = sorted(kept, key=lambda each: each.name != INGESTED_AT)
+    return [sql.op("ascending", sql.column(each.name), operands=[each.type]) for each in columns]
+
+
+def ranks_below(layout: Layout, low: str, high: str) -> exp.Expr:
+    """Of two rows of one key, by their aliases: by `dedupe`, and then by when they landed."""
+    order = layout.entity.dedupe.order if layout.entity.dedupe else ()
+    names = (name for name in dict.fromkeys((*order, INGESTED_AT)) if name not in layout.entity.key)
+    pairs = [
+        (in_order(ours, of_type), in_order(theirs, of_type))
+        for column in layout.columns(*names)
+        for (ours, of_type), (theirs, _) in zip(
+            _sort_keys(column, low), _sort_keys(column, high), strict=True
+        )
+    ]
+    branches = [
+        (sql.op("distinct_from", ours, theirs), _is_less(ours, theirs)) for ours, theirs in pairs
+    ]
+    return sql.case(*branches[:-1], otherwise=branches[-1][1]) if pairs[1:] else branches[0][1]
+
+
+def _is_less(ours: exp.Expr, theirs: exp.Expr) -> exp.Expr:
+    """NULL is the lowest."""
+    return sql.coalesce(sql.binary(exp.LT, ours, theirs), sql.not_null(theirs))
+
+
+def _sort_keys(column: Column, of: str | None = None) -> Iterator[tuple[exp.Expr, LogicalType]]:
+    value = sql.column(column.name, of)
     if column.name in (LOAD_ID, SOURCE_ROW_ID):
         # Ids are kept as text, and load 10 must still come after load 9.
-        is_number = sql.negate(sql.op("has_non_digit", sql.column(column.name)))
-        length = sql.when(is_number, sql.op("length", sql.column(column.name)))
-        yield sql.op("descending", length, operands=[types.INT])
-    yield sql.descending(column.name, column.type)
+        is_number = sql.negate(sql.op("has_non_digit", value))
+        yield sql.when(is_number, sql.op("length", value)), types.INT
+    yield value, column.type

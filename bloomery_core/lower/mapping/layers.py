@@ -1,18 +1,15 @@
 """Gives values names, and sorts them into as few CTEs as their dependencies allow."""
 
 import re
-from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 from sqlglot import exp
 
+from bloomery_core.base.naming import unused
+from bloomery_core.base.types import INT
 from bloomery_core.lower import sql
-from bloomery_core.lower.blueprint import Input, find_all
-from bloomery_core.types import INT
-
-_PLAIN = "converted"
-_LONGEST_STEM = 50  # PostgreSQL cuts a name at 63 bytes
+from bloomery_core.lower.blueprint import Input, SourceColumn, find_all
 
 
 @dataclass(frozen=True)
@@ -26,6 +23,10 @@ class Rows:
     def spelled(self, column: str) -> str:
         return self.capitals.get(column.lower(), column)
 
+    def column(self, name: str) -> SourceColumn:
+        assert not isinstance(self.source, str)
+        return SourceColumn(self.source, self.spelled(name))
+
     def select(self, values: Mapping[str, exp.Expr], where: exp.Expr | None = None) -> exp.Select:
         """Unqualified, a column that the source lacks could be read from an alias or the row."""
         for column in find_all(exp.Column, *values.values()):
@@ -36,7 +37,8 @@ class Rows:
 
 @dataclass
 class Layer:
-    name: str
+    name: str | None
+    """None to be named for its first value."""
     values: dict[str, exp.Expr] = field(default_factory=dict)
     joins: list[exp.Join] = field(default_factory=list)
     where: exp.Expr | None = None
@@ -50,21 +52,20 @@ class Layers:
         self._layers = [Layer(first)]
         self._depth: dict[str, int] = {}
         self._taken = {name.lower() for name in taken}
-        self._uses: dict[str, int] = {}
         self._floor = 1
-        self._stage = _PLAIN
+        self._stage: str | None = "transformed"
+        self.is_filtered = False
+        """Whether later layers see fewer rows than the first."""
 
     def private(self, stem: str) -> str:
         """A name that no field and no other column has."""
-        stem = "_" + re.sub("[^a-z0-9]+", "_", stem.lower()).strip("_")[:_LONGEST_STEM]
-        if stem.startswith("_quality"):
-            stem = "_" + stem
-        name = stem
-        while name in self._taken:
-            self._uses[stem] = self._uses.get(stem, 1) + 1
-            name = f"{stem}_{self._uses[stem]}"
+        stem = _plain(stem)
+        name = unused(f"__{stem}" if stem.startswith("quality") else f"_{stem}", self._taken)
         self._taken.add(name)
         return name
+
+    def has(self, name: str) -> bool:
+        return name in self._depth
 
     def pick(self, name: str, value: exp.Expr) -> exp.Expr:
         """Add a value over the source's own columns."""
@@ -77,7 +78,7 @@ class Layers:
         depth = max([self._floor, *(self._depth.get(each, 0) + 1 for each in read)])
         if depth == len(self._layers):
             self._layers.append(Layer(self._stage))
-            self._stage = _PLAIN
+            self._stage = None
         self._layers[depth].values[name] = value
         self._layers[depth].joins += [join] if join else []
         self._depth[name] = depth
@@ -88,22 +89,27 @@ class Layers:
         self._floor, self._stage = len(self._layers), stage
         if where:
             self._layers.append(Layer(stage, where=where))
-            self._stage = _PLAIN
+            self._stage, self.is_filtered = None, True
 
     def ctes(self, source: Rows) -> dict[str, exp.Query]:
         first, *rest = self._layers
         values = first.values or {self.private("row"): sql.literal(1, INT)}
-        last = self._prefix + first.name
-        ctes: dict[str, exp.Query] = {last: _fenced(source.select(values))}
-        counts: Counter[str] = Counter()
+        query, last = source.select(values), f"{self._prefix}{first.name}"
+        if any(type(value) is sql.Reading for value in values.values()):
+            read = (column.name for column in find_all(exp.Column, *values.values()))
+            query.args["from_"].this.meta["fenced_columns"] = tuple(dict.fromkeys(read))
+        ctes: dict[str, exp.Query] = {last: _fenced(query)}
         for layer in rest:
             star = last if layer.joins else True
             query = sql.select(layer.values, last, star=star, joins=layer.joins, where=layer.where)
-            counts[layer.name] += 1
-            number = f"_{counts[layer.name]}" if counts[layer.name] > 1 else ""
-            last = self._prefix + layer.name + number
+            name = layer.name or f"with_{_plain(next(iter(layer.values)))}"
+            last = unused(self._prefix + name, ctes)
             ctes[last] = _fenced(query)
         return ctes
+
+
+def _plain(name: str) -> str:
+    return re.sub("[^a-z0-9]+", "_", name.lower()).strip("_")
 
 
 def _fenced(query: exp.Select) -> exp.Select:

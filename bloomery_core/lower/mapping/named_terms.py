@@ -5,18 +5,17 @@ from dataclasses import dataclass, field, replace
 
 from sqlglot import exp
 
+from bloomery_core.base.location import NOWHERE
+from bloomery_core.base.types import STRING, TIMESTAMP
+from bloomery_core.base.values import HAS_OFFSET
 from bloomery_core.ir.macros import MacroCall
-from bloomery_core.ir.terms import Call, Const, Read, Ref, Term, walk
-from bloomery_core.location import NOWHERE
+from bloomery_core.ir.terms import Call, Const, Read, Ref, SourcePath, Term, walk
 from bloomery_core.lower import calls, sql
 from bloomery_core.lower.comparisons import compared
 from bloomery_core.lower.mapping.rates import Rates
 from bloomery_core.lower.mapping.source_row import Judged, SourceRow
 from bloomery_core.lower.scalars import zone_name
-from bloomery_core.lower.terms import is_present
 from bloomery_core.typecheck.time_formats import read_format
-from bloomery_core.types import TIMESTAMP
-from bloomery_core.values import HAS_OFFSET
 
 _TALLEST = 5
 """How many calls may nest before the value gets a name."""
@@ -26,8 +25,9 @@ _LAZY = ("case", "switch", "coalesce", "and", "or")
 @dataclass(frozen=True)
 class _Step(Judged):
     height: int = 0
-    is_instant: exp.Expr | None = None
-    """Of a timestamp: true where it needs no zone. None if it never does."""
+    is_instant: exp.Expr | SourcePath | None = None
+    """Of a timestamp: true where it needs no zone, or the path whose text says so. None if it never
+    does."""
 
 
 @dataclass(frozen=True)
@@ -64,13 +64,18 @@ class NamedTerms:
                 return self._read(term, called)
             case Call("parse" | "parse_iso", (Read() as text,), fallible=True):
                 return self._read(replace(text, type=term.type), called)
+            case Call("json_path", (Call("parse", (Read(SourcePath(str(name), ())),)), _, *_)):
+                # As a path, since the column may be a struct.
+                keys = (key.value for key in term.args if isinstance(key, Const))
+                steps = tuple(key for key in keys if isinstance(key, str | int))
+                return self._read(Read(SourcePath(name, steps), term.type), called)
             case MacroCall():
                 return self._macro(term, called)
         return self._call(term, called)
 
     def _read(self, read: Read, called: str | None) -> _Step:
         found = self.row.read(read, None if self.skipped else called)
-        is_instant = _has_offset(self.row.text(read.path)) if read.type == TIMESTAMP else None
+        is_instant = read.path if read.type == TIMESTAMP else None
         return _Step(self._unless_skipped(found.value), found.failures, is_instant=is_instant)
 
     def _unless_skipped(self, value: exp.Expr) -> exp.Expr:
@@ -105,14 +110,18 @@ class NamedTerms:
         if not call.fallible:
             return step
         value = self.named(step.value, call.type.kind, called)
-        failed = sql.when(sql.is_null(value.copy()), is_present(args[0].value.copy(), call.args[0]))
+        given = args[0].value.copy()
+        if call.args[0].type == STRING:
+            failed = sql.reading(call.type, None, given, value.copy(), fails=True)
+        else:
+            failed = sql.all_of([sql.is_null(value.copy()), sql.not_null(given)])
         return replace(step, value=value, failures=(*step.failures, failed), height=0)
 
     def _result(self, call: Call, args: Sequence[_Step], failures: tuple[exp.Expr, ...]) -> _Step:
         trees = [arg.value for arg in args]
         height = 1 + max((arg.height for arg in args), default=0)
         is_instant = args[0].is_instant if call.op in ("fill", "nullif") else None
-        if call.op == "extension":
+        if call.op in ("extension", "parse_serial"):
             is_instant = exp.false()
         match call.op:
             case "fill" if failures:
@@ -120,11 +129,13 @@ class NamedTerms:
                 value = sql.coalesce(trees[0], sql.when(sql.negate(failed), trees[1]))
                 failures = (failed.copy(),)
             case "to_utc":
-                value = _to_utc(args[0], calls.text_of(call.args[1]))
+                value = self._to_utc(args[0], calls.text_of(call.args[1]))
             case "parse_format":
                 written = read_format(calls.text_of(call.args[1]), NOWHERE)
                 value = calls.build(call, trees)
                 is_instant = None if written.is_instant else exp.false()
+            case "parse" | "parse_iso" if _is_parsed_name(call, trees[0]):
+                value = sql.reading(call.type, None, trees[0])
             case "fx_rate":
                 value = self.rates.looked_up(self.row.layers, call, trees)
             case _:
@@ -132,6 +143,17 @@ class NamedTerms:
         if call.op in ("parse", "parse_iso"):
             is_instant = _has_offset(trees[0].copy())
         return _Step(value, failures, height, is_instant)
+
+    def _to_utc(self, clock: _Step, zone: str) -> exp.Expr:
+        is_instant = clock.is_instant
+        if zone == "UTC" or is_instant is None:
+            return clock.value
+        moved = sql.op("to_utc", clock.value.copy(), zone_name(zone))
+        if isinstance(is_instant, SourcePath):
+            is_instant = _has_offset(self.row.text(is_instant))
+        if isinstance(is_instant, exp.Boolean):
+            return moved
+        return sql.case((is_instant, clock.value), otherwise=moved)
 
     def _reached_failures(self, call: Call, args: Sequence[_Step]) -> tuple[exp.Expr, ...]:
         """A conversion in a branch that is not taken has not failed."""
@@ -170,10 +192,5 @@ def _has_offset(text: exp.Expr) -> exp.Expr:
     return sql.op("matches", text, HAS_OFFSET)
 
 
-def _to_utc(clock: _Step, zone: str) -> exp.Expr:
-    if zone == "UTC" or clock.is_instant is None:
-        return clock.value
-    moved = sql.op("to_utc", clock.value.copy(), zone_name(zone))
-    if isinstance(clock.is_instant, exp.Boolean):
-        return moved
-    return sql.case((clock.is_instant, clock.value), otherwise=moved)
+def _is_parsed_name(call: Call, text: exp.Expr) -> bool:
+    return isinstance(text, exp.Column) and call.type != STRING

@@ -5,12 +5,12 @@ from datetime import datetime
 
 from sqlglot import exp
 
+from bloomery_core.base.types import INT, STRING, TIMESTAMP, DecimalType
 from bloomery_core.ir.terms import Call, Read, SourcePath
 from bloomery_core.lower import sql
 from bloomery_core.lower.context import Context
 from bloomery_core.lower.mapping.layers import Layers, Rows
 from bloomery_core.lower.mapping.source_row import SourceRow
-from bloomery_core.types import INT, STRING, TIMESTAMP, DecimalType
 
 _RATE = DecimalType(32, 18)
 _PAIR = ("from_currency", "to_currency")
@@ -87,7 +87,9 @@ class Rates:
         table = self._context.ir.fx_rates
         assert table is not None
         layers = Layers(self._prefix, "rows")
-        row = SourceRow(layers)
+        source = self._context.supplied(table.relation)
+        rows = Rows(source, self._context.capitals(source))
+        row = SourceRow(layers, rows)
         kinds = {"rate": _RATE, "valid_from": TIMESTAMP, "valid_to": TIMESTAMP}
         read = {
             name: row.read(Read(SourcePath(getattr(table, name).lower()), kinds.get(name, STRING)))
@@ -101,7 +103,6 @@ class Rates:
             sql.not_null(values["valid_from"].copy()),
             sql.coalesce(has_length, is_open),
         ]
-        source = self._context.supplied(table.relation)
-        ctes = layers.ctes(Rows(source, self._context.capitals(source)))
+        ctes = layers.ctes(rows)
         declared = sql.select(values, next(reversed(ctes)), where=sql.all_of(usable))
         return {**ctes, f"{self._prefix}declared": declared.distinct(copy=False)}

@@ -3,18 +3,37 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from datetime import datetime
+from typing import NamedTuple
 
 from sqlglot import exp
 
-from bloomery_core.ir.entities import INGESTED_AT, INGESTION_TYPES, Entity, Mapping, Rule
+from bloomery_core.base.types import BOOL, DATE, STRING, TIMESTAMP, VARIANT, LogicalType
+from bloomery_core.ir.entities import (
+    INGESTED_AT,
+    INGESTION_TYPES,
+    SOURCE_ROW_ID,
+    Entity,
+    Mapping,
+    Rule,
+)
 from bloomery_core.ir.terms import Call, Const, Read, Ref, SourcePath, Term, paths_in
 from bloomery_core.lower import sql
 from bloomery_core.lower.context import Context
+from bloomery_core.lower.mapping.amounts import amounts_of
 from bloomery_core.lower.mapping.layers import Layers, Rows
 from bloomery_core.lower.mapping.named_terms import NamedTerms
 from bloomery_core.lower.mapping.rates import Rates
 from bloomery_core.lower.mapping.source_row import RAW, Judged, RejectedRow, SourceRow, folded
-from bloomery_core.types import DATE, STRING, TIMESTAMP, VARIANT, LogicalType
+from bloomery_core.lower.redaction import hidden_in_raw
+from bloomery_core.lower.scalars import as_text
+
+
+class Stretch(NamedTuple):
+    """The rows to read, beside those that were ingested at no known time."""
+
+    since: exp.Expr
+    holds: exp.Expr
+    """A condition on `_ingested_at`, which is false before `since`."""
 
 
 def read_source(
@@ -23,34 +42,30 @@ def read_source(
     mapping: Mapping,
     *,
     prefix: str = "",
-    since: exp.Expr | None = None,
+    stretch: Stretch | None = None,
 ) -> "Reading":
-    """`since` keeps the rows ingested at that time or later, or at no known time."""
     layers = Layers(prefix, "extracted", _public_names(entity))
-    reading = Reading(
-        entity, mapping, SourceRow(layers, _readers(entity, mapping)), Rates(context, prefix)
-    )
-    reading.read_ingestion()
     table = context.source(mapping.source)
     source = Rows(table, context.capitals(table))
+    row = SourceRow(layers, source, _texts(entity, mapping))
+    reading = Reading(entity, mapping, row, Rates(context, prefix))
+    reading.read_ingestion()
     stamp = dict(mapping.ingestion).get(INGESTED_AT)
-    if since is None or stamp is None:
+    if stretch is None or stamp is None:
         return reading.finish(source)
-    earliest = sql.coalesce(since, sql.literal(datetime.min, TIMESTAMP))
-    reading.ctes[f"{prefix}horizon"] = sql.select({"since": earliest})
+    reading.ctes[f"{prefix}horizon"] = sql.select({"since": stretch.since})
 
     def horizon() -> exp.Expr:
         return sql.scalar(sql.select(sql.columns(["since"]), f"{prefix}horizon"))
 
-    is_recent = sql.binary(exp.GTE, sql.column(INGESTED_AT), horizon())
-    layers.begin("recent", where=sql.coalesce(is_recent, exp.true()))
+    layers.begin("recent", where=sql.any_of([sql.is_null(sql.column(INGESTED_AT)), stretch.holds]))
     if stamp.steps:
         return reading.finish(source)
-    # With no OR in it, each filter lets the engine skip whole blocks of a typed source.
-    filters = (
-        sql.op("may_be_since", sql.column(source.spelled(str(stamp.column))), horizon()),
-        sql.is_null(sql.column(source.spelled(str(stamp.column)))),
-    )
+    # Apart, each filter lets the engine skip whole blocks of a typed source.
+    column = source.column(str(stamp.column))
+    # A time before the year 1, such as `-infinity`, is as unknown as NULL.
+    bounds = {"since": horizon(), "not_since": sql.literal(datetime.min, TIMESTAMP)}
+    filters = (sql.reading(how, column, sql.column(column.name), at) for how, at in bounds.items())
     read = dict.fromkeys(path.column for path in _recorded_paths(entity, mapping) if path.column)
     arrivals = sql.union_all([source.select(sql.columns(read), f) for f in filters])
     reading.ctes[f"{prefix}arrivals"] = arrivals
@@ -75,7 +90,23 @@ def read_rejects(
     return reading.finish(Rows(rejects))
 
 
-def _readers(entity: Entity, mapping: Mapping) -> dict[str | None, str]:
+def read_stored(
+    context: Context,
+    entity: Entity,
+    mapping: Mapping,
+    rows: str,
+    carried: dict[str, str],
+    *,
+    prefix: str,
+) -> "Reading":
+    """The CTE `rows` is the source. `carried` has columns of it that pass through, by new names."""
+    layers = Layers(prefix, "extracted", [*_public_names(entity), *carried])
+    for name, column in carried.items():
+        layers.pick(name, sql.column(column))
+    return Reading(entity, mapping, SourceRow(layers), Rates(context, prefix)).finish(Rows(rows))
+
+
+def _texts(entity: Entity, mapping: Mapping) -> dict[str | None, str]:
     """A column that is read as JSON may be a struct, and one read as a number is no instant."""
     wanted: dict[str | None, set[LogicalType]] = defaultdict(set)
     pending = _source_terms(mapping)
@@ -94,7 +125,7 @@ def _readers(entity: Entity, mapping: Mapping) -> dict[str | None, str]:
     if mapping.each:
         wanted[mapping.each.column].add(VARIANT)
     return {
-        column: "source_json" if VARIANT in found else "source_number"
+        column: "json" if VARIANT in found else "number"
         for column, found in wanted.items()
         if VARIANT in found or not found & {STRING, DATE, TIMESTAMP}
     }
@@ -132,6 +163,8 @@ class Reading:
         self._entity, self._mapping, self._row, self._rates = entity, mapping, row, rates
         self._layers = row.layers
         self._excluded: str | None = None
+        self._ignored: str | None = None
+        self._amounts: dict[str, exp.Expr] = {}
         self._failed: dict[str | None, exp.Expr] = {}
         self._violated: dict[str, exp.Expr] = {}
         self._repaired: dict[str, exp.Expr] = {}
@@ -148,6 +181,14 @@ class Reading:
         """Never NULL. None if no row can be excluded."""
         return sql.column(self._excluded) if self._excluded else None
 
+    def ignored(self) -> exp.Expr | None:
+        """Excluded `before_dedupe`."""
+        return sql.column(self._ignored) if self._ignored else None
+
+    def amount(self, column: str) -> exp.Expr:
+        """A converted field's amount as text: blank for NULL, and `?` if it did not convert."""
+        return self._amounts.get(column, sql.null(STRING)).copy()
+
     def position(self) -> exp.Expr | None:
         """A row that has no element stands in the place of its first."""
         return sql.coalesce(self._row.position(), 0) if self._mapping.each else None
@@ -158,29 +199,40 @@ class Reading:
 
     def content_hash(self) -> exp.Expr:
         """Of all that the mapping reads. Parts carry their length, so none runs into another."""
-        parts = (sql.op("with_length", text.copy()) for text in self._content)
-        return sql.op("md5", sql.op("concat", *parts, ""))
+        parts = [sql.op("with_length", text.copy()) for text in self._content]
+        return sql.op("md5", sql.op("concat", *parts) if parts else sql.cast("", STRING))
 
     def read_ingestion(self, but: Sequence[str] = ()) -> None:
+        self._row.tells_failures = False  # a NULL there is a failure already
         for name, path in self._mapping.ingestion:
             if name not in but:
                 self._define(name, Read(path, INGESTION_TYPES[name]))
+        self._row.tells_failures = True
 
     def finish(self, source: Rows) -> "Reading":
         if self._mapping.each:
             self._row.expand(self._mapping.each)
         self._exclude()
         self._transform()
+        if self._entity.has_ledger:
+            self._keep_amounts()
         for rule in self._mapping.rules:
             if rule.violation:
                 self._violated[rule.name] = self._broken(rule.violation, self._terms(rule.name))
-        self._content = [self._row.text(path) for path in _read_paths(self._mapping)]
+        if self._needs_hash():
+            self._content = [self._row.text(path) for path in _read_paths(self._mapping)]
         self._raw = self._record() if self._entity.quarantine else sql.null(VARIANT)
         self.ctes |= self._rates.ctes() | self._layers.ctes(source)
         return self
 
+    def _needs_hash(self) -> bool:
+        entity, mapping = self._entity, self._mapping
+        tells_rows_apart = entity.has_ledger or entity.quarantine or entity.dedupe
+        has_no_id = SOURCE_ROW_ID not in dict(mapping.ingestion)
+        return bool(tells_rows_apart and has_no_id and (entity.fields or entity.quarantine))
+
     def _exclude(self) -> None:
-        reasons = []
+        reasons, early = [], []
         for condition in self._mapping.exclude:
             found = self._terms("exclude").lower(condition)
             unless_failed = [(failure, exp.false()) for failure in found.failures]
@@ -188,6 +240,11 @@ class Reading:
                 reasons.append(sql.case(*unless_failed, otherwise=found.value))
             else:
                 reasons.append(found.value)
+            if condition in self._mapping.before_dedupe:
+                early.append(reasons.pop())
+        if early:
+            self._ignored = self._layers.private("ignored")
+            reasons.append(self._layers.add(self._ignored, sql.is_true(sql.any_of(early))))
         if self._mapping.each:
             is_readable = sql.negate(self._row.is_unreadable())
             reasons.append(sql.all_of([sql.is_null(self._row.position()), is_readable]))
@@ -208,9 +265,17 @@ class Reading:
                 failures = self._define(each.field, each.value)
             if each.direct:
                 failures += self._define(f"{each.field}__direct", each.direct)
-            if failures:
+            if [*map(type, failures)] == [sql.Reading]:
+                self._failed[each.field] = failures[0]
+            elif failures:
                 terms = self._terms(each.field)
                 self._failed[each.field] = terms.named(sql.any_of(failures), "failed")
+
+    def _keep_amounts(self) -> None:
+        for column, each in amounts_of(self._mapping).items():
+            found = self._terms(each.field).lower(each.value)
+            failed = [sql.when(sql.any_of(found.failures), "?")] if found.failures else []
+            self._amounts[column] = sql.coalesce(*failed, as_text(found.value, each.value.type), "")
 
     def _define(self, name: str, term: Term) -> tuple[exp.Expr, ...]:
         found = self._terms(name).lower(term, called=name)
@@ -250,11 +315,8 @@ class Reading:
         return sql.any_of([found.value, *found.failures])
 
     def _record(self) -> exp.Expr:
-        assert self._entity.quarantine is not None
-        redact = list(self._entity.quarantine.redact)
-        if self._mapping.each and any(path.column is None for path in redact):
-            redact.append(self._mapping.each)  # the other elements hold the secret too
-        return self._row.raw(_recorded_paths(self._entity, self._mapping), redact)
+        hidden = hidden_in_raw(self._entity, self._mapping)
+        return self._row.record(_recorded_paths(self._entity, self._mapping), hidden)
 
     def _terms(self, stem: str, bound: dict[str, exp.Expr] | None = None) -> NamedTerms:
         return NamedTerms(self._row, self._rates, stem, self._excluded, bound or {})
@@ -267,7 +329,7 @@ def _holds_for_null(condition: Term) -> bool:
 def _exactly(found: Judged, term: Term) -> exp.Expr:
     """A column has exactly its declared type, where engines would infer one of their own."""
     is_cast = isinstance(found.value, sql.Op) and found.value.name in ("cast", "rescale")
-    is_text = term.type == STRING and not isinstance(term, Const)
-    if is_cast or is_text or isinstance(term, Read | Ref):
+    is_plain = term.type in (STRING, BOOL) and not isinstance(term, Const)
+    if is_cast or is_plain or isinstance(term, Read | Ref):
         return found.value
     return sql.cast(found.value, term.type)

@@ -1,19 +1,21 @@
 """The values at the paths of one source row, each extracted and converted once."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 
 from sqlglot import exp
 
+from bloomery_core.base.types import INT, STRING, VARIANT, LogicalType
 from bloomery_core.ir.terms import Read, SourcePath
 from bloomery_core.lower import sql
-from bloomery_core.lower.mapping.layers import Layers
-from bloomery_core.lower.scalars import as_text, json_object, parsed
-from bloomery_core.types import INT, STRING, VARIANT, LogicalType
+from bloomery_core.lower.blueprint import SourceColumn
+from bloomery_core.lower.mapping.layers import Layers, Rows
+from bloomery_core.lower.redaction import ELEMENT, Hidden, record
+from bloomery_core.lower.scalars import as_text
+from bloomery_core.lower.structs import source_json, struct_keys
 
 RAW = "_raw"
-_ELEMENT, _INDEX = SourcePath(None), SourcePath(None, is_index=True)
-_WITHHELD = "(redacted: not JSON)"
+_INDEX = SourcePath(None, is_index=True)
 
 
 @dataclass(frozen=True)
@@ -25,10 +27,23 @@ class Judged:
 
 
 class SourceRow:
-    def __init__(self, layers: Layers, readers: Mapping[str | None, str] | None = None) -> None:
-        """`readers` has the operation that gives a column's text, where not any will do."""
-        self.layers, self._readers = layers, readers or {}
+    def __init__(
+        self,
+        layers: Layers,
+        table: Rows | None = None,
+        texts: Mapping[str | None, str] | None = None,
+    ) -> None:
+        """The columns have the types that they have in `table`; with none, they are text.
+
+        `texts` says which of a column's texts is wanted, where it is not the plain one.
+        """
+        self.layers, self._table, self._texts = layers, table, texts or {}
         self._names: dict[object, str] = {}
+        self._keys: dict[str, list[dict[str, str]]] = {}
+        """For each document of a column, how it spells keys, by their lower case."""
+        self._array: SourcePath | None = None
+        self.tells_failures = True
+        """Otherwise a `Judged` is good only for its value."""
 
     def read(self, read: Read, called: str | None = None) -> Judged:
         """`called` is a name for the value, should it need one."""
@@ -41,11 +56,12 @@ class SourceRow:
         key, stem = (path, to), f"{_stem(path)}_{to.kind}"
         if to == VARIANT and not _is_column(path):
             return Judged(self._once(key, stem, lambda: self._inside(path, to), called), failures)
-        value = self._once(key, stem, lambda: self._converted(path, to), called)
-        present = sql.op("has_text", self.text(path))
-        if _is_column(path) and to != VARIANT:
-            present = self._present(path, present)
-        return Judged(value, (*failures, sql.when(sql.is_null(value.copy()), present)))
+        is_direct = _is_column(path) and to != VARIANT and self._texts.get(path.column) != "json"
+        if source := self._source(path) if is_direct else None:
+            return self._converted(path, source, to, stem, called)
+        value = self._once(key, stem, lambda: sql.reading(to, None, self.text(path)), called)
+        failure = sql.reading(to, None, self.text(path), value.copy(), fails=True)
+        return Judged(value, (*failures, failure))
 
     def text(self, path: SourcePath, called: str | None = None) -> exp.Expr:
         stem = f"{_stem(path)}_text"
@@ -65,7 +81,7 @@ class SourceRow:
 
     def expand(self, array: SourcePath) -> None:
         """One row for each element, and one for a row that has none."""
-        layers = self.layers
+        layers, self._array = self.layers, array
         elements = layers.private("elements")
         layers.add(elements, sql.op("json_elements", self._document(array), *array.steps))
         is_other = sql.when(
@@ -83,71 +99,87 @@ class SourceRow:
         layers.add(self._names["element"], sql.column(item), sql.join(rows, exp.true()))
         self._once("position", "position", lambda: sql.binary(exp.Sub, sql.column(number), 1))
 
-    def raw(self, paths: Iterable[SourcePath], redact: Sequence[SourcePath]) -> exp.Expr:
-        """The text of each column that `paths` lead into, without what `redact` names."""
-        starts = {SourcePath(path.column): None for path in paths}
+    def record(self, paths: Iterable[SourcePath], hidden: Hidden) -> exp.Expr:
+        """The text of each column that `paths` lead into, without what is `hidden`."""
         members: dict[str, tuple[exp.Expr, LogicalType]] = {}
-        for start in starts:
-            hidden = [path.steps for path in redact if folded(path) == folded(start)]
-            if () not in hidden:
-                members[start.column or str(_ELEMENT)] = self._without(start, hidden), STRING
+        for start in dict.fromkeys(SourcePath(path.column) for path in paths):
+            name = start.column or ELEMENT
+            if not hidden.is_dropped(name):
+                members[name] = self._whole_text(start, as_json=hidden.searches(name)), STRING
         if "position" in self._names:
             members[str(_INDEX)] = self.position(), INT
-        return json_object(members)
+        return record(members, hidden)
 
-    def _without(self, start: SourcePath, hidden: Sequence[tuple[str | int, ...]]) -> exp.Expr:
-        if not hidden:
-            return self.text(start) if start.column else self._json(self._document(start))
-        document = self._document(start)
-        for steps in hidden:
-            rest = _pruned(document, steps)
-            document = self.layers.add(self.layers.private(f"{_stem(start)}_redacted"), rest)
+    def _whole_text(self, start: SourcePath, *, as_json: bool) -> exp.Expr:
         if start.column is None:
-            return self._json(document)
-        # Text that cannot be searched for the secret is withheld, and stays malformed on replay.
-        withheld = sql.when(sql.op("has_text", self.text(start)), _WITHHELD)
-        return sql.coalesce(self._json(document), withheld)
-
-    @staticmethod
-    def _json(document: exp.Expr) -> exp.Expr:
-        return sql.op("document_text", document)
+            return sql.op("document_text", self._document(start))
+        return self._json_text(start) if as_json or start.column in self._keys else self.text(start)
 
     def _column_text(self, path: SourcePath, stem: str, called: str | None) -> exp.Expr:
         if path not in self._names:
             self._names[path] = called or self.layers.private(stem)
-            reader = self._readers.get(path.column, "source_text")
-            self.layers.pick(self._names[path], sql.op(reader, sql.column(str(path.column))))
+            text = sql.column(str(path.column))
+            if source := self._source(path):
+                text = sql.reading(self._texts.get(path.column, "text"), source, text)
+            self.layers.pick(self._names[path], text)
         return sql.column(self._names[path])
 
-    def _typed(self, path: SourcePath) -> exp.Expr:
-        if ("typed", path) not in self._names:
-            self._names["typed", path] = self.layers.private(_stem(path))
-            self.layers.pick(self._names["typed", path], sql.column(str(path.column)))
-        return sql.column(self._names["typed", path])
+    def _source(self, path: SourcePath) -> SourceColumn | None:
+        return self._table.column(str(path.column)) if self._table else None
 
-    def _converted(self, path: SourcePath, to: LogicalType) -> exp.Expr:
-        from_text = parsed(self.text(path), to)
-        if not _is_column(path) or to == VARIANT:
-            return from_text
-        return sql.op("fitting_or", self._typed(path), from_text, self.text(path), result=to)
-
-    def _present(self, path: SourcePath, has_text: exp.Expr) -> exp.Expr:
-        return sql.op("source_has_text", self._typed(path), has_text)
+    def _converted(
+        self, path: SourcePath, source: SourceColumn, to: LogicalType, stem: str, called: str | None
+    ) -> Judged:
+        """The column is also kept as it was read, to tell a blank from a failure."""
+        layers, is_new = self.layers, (path, to) not in self._names
+        if is_new:
+            self._names[path, to] = called or layers.private(stem)
+            self._names[path, to, "read"] = layers.private(_stem(path))
+        name, kept = self._names[path, to], self._names[path, to, "read"]
+        failure = sql.reading(to, source, sql.column(kept), sql.column(name), fails=True)
+        column = sql.column(str(path.column))
+        if is_new and layers.is_filtered:
+            layers.add(name, sql.reading(to, source, layers.pick(kept, column.copy())))
+        elif is_new:
+            layers.pick(name, sql.reading(to, source, column.copy()))
+        if self.tells_failures and not layers.has(kept):
+            layers.pick(kept, sql.only_for(failure, column))
+        return Judged(sql.column(name), (failure,))
 
     def _inside(self, path: SourcePath, to: LogicalType) -> exp.Expr:
-        name = "json_variant" if to == VARIANT else "json_text"
-        return sql.op(name, self._document(path), *path.steps)
+        return sql.op(
+            "json_variant" if to == VARIANT else "json_text", self._document(path), *path.steps
+        )
 
     def _document(self, path: SourcePath) -> exp.Expr:
         """The JSON that `path` leads into; NULL if it is malformed."""
         if path.column is None:
-            return sql.column(self._names["element"])
-        start = SourcePath(path.column)
-        return self._once(
-            ("document", start),
-            f"{_stem(start)}_json",
-            lambda: sql.op("checked_document", self.text(start)),
-        )
+            return self._element(path)
+        text = self._json_text(path)
+        stem = f"{_stem(SourcePath(path.column))}_json"
+        return self._once(("document", text.name), stem, lambda: sql.op("checked_document", text))
+
+    def _element(self, path: SourcePath) -> exp.Expr:
+        if array := self._array:
+            document = self._document(SourcePath(array.column, (*array.steps, *path.steps)))
+            if document != self._document(array):
+                elements = sql.op("json_elements", document, *array.steps)
+                return sql.op("element_at", elements, self.position())
+        return sql.column(self._names["element"])
+
+    def _json_text(self, path: SourcePath) -> exp.Expr:
+        """The column of `path`. Paths that spell a key in two ways each get their own text."""
+        column, wanted = str(path.column), {key.lower(): key for key in struct_keys(path)}
+        spellings = self._keys.setdefault(column, [])
+        agreeing = (n for n, keys in enumerate(spellings) if keys | wanted == wanted | keys)
+        if (number := next(agreeing, len(spellings))) == len(spellings):
+            spellings.append({})
+            self._names["json", column, number] = self.layers.private(f"{column}_text")
+        spellings[number] |= wanted
+        keys, source = spellings[number].values(), self._source(path)
+        general = [source_json(sql.column(column), keys)] if keys else []
+        text = sql.reading("keys" if keys else "json", source, sql.column(column), *general)
+        return self.layers.pick(self._names["json", column, number], text)
 
     def _malformed(self, path: SourcePath) -> tuple[exp.Expr, ...]:
         if path.column is None:
@@ -157,7 +189,7 @@ class SourceRow:
     def _is_not_json(self, start: SourcePath) -> exp.Expr:
         def condition() -> exp.Expr:
             is_absent = sql.is_null(self._document(start))
-            return sql.when(is_absent, sql.op("has_text", self.text(start)))
+            return sql.when(is_absent, sql.op("has_text", self._json_text(start)))
 
         return self._once(("malformed", start), f"{_stem(start)}_malformed", condition)
 
@@ -176,7 +208,7 @@ class RejectedRow(SourceRow):
 
     def expand(self, array: SourcePath) -> None:
         position = self._recorded(str(_INDEX))
-        element = sql.op("json_document", self._recorded(str(_ELEMENT)))
+        element = sql.op("json_document", self._recorded(ELEMENT))
         self._once("position", "position", lambda: sql.cast(position, INT))
         self._once("element", "element", lambda: element)
         self._once("unreadable", "unreadable", lambda: sql.is_null(self.position()))
@@ -191,27 +223,13 @@ class RejectedRow(SourceRow):
     def _column_text(self, path: SourcePath, stem: str, called: str | None) -> exp.Expr:
         return self._once(path, stem, lambda: self._recorded(str(path.column)), called)
 
-    def _converted(self, path: SourcePath, to: LogicalType) -> exp.Expr:
-        return parsed(self.text(path), to)
-
-    def _present(self, path: SourcePath, has_text: exp.Expr) -> exp.Expr:
-        return has_text
+    def _json_text(self, path: SourcePath) -> exp.Expr:
+        return self.text(SourcePath(path.column))
 
 
 def folded(path: SourcePath) -> str | None:
     """The column of `path` without its case, which most engines ignore even in quotes."""
     return path.column and path.column.lower()
-
-
-def _pruned(document: exp.Expr, steps: Sequence[str | int]) -> exp.Expr:
-    first, *rest = steps
-    if not rest and isinstance(first, str):
-        return sql.op("json_without", document, first)
-    if rest:
-        child = _pruned(sql.op("json_child", document.copy(), first), rest)
-    else:
-        child = sql.op("json_document", "null")
-    return sql.op("json_with", document, first, child)
 
 
 def _is_column(path: SourcePath) -> bool:

@@ -27,3 +27,5 @@ marts:
       - late_urgent_lines
       - late_other_lines
       - promotion_revenue
+      - revenue_so_far
+      - high_price

@@ -51,3 +51,12 @@ metrics:
     derived:
       expr: 100 * promoted / total
       inputs: {promoted: {metric: promotion_revenue}, total: {metric: revenue}}
+
+  # Beyond the benchmark
+  revenue_share:
+    additivity: ratio
+    format: percent
+    ratio: {numerator: revenue, denominator: {metric: revenue, ignore: [ship_mode]}}
+  revenue_so_far:
+    {grain: line_item, additivity: additive, agg: sum, expr: price * (1 - discount), cumulative: {window: all}}
+  high_price: {grain: line_item, additivity: non_additive, agg: percentile, p: 0.9, expr: price}

@@ -1,8 +1,9 @@
 # yaml-language-server: $schema=../.schemas/metrics.json
 metrics_version: 1
 metrics:
-  revenue:
-    description: What the orders that were not cancelled came to, in pounds.
+  revenue: &revenue
+    description: What the orders that were not cancelled came to.
+    format: GBP
     grain: order
     agg: sum
     expr: total
@@ -19,24 +20,16 @@ metrics:
 
   # A ratio is divided after its parts are summed, so it is right at every grain.
   average_order_value:
+    format: GBP
     additivity: ratio
     ratio: {numerator: revenue, denominator: order_count}
 
   revenue_this_year:
+    <<: *revenue
     description: Revenue since the first of January.
-    grain: order
-    agg: sum
-    expr: total
-    additivity: additive
-    filter: *not_cancelled
     cumulative: {grain_to_date: year}
 
-  items_sold:
-    grain: order_line
-    agg: sum
-    expr: quantity
-    additivity: additive
-    filter: [{dimension: order_status, op: ne, values: [cancelled]}]
+  items_sold: {grain: order_line, agg: sum, expr: quantity, additivity: additive}
 
 ---
 # yaml-language-server: $schema=../.schemas/exposures.json

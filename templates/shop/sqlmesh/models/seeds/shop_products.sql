@@ -1,5 +1,1 @@
-MODEL (
-  name bronze.shop_products,
-  kind SEED (path '$root/seeds/shop_products.csv'),
-  columns (sku TEXT, name TEXT, category TEXT)
-);
+MODEL (name bronze.shop_products, kind SEED (path '$root/seeds/shop_products.csv'));

@@ -1,0 +1,1 @@
+"""The checks of `bloomery check` that need a warehouse."""

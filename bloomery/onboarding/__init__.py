@@ -1,0 +1,1 @@
+"""From exports to a first number: scaffold a project, load files, draft specs."""

@@ -1,0 +1,1 @@
+"""Servers that let other programs use a project."""

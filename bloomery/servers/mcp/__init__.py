@@ -1,0 +1,1 @@
+"""The project over the Model Context Protocol, for agents."""

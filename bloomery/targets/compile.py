@@ -1,0 +1,66 @@
+"""The whole pipeline as one pure function."""
+
+from enum import StrEnum
+
+from bloomery.targets.emitters import get_emitter
+from bloomery.targets.hosts import default_engine, host_of, reader_naming
+from bloomery_core.base.naming import DefaultNaming, NamingPolicy
+from bloomery_core.compiler import build_project_ir, project_fingerprint
+from bloomery_core.emit import EmitContext, EmittedArtifact
+from bloomery_core.engines import get_dialect
+from bloomery_core.ir.project import ProjectIR
+from bloomery_core.lower.project import lower_project
+from bloomery_core.project.folder import ProjectFolder
+from bloomery_core.spec import Catalog, Project
+from bloomery_core.steps.registry import EMPTY_REGISTRY, StepRegistry
+
+
+class Target(StrEnum):
+    SQLMESH = "sqlmesh"
+    CUBE = "cube"
+    DBT = "dbt"
+    METRICFLOW = "metricflow"
+
+
+def compile_project(
+    project: Project,
+    *,
+    target: Target | str,
+    dialect: str,
+    naming: NamingPolicy | None = None,
+    catalog: Catalog | None = None,
+    steps: StepRegistry = EMPTY_REGISTRY,
+) -> tuple[EmittedArtifact, ...]:
+    """The files of `target`, sorted by path. The same specs always give the same bytes."""
+    ir = build_project_ir(project, catalog, steps=steps)
+    return artifacts_of(ir, target, dialect, naming or DefaultNaming())
+
+
+def checked_ir(folder: ProjectFolder) -> ProjectIR:
+    """All that the host will do with the specs, short of writing a file."""
+    ir = folder.build_ir()
+    if host := host_of(folder.root):
+        folder_artifacts(folder, ir, host, default_engine(folder.root))
+    else:
+        for part in lower_project(ir, folder.naming()).parts:
+            part.lower()
+    return ir
+
+
+def folder_artifacts(
+    folder: ProjectFolder, ir: ProjectIR, target: str, dialect: str
+) -> tuple[EmittedArtifact, ...]:
+    """The files of `target` under the project's settings."""
+    if target == Target.DBT:
+        from bloomery_dbt.emitter import project_files
+
+        return project_files(folder.settings, ir, dialect)
+    naming = folder.naming() if target == Target.SQLMESH else reader_naming(folder)
+    return artifacts_of(ir, target, dialect, naming)
+
+
+def artifacts_of(
+    ir: ProjectIR, target: str, dialect: str, naming: NamingPolicy
+) -> tuple[EmittedArtifact, ...]:
+    context = EmitContext(get_dialect(dialect), naming, project_fingerprint(ir))
+    return tuple(sorted(get_emitter(target).emit(ir, context), key=lambda artifact: artifact.path))

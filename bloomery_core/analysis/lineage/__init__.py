@@ -1,0 +1,1 @@
+"""Where each column and metric comes from, and what it feeds."""

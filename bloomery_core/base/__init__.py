@@ -1,0 +1,1 @@
+"""What every stage shares: errors, places, types, names and literals."""

@@ -1,0 +1,1 @@
+"""What all engines share. Each folder beside this one is an engine."""

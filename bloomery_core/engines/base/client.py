@@ -1,0 +1,118 @@
+"""What commands and Python steps do on a connection, where the engines differ."""
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, BinaryIO, ClassVar, Protocol
+
+from sqlglot import exp
+
+from bloomery_core.base import types
+from bloomery_core.base.types import DecimalType, LogicalType
+from bloomery_core.engines.base.syntax import Syntax
+
+Rows = Sequence[Sequence[Any]]
+Fetch = Callable[[str], Rows]
+
+_DECIMAL = re.compile(r"(?:decimal|numeric)\((\d+), ?(\d+)\)")
+
+
+class Upload(Protocol):
+    """A file's rows on their way to the warehouse, in each form that an engine may want."""
+
+    def parquet(self) -> Path: ...
+
+    def csv(self) -> AbstractContextManager[BinaryIO]:
+        """In UTF-8 and without a header. NULL is an empty field, and empty text is quoted."""
+        ...
+
+    def create_table(self, kind: str = "TABLE") -> str:
+        """An empty table with the rows' columns, which is dropped after the load."""
+        ...
+
+    def insert_into(self, table: str) -> None:
+        """By plain INSERT statements, which is slow."""
+        ...
+
+    def cursor(self) -> AbstractContextManager[Any]:
+        """The driver's own."""
+        ...
+
+
+@dataclass(frozen=True, kw_only=True)
+class JsonRows:
+    """SQL that reads rows from a JSON array of arrays of texts."""
+
+    rows: str
+    """An item of a FROM clause, in which the literal 'rows' stands for the JSON."""
+    cell: str
+    first_cell: int
+    binary: str
+    """Of the hexadecimal `{text}`."""
+    array: str
+    """Of the JSON array `{text}`, with elements of `{type}`."""
+
+
+class Client:
+    """The usual ways. An engine's subclass replaces those that do not serve it."""
+
+    reported_types: ClassVar[dict[str, LogicalType]] = {
+        r".*\[\d*\]|array.*|json.*|(struct|row|map)\(.*|variant": types.VARIANT,
+        r"varchar.*|char.*|text": types.STRING,
+        r"u?(tinyint|smallint|integer)|bigint": types.INT,
+        r"double.*|real|float": types.FLOAT,
+        r"boolean": types.BOOL,
+        r"date": types.DATE,
+        r"timestamp.*": types.TIMESTAMP,
+    }
+    """By a pattern for the type's name as the engine reports it, in lower case."""
+    type_column: ClassVar[str] = "data_type"
+    """SQL for that name, over `information_schema.columns`."""
+    longest_statement: ClassVar[int] = 800_000
+    """The characters of data that one statement may carry."""
+    json_rows: ClassVar[JsonRows]
+    """How a Python step's rows arrive, unless the engine is embedded."""
+
+    def __init__(self, syntax: Syntax) -> None:
+        self.syntax = syntax
+
+    def columns_in(self, fetch: Fetch, schema: str, catalog: str | None) -> Rows:
+        """The table, name and reported type of each column, in order."""
+        string = self.syntax.string
+        return fetch(
+            f"SELECT table_name, column_name, {self.type_column} FROM information_schema.columns "
+            f"WHERE lower(table_schema) = {string(schema)} "
+            f"AND table_catalog = {string(catalog) if catalog else 'current_database()'} "
+            "ORDER BY table_name, ordinal_position"
+        )
+
+    def describe(self, table: str) -> str:
+        """A query whose rows start with the name and the whole type of each column."""
+        return f"DESCRIBE {table}"
+
+    def logical_type(self, reported: str) -> LogicalType:
+        """`UNKNOWN` for a type that specs do not have."""
+        reported = reported.lower()
+        if (decimal := _DECIMAL.fullmatch(reported)) and int(decimal[1]) <= types.MAX_PRECISION:
+            return DecimalType(int(decimal[1]), int(decimal[2]))
+        found = (t for pattern, t in self.reported_types.items() if re.fullmatch(pattern, reported))
+        return next(found, types.UNKNOWN)
+
+    def unparsed(self, column: str, of: exp.DataType) -> str:
+        """The text of a JSON or UUID column, which the driver would otherwise parse."""
+        return self.syntax.as_text(column)
+
+    def create_schema(self, schema: str, catalog: str | None) -> str:
+        names = map(self.syntax.quote, filter(None, (catalog, schema)))
+        return f"CREATE SCHEMA IF NOT EXISTS {'.'.join(names)}"
+
+    def replace_table(self, table: str, query: str, insert: str | None) -> Iterable[str]:
+        """Statements that take effect as one. `insert` adds the same rows, if the columns stay."""
+        return [f"CREATE OR REPLACE TABLE {table} AS {query}"]
+
+    def bulk_load(self, upload: Upload) -> str:
+        """Send the rows by the quickest way. Returns an item of a FROM clause that has them."""
+        upload.insert_into(table := upload.create_table())
+        return table

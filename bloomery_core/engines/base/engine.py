@@ -1,0 +1,91 @@
+"""All that bloomery knows of an engine. Other code asks what it can do, never what it is called."""
+
+import re
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from sqlglot import exp
+
+from bloomery_core.base.errors import UnsupportedByTarget, batch
+from bloomery_core.engines.base.client import Client
+from bloomery_core.engines.base.embedding import Embedding
+from bloomery_core.engines.base.limits import Limits
+from bloomery_core.engines.base.printer import Printer, printer_for
+from bloomery_core.engines.base.scaffold import Scaffold
+from bloomery_core.engines.base.sources import SessionFunctions
+from bloomery_core.engines.base.storage import TableDesign, TableStorage
+from bloomery_core.engines.base.syntax import Syntax
+from bloomery_core.ir.project import ProjectIR
+from bloomery_core.lower import sql
+from bloomery_core.lower.blueprint import Relation
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Engine(Syntax):
+    storage: TableStorage
+    title: str
+    """Its name in a sentence."""
+    driver: str
+    """The Python package that connects to it."""
+    extra: str
+    """The extra of ours that installs the driver."""
+    scaffold: Scaffold
+    client_class: type[Client]
+    version_query: str
+    oldest_version: tuple[int, ...]
+    default_schema: str = "main"
+    use_database: str = ""
+    """A statement that selects `{database}`, where dbt's connection does not start in it."""
+
+    is_embedded: bool = False
+    """It runs in the host's process, on a file that it locks, and reads and gives Arrow tables."""
+    needs_begin: bool = False
+    """It has transactions, but its driver and the hosts start none by themselves."""
+    has_exact_percentiles: bool = True
+    """In the SQL that semantic layers write for it."""
+    has_slow_wide_decimals: bool = False
+    """It computes much faster in 18 digits, and skips a scan that its statistics rule out."""
+    dbt_aliases_subqueries: bool = True
+    """Under `--empty` and `--sample`, where dbt puts a subquery in the place of a relation."""
+    dbt_misreads_backslashes: bool = False
+    r"""Its dbt adapter splits statements with a lexer that takes \' for an escaped quote."""
+    inlines_ctes: bool = False
+    """A CTE is planned and run again at each use."""
+
+    session_functions: SessionFunctions | None = None
+    limits: Limits = field(default_factory=Limits)
+
+    def check_limits(self, ir: ProjectIR) -> None:
+        if refusals := list(self.limits.refusals(ir, self.name)):
+            raise batch(refusals)
+
+    def check_version(self, reported: str) -> None:
+        """Refuse an engine that is too old. `reported` is the result of `version_query`."""
+        number = re.search(r"[0-9]+([.][0-9]+)*", reported)
+        if number and tuple(map(int, number[0].split("."))) < self.oldest_version:
+            oldest = ".".join(map(str, self.oldest_version))
+            raise UnsupportedByTarget(
+                f"bloomery needs {self.name} {oldest} or later, and this is {number[0]}",
+                hint="upgrade the engine, or point the connection at a newer one",
+            )
+
+    def render(self, node: exp.Expr, embedding: Embedding | None = None) -> str:
+        return self._printer(self, embedding or Embedding(self)).generate(node, copy=False)
+
+    def design(self, relation: Relation) -> TableDesign:
+        return self.storage.design(self, relation)
+
+    def call(self, operation: str, *args: str) -> str:
+        """An operation on SQL that is text already."""
+        return self.render(sql.op_named(operation, *(exp.Var(this=arg) for arg in args)))
+
+    def utc_now(self) -> exp.Expr:
+        return sql.op("utc_now")
+
+    @cached_property
+    def client(self) -> Client:
+        return self.client_class(self)
+
+    @cached_property
+    def _printer(self) -> type[Printer]:
+        return printer_for(self.name)

@@ -1,0 +1,262 @@
+"""Prints a tree with SQLGlot's generator, and our operations from an engine's table."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Sequence
+from functools import cache
+from typing import Any, ClassVar
+
+import sqlglot
+from sqlglot import exp
+from sqlglot.generator import Generator
+
+from bloomery_core.base.engine_names import USERS_GRAMMAR
+from bloomery_core.base.errors import UnsupportedByTarget
+from bloomery_core.base.types import UNKNOWN
+from bloomery_core.engines.base import formatting
+from bloomery_core.engines.base.embedding import Embedding
+from bloomery_core.engines.base.syntax import Syntax
+from bloomery_core.engines.base.translation import Invocation
+from bloomery_core.lower import sql
+from bloomery_core.lower.blueprint import input_of
+
+_LONGEST_REPEATED = 400
+"""Longer SQL is bound to a name, not repeated, so that nesting never multiplies it."""
+_BOUND = "_v"
+_PLACES = "xyzw"
+_HOLE = re.compile(r"\{([xyzw]|all|pairs|conditions|joined|type)\}")
+_OPENS = re.compile(r"(\(|\[|,|\bWHEN|\bTHEN|\bELSE)\s*$")
+_CLOSES = re.compile(r"\s*(\)|\]|,|(AS|THEN|WHEN|ELSE|END)\b)")
+
+
+class Printer(Generator):
+    stock: ClassVar[type[Generator]]
+
+    def __init__(self, engine: Syntax, embedding: Embedding) -> None:
+        super().__init__(
+            pretty=True,
+            dialect=engine.name,
+            max_text_width=formatting.WIDTH,
+            unsupported_level=sqlglot.ErrorLevel.RAISE,
+        )
+        self.engine, self.embedding = engine, embedding
+
+    def preprocess(self, expression: exp.Expr) -> exp.Expr:
+        return expression
+
+    def operation(self, node: exp.Expr) -> str:
+        args: Sequence[exp.Expr] = node.expressions
+        match name := node.args["this"]:
+            case "run_time":
+                return self.embedding.run_time()
+            case "run_date":
+                return self.embedding.run_date()
+            case "run_id":
+                return self.embedding.run_id()
+            case "is_rebuild":
+                return self.embedding.is_rebuild()
+            case "is_partial":
+                return self.embedding.is_partial()
+            case "may_lose":
+                return self.embedding.may_lose(args[0].name)
+            case "error_text":
+                return self.embedding.error_text(self.sql(args[0]))
+            case "authored":
+                return self._authored(args[0])
+            case "verbatim":
+                return "".join(map(self.sql, args))
+            case "bound":
+                return _BOUND
+            case "let":
+                return self._bound(_BOUND, self.sql(args[0]), self.sql(args[1]))
+            case "cast" if node.args["result"] == UNKNOWN:
+                return self._operand(args[0], self.sql(args[0]))
+        translation = self.engine.operations[name]
+        if callable(translation):
+            spelt = translation(Invocation(args, node.args["operands"], node.args["result"]))
+            translation, args = (spelt, args) if isinstance(spelt, str) else spelt
+        return self._filled(translation, args, node)
+
+    def reading(self, node: exp.Expr) -> str:
+        args = (self._operand(arg, self.sql(arg)) for arg in node.expressions)
+        return self.embedding.read(node.name, node.args["source"], *args, fails=node.args["fails"])
+
+    def _filled(self, template: str, args: Sequence[exp.Expr], node: exp.Expr) -> str:
+        pieces, repeated = _pieces(template)
+        texts = [self.sql(arg) for arg in args]
+        long = {place: texts[place] for place in repeated if len(texts[place]) > _LONGEST_REPEATED}
+        for place in long:
+            texts[place] = f"_{_PLACES[place]}"
+        result = ""
+        for before, hole, is_delimited in pieces:
+            result += before
+            if hole == "type":
+                result += self.engine.physical_type(node.args["result"])
+            elif hole:
+                text = self._hole(hole, is_delimited, args, texts)
+                result = _continued(result, text) if "\n" in text else result + text
+        for place, value in long.items():
+            result = self._bound(texts[place], value, result)
+        return result
+
+    def _hole(
+        self, hole: str, is_delimited: bool, args: Sequence[exp.Expr], texts: list[str]
+    ) -> str:
+        if hole in _PLACES:
+            place = _PLACES.index(hole)
+            return (_unwrapped if is_delimited else self._operand)(args[place], texts[place])
+        if hole == "joined":
+            return self._listed([*map(self._operand, args, texts)], " || ", "\n|| ")
+        if hole == "conditions":
+            texts = [self.sql(arg.expressions[0]) for arg in args]
+        if hole == "pairs":
+            texts = [*map(", ".join, zip(texts[::2], texts[1::2], strict=True))]
+        elif any(map(formatting.only_for, args)):
+            return f"\n{self.indent(formatting.in_lines(self, [*zip(args, texts, strict=True)]))}\n"
+        return self._listed(texts, ", ", ",\n")
+
+    def _listed(self, texts: list[str], between: str, between_lines: str) -> str:
+        text = between.join(texts)
+        if not formatting.fits(text):
+            return "\n" + self.indent(between_lines.join(texts)) + "\n"
+        return text
+
+    @staticmethod
+    def _operand(node: exp.Expr, text: str) -> str:
+        return f"({text})" if sql.is_compound(node) else text
+
+    def _bound(self, name: str, value: str, body: str) -> str:
+        return self.engine.binding.format(name=name, value=value, body=body)
+
+    def _authored(self, tree: exp.Expr) -> str:
+        """Users' own SQL needs SQLGlot's rewrites, such as that of QUALIFY."""
+        printer = printer_for(self.engine.name, is_ours=False)(self.engine, self.embedding)
+        text = printer.sql(self.stock.preprocess(printer, tree.copy()))
+        faults = printer.unsupported_messages
+        if self.engine.name != USERS_GRAMMAR:
+            faults += [
+                node.sql(USERS_GRAMMAR).strip() for node in tree.walk() if _is_untranslated(node)
+            ]
+        if faults:
+            raise UnsupportedByTarget(
+                f"{self.engine.name} cannot run this SQL: {faults[0]}",
+                at=tree.meta.get("at"),
+                hint="rewrite it in SQL that the engine has",
+            )
+        return text
+
+    def user_text(self, text: str) -> str:
+        """Keep the line breaks in a name or a string out of the reach of indentation."""
+        return text.replace("\n", self.SENTINEL_LINE_BREAK)
+
+    def name(self, node: exp.Expr) -> str:
+        name, printed = node.args["this"], self.embedding.printed_names
+        if name not in printed:
+            printed[name] = self.user_text(self.embedding.identifier(name))
+        return printed[name]
+
+    def column(self, node: exp.Column) -> str:
+        """Columns are many, so skip the stock search for a schema and a catalog: ours have none."""
+        name, table = node.args["this"], node.args.get("table")
+        text = self.name(name) if type(name) is exp.Identifier else self.sql(name)
+        return f"{self.sql(table)}.{text}" if table else text
+
+    def alias(self, node: exp.Alias) -> str:
+        value = node.args["this"]
+        return f"{_unwrapped(value, self.sql(value))} AS {self.name(node.args['alias'])}"
+
+    def constant(self, node: exp.Expr) -> str:
+        text = str(node.args["this"])
+        return self.user_text(self.embedding.string(text)) if node.args["is_string"] else text
+
+    def relation(self, node: exp.Table) -> str:
+        source = input_of(node)
+        text = self.user_text(self.embedding.relation(source)) if source else self.sql(node.this)
+        alias = f" AS {self.sql(node, 'alias')}" if node.alias else ""
+        if self.engine.fence and (read := node.meta.get("fenced_columns")):
+            # Or a view's constant would be cast as the query is planned, whatever guards the cast.
+            listed = formatting.listed(self, sql.columns(read, node.alias).values())
+            body = f"SELECT\n{self.indent(listed)}\nFROM {text}{alias}\n{self.engine.fence}"
+            text = f"(\n{self.indent(body)}\n)"
+        return text + alias
+
+    def negation(self, node: exp.Not) -> str:
+        inner = node.this.this if type(node.this) is exp.Paren else node.this
+        if type(inner) is exp.Is and isinstance(inner.expression, exp.Null):
+            return f"{self.sql(inner, 'this')} IS NOT NULL"
+        if type(inner) is exp.In and not inner.args.get("unnest"):
+            value = self.sql(inner, "this")
+            return f"{value} NOT{self.sql(inner).removeprefix(value)}"
+        return self.not_sql(node)
+
+    def order_sql(self, expression: exp.Order, flat: bool = False) -> str:
+        """SQLGlot keeps a window's order on one line, however long that gets."""
+        if not flat or expression.this:
+            return super().order_sql(expression, flat)
+        terms = self._listed([*map(self.sql, expression.expressions)], ", ", ",\n").rstrip()
+        return f"ORDER BY{terms}" if terms.startswith("\n") else f"ORDER BY {terms}"
+
+    def query(self, node: exp.Select) -> str:
+        # The stock rewrites of a SELECT change the tree in place, and ours need none of them.
+        text = formatting.select(self, node)
+        is_fenced = self.engine.fence and node.meta.get("is_fenced")
+        return f"{text}\n{self.engine.fence}" if is_fenced else text
+
+
+def _unwrapped(node: exp.Expr, text: str) -> str:
+    """`text` for a place where it needs no parentheses."""
+    if type(node) is sql.Op and node.name == "concat" and text.startswith("("):
+        return text[1:-1].strip()
+    return text
+
+
+def _continued(start: str, lines: str) -> str:
+    """`lines` after `start`, indented as its last line is."""
+    last = start.rpartition("\n")[2]
+    indented = lines.replace("\n", "\n" + " " * (len(last) - len(last.lstrip())))
+    return (start.rstrip(" ") if lines.startswith("\n") else start) + indented
+
+
+def _is_untranslated(node: exp.Expr) -> bool:
+    """Syntax that SQLGlot would pass on to another engine without a warning."""
+    match node:
+        case exp.Star():
+            return any(node.args.get(key) for key in ("except_", "replace", "rename"))
+        case exp.Group():
+            return bool(node.args.get("all")) and not node.expressions
+        case exp.Ordered():
+            return node.name.upper() == "ALL" and not node.find(exp.Identifier)
+    return isinstance(node, exp.Columns | exp.Comprehension)
+
+
+@cache
+def _pieces(template: str) -> tuple[list[tuple[str, str, bool]], list[int]]:
+    """Each hole with the text before it and whether it needs no parentheses; and which
+    arguments are mentioned more than once."""
+    parts = _HOLE.split(template)
+    holes = parts[1::2]
+    pieces = [
+        (before, hole, bool(_OPENS.search(before) and _CLOSES.match(after)))
+        for before, hole, after in zip(parts[::2], holes, parts[2::2], strict=False)
+    ]
+    uses = Counter(holes)
+    repeated = [place for place, hole in enumerate(_PLACES) if uses[hole] > 1]
+    return [*pieces, (parts[-1], "", False)], repeated
+
+
+@cache
+def printer_for(dialect: str, *, is_ours: bool = True) -> type[Printer]:
+    stock = sqlglot.Dialect.get_or_raise(dialect).generator_class
+    nodes: dict[type[exp.Expr], Callable[[Any, Any], str]] = {
+        sql.Op: Printer.operation,
+        sql.Reading: Printer.reading,
+        exp.Identifier: Printer.name,
+        exp.Literal: Printer.constant,
+        exp.Table: Printer.relation,
+        exp.Not: Printer.negation,
+    }
+    if is_ours:
+        nodes |= {exp.Select: Printer.query, exp.Column: Printer.column, exp.Alias: Printer.alias}
+        nodes |= formatting.FORMATS
+    members = {"TRANSFORMS": stock.TRANSFORMS | nodes, "stock": stock}
+    return type("Printer", (Printer, stock), members)

@@ -1,0 +1,39 @@
+"""What an engine's tables can do. The statements that change them are in its `storage.sql`."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+from sqlglot import exp
+
+from bloomery_core.engines.base.syntax import Syntax
+from bloomery_core.lower.blueprint import Relation
+
+
+@dataclass(frozen=True)
+class TableDesign:
+    """What `partition_by` and `cluster_by` become. What the engine lacks is left empty."""
+
+    query: exp.Query
+    """The relation's query, in the order in which its rows are to be written."""
+    index: tuple[str, ...] = ()
+    partitions: tuple[str, ...] = ()
+    """As SQL."""
+    properties: dict[str, str] = field(default_factory=dict)
+    """The table's other properties, with their values as SQL."""
+    dbt_config: dict[str, Any] = field(default_factory=dict)
+    """The partitions and properties, as the engine's adapter for dbt takes them."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class TableStorage:
+    design: Callable[[Syntax, Relation], TableDesign]
+    can_grant: bool = False
+    """Otherwise the hosts only record the roles."""
+    can_add_not_null: bool = True
+    """To a table that exists. Otherwise a table has it only if it is created with it."""
+    has_transactions: bool = True
+    has_views: bool = True
+    """In every catalog."""
+    drops_dependent_views: bool = False
+    """A view goes with a table that it reads, even if another takes that table's name."""

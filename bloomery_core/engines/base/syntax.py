@@ -1,0 +1,73 @@
+"""How an engine's SQL is written: all that the printer needs to know of it."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import sqlglot
+from sqlglot import exp
+from sqlglot.generator import Generator
+
+from bloomery_core.base.types import STRING, DecimalType, LogicalType
+from bloomery_core.engines.base.sources import Shortcuts, SourceReader
+from bloomery_core.engines.base.translation import Translations
+
+_PLAIN_NAME = re.compile(r"[a-z_][a-z0-9_]*")
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Syntax:
+    name: str
+    """Of its folder, and also what SQLGlot, dbt and SQLMesh call it."""
+    type_names: Mapping[str, str]
+    """By `LogicalType.kind`."""
+    operations: Translations
+    shortcuts: Shortcuts
+    reserved_words: frozenset[str]
+    binding: str
+    """SQL for `{body}`, in which `{name}` stands for `{value}`."""
+    fence: str = ""
+    """Ends a SELECT whose values the engine would otherwise compute again at each use."""
+
+    def physical_type(self, t: LogicalType) -> str:
+        name = self.type_names[t.kind]
+        return f"{name}({t.precision}, {t.scale})" if isinstance(t, DecimalType) else name
+
+    def quote(self, name: str) -> str:
+        """`name` as an identifier, in quotes only if it needs them."""
+        if _PLAIN_NAME.fullmatch(name) and name not in self._keywords:
+            return name
+        return self._generator.sql(exp.Identifier(this=name, quoted=True))
+
+    def string(self, text: str) -> str:
+        return self._generator.sql(exp.Literal.string(text))
+
+    def as_text(self, value: str) -> str:
+        return f"CAST({value} AS {self.physical_type(STRING)})"
+
+    @cached_property
+    def reader(self) -> SourceReader:
+        general = {
+            name.removeprefix("source_").removeprefix("text_as_"): text
+            for name, text in self.operations.items()
+            if name.startswith(("source_", "text_as_")) and isinstance(text, str)
+        }
+        general |= {"keys": "{y}", "since": "{x} IS NOT NULL", "not_since": "{x} IS NULL"}
+        shortcuts = {"keys": self.shortcuts["json"], "content": {"varchar": "{x}"}}
+        shortcuts["not_since"] = {
+            of: f"{{x}} IS NULL OR NOT ({since})" for of, since in self.shortcuts["since"].items()
+        }
+        return SourceReader({**shortcuts, **self.shortcuts}, general, self.type_names, self.binding)
+
+    @cached_property
+    def _generator(self) -> Generator:
+        """It knows the engine's quotes and escapes, and SQLMesh reads our SQL by the same rules."""
+        return sqlglot.Dialect.get_or_raise(self.name).generator()
+
+    @cached_property
+    def _keywords(self) -> frozenset[str]:
+        # SQLMesh parses the SQL before the engine does, so SQLGlot's keywords count too.
+        syntax = sqlglot.Dialect.get_or_raise(self.name)
+        phrases = [*syntax.tokenizer_class.KEYWORDS, *syntax.parser_class.NO_PAREN_FUNCTION_PARSERS]
+        return self.reserved_words | {phrase.lower() for phrase in phrases}

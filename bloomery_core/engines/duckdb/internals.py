@@ -1,0 +1,27 @@
+"""What bloomery's own checks and tables need."""
+
+from bloomery_core.engines.base.translation import Translations
+
+INTERNALS: Translations = {
+    "raise": "CAST(ERROR({x}) AS BOOLEAN)",
+    "raise_as": "CAST(ERROR({x}) AS {type})",
+    # JSON's null converts to NULL.
+    "cast_fails": "(TRY_CAST({x} AS {y}) IS NULL AND CAST({z} AS TEXT) <> 'null')",
+    "cast_error": "CAST(ERROR({x}) AS {y})",
+    "readable": "CASE WHEN LIST_TRANSFORM([{x}], LAMBDA _v: TRY(({y}) IS NULL) IS NULL)[1] "
+    "THEN ERROR({z}) ELSE {w} END",
+    "row_hash": "CAST(HASH({all}) AS HUGEINT)",
+    "checksum": "HASH({all})",
+    "if_hashing_is_cheap": lambda call: ("{x}", call.args[:1]),
+    "array": "[{all}]",
+    # Lists of rule names. Most rows have none, and NULLIF would join every row's twice.
+    "marked_names": "CASE WHEN TRUE IN ({conditions}) THEN CONCAT_WS(',', {all}) END",
+    "name_list": lambda call: (
+        "LIST_FILTER([{all}], LAMBDA _name: _name IS NOT NULL)"
+        if call.args
+        else "CAST([] AS TEXT[])"
+    ),
+    "split_names": "STRING_SPLIT({x}, ',')",
+    "column_names": "(SELECT UNNEST(JSON_KEYS(TO_JSON(_row))) AS name"
+    " FROM (SELECT * FROM {x} LIMIT 1) AS _row)",
+}

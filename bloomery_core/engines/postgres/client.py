@@ -1,0 +1,48 @@
+"""PostgreSQL has no DESCRIBE and no CREATE OR REPLACE TABLE, and loads by COPY."""
+
+from collections.abc import Iterable
+
+from bloomery_core.engines.base.client import Client, JsonRows, Upload
+
+_COPY_CHUNK = 1 << 20
+
+
+class PostgresClient(Client):
+    # It keeps a decimal's digits out of `data_type`.
+    type_column = (
+        "CASE WHEN data_type = 'numeric' AND numeric_precision IS NOT NULL "
+        "THEN concat('numeric(', numeric_precision, ',', numeric_scale, ')') ELSE data_type END"
+    )
+    json_rows = JsonRows(
+        rows="JSON_ARRAY_ELEMENTS(CAST('rows' AS JSON)) AS batch(cells)",
+        cell="(cells ->> {position})",
+        first_cell=0,
+        binary="DECODE({text}, 'hex')",
+        array="CASE WHEN {text} IS NOT NULL THEN ARRAY(SELECT CAST(item AS {type})"
+        " FROM JSON_ARRAY_ELEMENTS_TEXT(CAST({text} AS JSON)) AS items(item)) END",
+    )
+
+    def describe(self, table: str) -> str:
+        return (
+            "SELECT attname, format_type(atttypid, atttypmod) FROM pg_attribute "
+            f"WHERE attrelid = CAST({self.syntax.string(table)} AS regclass) "
+            "AND attnum > 0 AND NOT attisdropped ORDER BY attnum"
+        )
+
+    def create_schema(self, schema: str, catalog: str | None) -> str:
+        return super().create_schema(schema, None)
+
+    def replace_table(self, table: str, query: str, insert: str | None) -> Iterable[str]:
+        if insert:  # this keeps its grants, and the views on it
+            return [f"TRUNCATE {table}", insert]
+        return [f"DROP TABLE IF EXISTS {table}", f"CREATE TABLE {table} AS {query}"]
+
+    def bulk_load(self, upload: Upload) -> str:
+        table = upload.create_table("UNLOGGED TABLE")
+        copy = f"COPY {table} FROM STDIN (FORMAT csv, ENCODING 'UTF8')"
+        with upload.csv() as stream, upload.cursor() as cursor:
+            if hasattr(cursor, "copy_expert"):
+                cursor.copy_expert(copy, stream, _COPY_CHUNK)
+            else:  # pg8000, by which SQLMesh reaches Cloud SQL
+                cursor.execute(copy, stream=stream)
+        return table

@@ -1,0 +1,151 @@
+"""Reads source values, and converts them by the conversion table."""
+
+from bloomery_core.base import values
+from bloomery_core.engines.base.sources import AS_IT_IS, WIDENED, Shortcuts, for_each
+from bloomery_core.engines.base.standard import (
+    EPOCH_RANGE,
+    as_bool,
+    padded,
+    scale_of,
+)
+from bloomery_core.engines.base.translation import (
+    Invocation,
+    Rewrite,
+    Translations,
+    by_operand,
+)
+from bloomery_core.engines.postgres.fragments import WHITESPACE, is_of
+from bloomery_core.lower import sql
+from bloomery_core.typecheck import regex
+
+_HAS_TEXT = f"{{x}} ~ '[^{values.SPACE[1:]}'"
+_UNPADDED = "REGEXP_REPLACE({x}, '[^!-~]', '', 'g')"
+_BARE_TIME = f"REGEXP_REPLACE({{x}}, '{values.NOT_OF_A_TIME}', '', 'g')"
+
+
+def _returned_as(call: Invocation) -> str:
+    text = "CAST({x} AS TEXT)"
+    text = f"SPLIT_PART({text}, '.', 1)" if call.result.kind == "int" else text
+    return f"CASE WHEN PG_INPUT_IS_VALID({text}, '{{type}}') THEN CAST({text} AS {{type}}) END"
+
+
+def _guarded(pattern: str, text: str = "{x}") -> str:
+    """Patterns are slow here, so only a value that fails the plain cast is cleaned."""
+    return f"""CASE WHEN {{x}} ~ {padded(pattern)} THEN CASE
+  {_if_valid(text)}
+  {_if_valid(text.replace("{x}", _UNPADDED))}
+END END"""
+
+
+def _if_valid(text: str) -> str:
+    return f"WHEN PG_INPUT_IS_VALID({text}, '{{type}}') THEN CAST({text} AS {{type}})"
+
+
+def _as_timestamp(text: str) -> str:
+    cut = rf"REGEXP_REPLACE({text}, '([.][0-9]{{6}})[0-9]+', '\1')"  # a cast would round
+    return f"""PG_INPUT_IS_VALID({text}, 'TIMESTAMP') THEN CASE
+    WHEN {{x}} ~ ':.*[+-]' THEN CAST({cut} AS TIMESTAMPTZ) AT TIME ZONE 'UTC'
+    ELSE CAST({cut} AS TIMESTAMP)
+  END"""
+
+
+def _respelt_keys(call: Invocation) -> Rewrite:
+    """JSONB inside a composite keeps its keys: only its text has a space after a colon."""
+    text = sql.op("source_json", call.args[0].copy())
+    for key in (arg.name for arg in call.args[1:]):
+        text = sql.op("regex_replace", text, f'(?i)"{regex.escape(key)}":(?! )', f'"{key}":')
+    is_text = is_of("text varchar bpchar json jsonb")
+    return f"CASE\n  WHEN {is_text}\n  THEN {_AS_JSON}\n  ELSE {{y}}\nEND", [call.args[0], text]
+
+
+def _decimal_text(call: Invocation) -> str:
+    return f"CAST(ROUND({{x}}, {scale_of(call.operands[0])}) AS TEXT)"
+
+
+_WITH_POINT = r"REGEXP_REPLACE({}, '^(-?[0-9]+)$', '\1.0')"
+_AS_JSON = "TO_JSON({x}) #>> CAST(ARRAY[] AS TEXT[])"
+_FLOAT_TEXT = _WITH_POINT.format("CAST({x} AS TEXT)")
+_OTHER_SOURCES = f"""WHEN {is_of("float8")} THEN {_FLOAT_TEXT}
+  WHEN {is_of("json jsonb")} THEN {_AS_JSON}
+  ELSE CAST({{x}} AS TEXT)
+END"""
+_PLAIN = "character varying, smallint, integer, bigint, decimal, boolean, uuid, date, timestamp"
+_DOCUMENTS = {"varchar": AS_IT_IS, **for_each("json, jsonb", f"({_AS_JSON})")}
+_TEXTS = {**_DOCUMENTS, **for_each(_PLAIN, "CAST({x} AS TEXT)"), "double precision": _FLOAT_TEXT}
+_INSTANT, _IN_UTC = "timestamp with time zone", "({x} AT TIME ZONE 'UTC')"
+_FIT = "CASE WHEN PG_INPUT_IS_VALID(CAST({x} AS TEXT), '{type}') THEN CAST({x} AS {type}) END"
+
+
+def _if_in_calendar(value: str) -> str:
+    is_within = f"{value} >= '0001-01-01' AND {value} < '10000-01-01'"
+    return f"CASE WHEN {is_within} THEN CAST({value} AS {{type}}) END"
+
+
+SHORTCUTS: Shortcuts = {
+    "text": {**_TEXTS, _INSTANT: f"(CAST({_IN_UTC} AS TEXT) || '+00')"},
+    "number": _TEXTS,
+    "json": _DOCUMENTS,
+    "int": {"bigint": AS_IT_IS, **for_each("smallint, integer", WIDENED)},
+    "decimal": {
+        "decimal": _FIT.replace("WHEN", "WHEN {x} <> 'NaN' AND"),
+        **for_each("integer, bigint", _FIT),
+    },
+    "float": {"double precision": "CASE WHEN ABS({x}) < 'Infinity' THEN {x} END"},
+    "bool": {"boolean": AS_IT_IS},
+    "date": for_each("date, timestamp", _if_in_calendar("{x}")),
+    "timestamp": {
+        **for_each("date, timestamp", _if_in_calendar("{x}")),
+        _INSTANT: _if_in_calendar(_IN_UTC),
+    },
+    "since": {"timestamp": "{x} >= {y}", _INSTANT: "{x} >= ({y} AT TIME ZONE 'UTC')"},
+}
+
+CONVERSIONS: Translations = {
+    # Of a column whose type is not known
+    "source_text": f"""CASE
+  WHEN {is_of("timestamptz")}
+  THEN CAST(CAST(CAST({{x}} AS TEXT) AS TIMESTAMPTZ) AT TIME ZONE 'UTC' AS TEXT) || '+00'
+  {_OTHER_SOURCES}""",
+    "source_number": f"CASE\n  {_OTHER_SOURCES}",
+    "source_json": f"({_AS_JSON})",
+    "source_content": f"({_AS_JSON})",
+    "source_json_with_keys": _respelt_keys,
+    "returned_as": _returned_as,
+    # Conversions
+    "has_text": f"({_HAS_TEXT})",
+    "source_fails": f"({{y}} IS NULL AND {_HAS_TEXT})",
+    "text_as_int": _guarded(values.INT_TEXT, "SPLIT_PART({x}, '.', 1)"),
+    "text_as_decimal": _guarded(values.NUMBER_TEXT),
+    "text_as_float": f"""CASE WHEN {{x}} ~ {padded(values.NUMBER_TEXT)} THEN CASE
+  WHEN PG_INPUT_IS_VALID({{x}}, '{{type}}') THEN CAST({{x}} AS {{type}})
+  {_if_valid(_UNPADDED)}
+  WHEN ABS(CAST({_UNPADDED} AS NUMERIC)) < 1 THEN 0
+END END""",
+    "text_as_bool": as_bool(f"LOWER(BTRIM({{x}}, {WHITESPACE}))"),
+    "text_as_date": f"""CASE WHEN {{x}} ~ {padded(values.TIMESTAMP_TEXT)} THEN CASE
+  WHEN LENGTH({{x}}) = 10 AND PG_INPUT_IS_VALID({{x}}, 'DATE') THEN CAST({{x}} AS DATE)
+  {_if_valid(f"LEFT({_BARE_TIME}, 10)")}
+END END""",
+    "text_as_timestamp": f"""CASE
+  WHEN {{x}} ~ '^{values.ISO_TIMESTAMP_TEXT}$'
+    AND {_as_timestamp("{x}")}
+  WHEN {{x}} ~ {padded(values.TIMESTAMP_TEXT)}
+    AND {_as_timestamp(f"OVERLAY({_BARE_TIME} PLACING ' ' FROM 11 FOR 0)")}
+END""",
+    "text_as_variant": "CAST(CASE WHEN PG_INPUT_IS_VALID({x}, 'JSONB') THEN {x} END AS JSONB)",
+    "text_to_variant": "CAST({x} AS JSONB)",
+    "to_text": by_operand(
+        "CAST({x} AS TEXT)",
+        decimal=_decimal_text,
+        float=_WITH_POINT.format(
+            "CASE WHEN ABS({x}) >= 1e15 AND ABS({x}) < 1e16"
+            " THEN CAST(CAST(CAST({x} AS TEXT) AS NUMERIC) AS TEXT) ELSE CAST({x} AS TEXT) END"
+        ),
+    ),
+    "fit": _FIT,
+    "bool_as_int": "CAST(CAST({x} AS INTEGER) AS BIGINT)",
+    # An interval is multiplied in floating point, so it is built in two exact parts.
+    "from_epoch": f"""CASE WHEN {{x}} {EPOCH_RANGE} THEN CAST('1970-01-01' AS TIMESTAMP)
+  + {{x}} / 86400000000 * INTERVAL '1 DAY' + {{x}} % 86400000000 * INTERVAL '1 MICROSECOND'
+END""",
+}

@@ -1,0 +1,14 @@
+"""Pieces of SQL that several translations share."""
+
+from bloomery_core.base import values
+
+WHITESPACE = "UNISTR('" + "".join(f"\\{ord(char):04x}" for char in values.WHITESPACE) + "')"
+
+
+def is_of(names: str) -> str:
+    named = [f"CAST('{name}' AS REGTYPE)" for name in names.split()]
+    return "PG_TYPEOF({x}) " + (f"IN ({', '.join(named)})" if named[1:] else f"= {named[0]}")
+
+
+ICU_LOWER = """LOWER(TRANSLATE({x}, 'İΣ', 'iσ') COLLATE "und-x-icu")"""  # noqa: RUF001
+BY_CODE_POINT = '({x} COLLATE "C")'

@@ -1,0 +1,27 @@
+"""What bloomery's own checks and tables need."""
+
+from bloomery_core.engines.base.translation import Translations, by_operand
+from bloomery_core.engines.postgres.fragments import BY_CODE_POINT, is_of
+
+INTERNALS: Translations = {
+    # Only a function of the user's own can raise at will. A failed cast quotes the text, though.
+    "raise": "CAST({x} AS BOOLEAN)",
+    "raise_as": "CAST(CAST(CAST({x} AS BOOLEAN) AS TEXT) AS {type})",
+    "type_name": "CAST(PG_TYPEOF({x}) AS TEXT)",
+    "by_code_point": BY_CODE_POINT,
+    "ascending": by_operand("{x} ASC NULLS FIRST", string=f"{BY_CODE_POINT} ASC NULLS FIRST"),
+    "descending": by_operand("{x} DESC NULLS LAST", string=f"{BY_CODE_POINT} DESC NULLS LAST"),
+    # Only the errors of casts from text show a value. A constant error would be raised in planning.
+    "cast_fails": f"({is_of('text varchar bpchar')} AND NOT PG_INPUT_IS_VALID("
+    "CAST({z} AS TEXT), CAST(PG_TYPEOF(CAST(NULL AS {y})) AS TEXT)))",
+    "cast_error": "CAST(CAST(CAST({x} || LEFT(CAST({z} AS TEXT), 0) AS BOOLEAN) AS TEXT) AS {y})",
+    "readable": "{x}",  # no expression can try a function there
+    "row_hash": "HASHTEXTEXTENDED(CAST(ROW({all}) AS TEXT), 0)",
+    "checksum": "HASHTEXTEXTENDED(CAST(ROW({all}) AS TEXT), 0)",
+    "column_names": "(SELECT JSON_OBJECT_KEYS(TO_JSON(_row)) AS name"
+    " FROM (SELECT * FROM {x} LIMIT 1) AS _row)",
+    # Lists of rule names
+    "name_list": "ARRAY_REMOVE(CAST(ARRAY[{all}] AS TEXT[]), NULL)",
+    "sorted_names": "CASE WHEN {x} IS NOT NULL THEN"
+    ' ARRAY(SELECT _name FROM UNNEST({x}) AS _names(_name) ORDER BY _name COLLATE "C") END',
+}

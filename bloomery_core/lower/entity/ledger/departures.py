@@ -1,0 +1,186 @@
+"""What becomes of a stored row that the source no longer has. Unless marked here, it stays."""
+
+from collections.abc import Iterable, Iterator
+
+from sqlglot import exp
+
+from bloomery_core.ir.entities import INGESTED_AT, SOURCE_ROW_ID
+from bloomery_core.lower import sql
+from bloomery_core.lower.entity.layout import (
+    EXCLUDED,
+    IGNORED,
+    IS_CLOSED,
+    IS_GONE,
+    REFUSED,
+    SOURCE,
+    Layout,
+    Outcome,
+)
+from bloomery_core.lower.entity.ledger import table
+from bloomery_core.lower.entity.ledger.state import (
+    CHANGE,
+    WAS,
+    among,
+    any_row,
+    has_id,
+    has_just_left,
+    is_new,
+    is_present,
+    total,
+    was,
+)
+from bloomery_core.lower.entity.routing import CONTENDING, STANDING
+
+
+def mark(layout: Layout, pipeline: sql.Pipeline, *, is_replay: bool) -> None:
+    """Adds `STANDING`: the outcome that a row has before it is ranked, if any."""
+    is_gone = sql.column(IS_GONE)
+    replaced = [] if is_replay else _replaced(layout, pipeline)
+    dropped = [is_gone] if layout.entity.removes_deletes else [] if is_replay else _dropped(layout)
+    standing = sql.case(
+        *((each, str(Outcome.REPLACED)) for each in replaced),
+        *((each, str(Outcome.DROPPED)) for each in dropped),
+        (was(Outcome.EXPIRED), str(Outcome.EXPIRED)),
+        (sql.column(EXCLUDED), str(Outcome.EXCLUDED)),
+        otherwise=CONTENDING,
+    )
+    pipeline.extend("classified", {STANDING: standing})
+
+
+def _replaced(layout: Layout, pipeline: sql.Pipeline) -> list[exp.Expr]:
+    reasons = [*_replacements(layout)]
+    resent: dict[str, exp.Expr] = {}
+    for each in layout.elements:
+        if each.label and not (each.row_key or each.is_indexed):
+            # No part of the key names the element's row, so that is known by its other elements.
+            name = f"_quality_is_resent_{len(resent) + 1}"
+            resent[name] = any_row(is_present(), *layout.entity.version_key, *each.label)
+            is_resent = any_row(sql.column(name), *each.label, INGESTED_AT)
+            reasons.append(_is_gone(layout.is_element_of(each), is_resent))
+    pipeline.extend("resent", resent)
+    if layout.is_dated and reasons:
+        reasons = [sql.all_of([sql.negate(_is_settled(layout)), sql.any_of(reasons)])]
+    return [*reasons, *[_has_changed_source(layout)] * layout.is_merged]
+
+
+def _replacements(layout: Layout) -> Iterator[exp.Expr]:
+    """Ways to tell that a row that is gone is an earlier state of one that is there."""
+    entity, key = layout.entity, layout.entity.version_key
+    if layout.has_any_row_id:
+        yield _is_gone(has_id(), _is_id_in_use(layout))
+    if not layout.has_row_ids:
+        is_twin = sql.all_of([is_new(), *[sql.any_null([SOURCE_ROW_ID])] * layout.has_any_row_id])
+        order = entity.dedupe.order if entity.dedupe else (INGESTED_AT,)
+        yield _is_gone(sql.all_present(key), _any_peer(layout, is_twin, (*key, *order)))
+        if entity.dedupe and layout.can_exclude:
+            # A soft delete may have blanked the value that would rank it.
+            is_unranked = sql.is_null(sql.column(order[0]))
+            is_deletion = [is_twin, sql.column(EXCLUDED), sql.negate(sql.column(IGNORED))]
+            deleted = any_row(sql.all_of([*is_deletion, is_unranked]), *key)
+            yield sql.all_of([has_just_left(), sql.all_present(key), deleted])
+        if layout.is_dated:  # a reject whose time did not convert, mended in place
+            is_undated = sql.is_null(sql.column(key[-1]))
+            yield sql.all_of([has_just_left(), is_undated, any_row(is_twin, *entity.key)])
+        yield _is_reidentified(layout)
+    yield _is_restamped(layout)
+    for each in layout.elements:
+        if each.row_key or each.is_indexed:
+            same_row = dict.fromkeys((*each.row_version, *each.row_order, INGESTED_AT))
+            yield _is_gone(layout.is_element_of(each), any_row(is_present(), *same_row))
+
+
+def _is_settled(layout: Layout) -> exp.Expr:
+    """A closed version; or one that only a reject replaces, and that still ends the one before."""
+    key, is_refused = layout.entity.version_key, sql.column(REFUSED)
+    has_successor = any_row(sql.all_of([is_present(), sql.negate(is_refused)]), *key)
+    has_reject = any_row(sql.all_of([is_present(), is_refused]), *key)
+    is_spoilt = sql.all_of([sql.negate(is_refused), has_reject, sql.negate(has_successor)])
+    return sql.any_of([sql.column(IS_CLOSED), is_spoilt])
+
+
+def _has_changed_source(layout: Layout) -> exp.Expr:
+    """While two sources have a key it blocks. Once it has left one of them, the other has it."""
+    key = layout.entity.version_key
+    is_good = sql.negate(sql.any_of(map(sql.column, (IS_GONE, REFUSED, EXCLUDED))))
+    anyones = sql.over(sql.count(is_good), sql.columns(key).values())
+    ours = among(sql.count(is_good), *key)
+    return _is_gone(sql.all_present(key), sql.binary(exp.GT, anyones, ours))
+
+
+def _is_restamped(layout: Layout) -> exp.Expr:
+    """Its time says nothing: it lay in the future, or the specs now read another, or a row id."""
+    is_doubtful = [
+        sql.binary(exp.GT, sql.column(INGESTED_AT), sql.column(table.SEEN_AT)),
+        sql.all_of([sql.all_present([INGESTED_AT]), table.has_old_paths(layout)]),
+    ]
+    if layout.has_row_ids:
+        is_doubtful = [sql.any_null([SOURCE_ROW_ID])]
+    peers = sql.columns([SOURCE, *layout.entity.version_key]).values()
+    return sql.all_of([has_just_left(), sql.any_of(is_doubtful), _is_made_up_for(peers)])
+
+
+def _any_peer(layout: Layout, condition: exp.Expr, names: Iterable[str]) -> exp.Expr:
+    """With one mapping, its source may have had another name."""
+    peers = sql.columns([*[SOURCE] * layout.is_merged, *names]).values()
+    return sql.binary(exp.GT, sql.over(sql.count(condition), peers), 0)
+
+
+def _is_made_up_for(peers: Iterable[exp.Expr]) -> exp.Expr:
+    """As many rows have come as have just left."""
+    return sql.binary(exp.GTE, sql.over(exp.Sum(this=sql.column(CHANGE)), peers), 0)
+
+
+def _is_reidentified(layout: Layout) -> exp.Expr:
+    """An edit that reads another column gives each row a new identity.
+
+    A row is then taken to be there still if as many new ones came with its time and key; or, if
+    the edit has changed the keys, with its time.
+    """
+    key = layout.entity.version_key
+    keys = [*sql.columns(key).values()]
+    if layout.has_any_time:
+        has_same_keys = sql.any_of([sql.any_null([INGESTED_AT]), total("has_same_keys")])
+        keys = [sql.when(has_same_keys, each) for each in keys]
+    peers = [sql.column(SOURCE), sql.column(INGESTED_AT), *keys]
+    has_no_twin = [sql.any_null(key), table.has_old_key(layout), table.has_old_ranking(layout)]
+    is_outdated = [table.may_have_old_paths(layout), sql.any_of(has_no_twin)]
+    return sql.all_of([has_just_left(), *is_outdated, _is_made_up_for(peers)])
+
+
+def _is_id_in_use(layout: Layout) -> exp.Expr:
+    in_use = any_row(is_present(), SOURCE_ROW_ID)
+    if not layout.is_dated:
+        return in_use
+    # The row's earlier versions stay, but not a time that earlier specs read from this very row.
+    changed_at = layout.entity.version_key[-1]
+    is_version = sql.all_of([sql.negate(sql.column(REFUSED)), sql.all_present([changed_at])])
+    is_same_row = any_row(is_present(), SOURCE_ROW_ID, INGESTED_AT)
+    return sql.any_of(
+        [
+            any_row(is_present(), SOURCE_ROW_ID, changed_at),
+            sql.all_of([sql.negate(is_version), in_use]),
+            sql.all_of([has_just_left(), table.has_old_key(layout), is_same_row]),
+        ]
+    )
+
+
+def _dropped(layout: Layout) -> list[exp.Expr]:
+    """Where the entity keeps departed rows, those that it cannot keep."""
+    starts_afresh = [
+        *[sql.op("is_rebuild")] * (not layout.entity.history),
+        table.is_abandoned(),
+    ]
+    is_refused = sql.any_of(map(sql.column, (REFUSED, EXCLUDED)))
+    is_live = [sql.negate(is_refused), sql.ne(sql.column(WAS), str(Outcome.EXPIRED))]
+    is_unrecognisable = [table.has_old_key(layout), table.may_have_old_paths(layout)]
+    return [
+        _is_gone(sql.any_of(starts_afresh)),
+        # The key has gained a field, which this row can no longer be asked for.
+        _is_gone(sql.any_null(layout.entity.version_key), *is_live),
+        # It may be in the source still, under a new key and a new identity.
+        sql.all_of([has_just_left(), sql.any_null([SOURCE_ROW_ID]), *is_unrecognisable]),
+    ]
+
+
+def _is_gone(*conditions: exp.Expr) -> exp.Expr:
+    return sql.all_of([sql.column(IS_GONE), *conditions])

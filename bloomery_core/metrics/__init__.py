@@ -1,0 +1,1 @@
+"""Answers metric requests, and exports the metrics to semantic layers."""

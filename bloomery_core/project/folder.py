@@ -1,0 +1,214 @@
+"""Reads a project folder. The hosts import this on every command, so the compiler loads late."""
+
+import codecs
+import hashlib
+import json
+import os
+import sys
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cache, cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from bloomery_core.base.errors import Failures, SpecParseError
+from bloomery_core.base.location import Location
+from bloomery_core.base.naming import NamingPolicy, TargetNaming
+from bloomery_core.project.root import SETTINGS_FILE, is_project
+
+if TYPE_CHECKING:
+    from bloomery_core.ir.project import ProjectIR
+    from bloomery_core.spec import Settings
+    from bloomery_core.steps.registry import StepRegistry
+
+LEDGER_FILE = ".bloomery-files.json"
+"""Marks a folder of generated files, and lists them."""
+
+_THIS_PROCESS = os.urandom(8).hex()
+_SPEC_SUFFIXES = (".yaml", ".yml")
+_STEP_SUFFIXES = (*_SPEC_SUFFIXES, ".sql", ".py")
+_HIDDEN_PREFIXES = (".", "~$", "__pycache__")  # the second is an editor's lock file
+# UTF-32 comes first, because its little-endian mark starts with that of UTF-16.
+_WIDE_ENCODINGS = ("utf-32-le", "utf-32-be", "utf-16-le", "utf-16-be")
+
+
+@dataclass(frozen=True)
+class ProjectFolder:
+    root: Path
+    settings: "Settings"
+    sources: Mapping[str, str]
+    """The text of each spec file, by its path from the root."""
+    step_sources: Mapping[str, str]
+    """Likewise, each manifest, SQL body and Python module in the folder of steps."""
+    watched: tuple[Path, ...]
+    """The files and folders in which a change may change the project."""
+
+    def build_ir(self) -> "ProjectIR":
+        from bloomery_core.compiler import build_project_ir
+        from bloomery_core.spec import load_project
+
+        ir = build_project_ir(load_project(self.sources), steps=self.steps)
+        read = [mapping.source for entity in ir.entities for mapping in entity.mappings]
+        read += [each.source for step in ir.steps for each in step.inputs]
+        self.settings.require_known_schemas({source.schema for source in read if source.schema})
+        return ir
+
+    @cached_property
+    def steps(self) -> "StepRegistry":
+        from bloomery_core.steps.registry import EMPTY_REGISTRY
+
+        if not self.step_sources:
+            return EMPTY_REGISTRY
+        from bloomery_core.project.steps.assembly import assemble_registry
+
+        return assemble_registry(self.step_sources, self.settings.steps)
+
+    def naming(self, target: str | None = None) -> NamingPolicy:
+        """Where the settings put relations under this target or gateway."""
+        sources = self.settings.source_schemas_for(target)
+        return TargetNaming(self.settings.prefix_for(target) or "", tuple(sources.items()))
+
+    @cached_property
+    def digest(self) -> str:
+        """Changes whenever the specs, the steps, the settings or bloomery's own code do."""
+        files = {**self.sources, **self.step_sources}
+        everything = [product_digest(), repr(self.settings), files]
+        if any(path.lower().endswith(".py") for path in self.step_sources):
+            # Annotations are code, which may take its schemas from outside the project.
+            everything.append(repr(self.steps.annotated))
+        return hashlib.sha256(json.dumps(everything).encode()).hexdigest()
+
+
+def product_digest() -> str:
+    """Stands for all the code that turns specs into SQL."""
+    # Nothing tells whether a registered transform is as it was, so no other process may match.
+    transforms = sys.modules.get("bloomery_core.typecheck.transforms")
+    return code_digest() + (_THIS_PROCESS if transforms and transforms.registered else "")
+
+
+@cache
+def code_digest() -> str:
+    """Of the code itself, since an install from git or a checkout changes under one version."""
+    from importlib.metadata import version
+
+    digest, site = hashlib.sha256(version("sqlglot").encode()), Path(__file__).parents[2]
+    for package in ("bloomery_core", "bloomery_dbt", "bloomery_sqlmesh"):
+        for file in sorted((site / package).rglob("*")):
+            if file.suffix in (".py", ".sql", ".j2"):
+                digest.update(file.read_bytes())
+    return digest.hexdigest()
+
+
+def read_folder(path: Path, catalog: Path | None = None) -> ProjectFolder:
+    """Read a project, or a bare folder of specs. `catalog` replaces the setting of that name."""
+    from bloomery_core.spec import load_settings
+
+    root = path.resolve()
+    marker = [root / SETTINGS_FILE] if is_project(root) else []
+    settings = load_settings(read_text(root, SETTINGS_FILE) if marker else "", SETTINGS_FILE)
+    specs = root / settings.specs if marker else root
+    if not specs.is_dir():
+        raise SpecParseError(
+            f"the folder of specs, '{settings.specs}', does not exist",
+            at=Location(SETTINGS_FILE),
+            hint="create it, or name another with `specs: PATH`",
+        )
+
+    steps = root / settings.steps
+    found = dict(_walk(specs, root, _SPEC_SUFFIXES, seen={steps.resolve()} - {specs.resolve()}))
+    files = [file for inside in found.values() for file in inside if file not in marker]
+    if catalog is None and settings.catalog:
+        catalog = root / settings.catalog
+    elif catalog:
+        catalog = catalog.resolve()
+    if catalog:
+        files = [*(file for file in files if file.resolve() != catalog.resolve()), catalog]
+    if not files and not marker:
+        raise SpecParseError(
+            f"'{path}' has no {SETTINGS_FILE} and no spec files",
+            hint="name a folder of *.yaml specs, or start a project with `bloomery init`",
+        )
+    in_steps = (
+        dict(_walk(steps, root, _STEP_SUFFIXES, seen={specs.resolve()})) if steps.is_dir() else {}
+    )
+    step_files = [file for inside in in_steps.values() for file in inside]
+    watched = (*marker, *found, *files, *in_steps, *step_files)
+    return ProjectFolder(
+        root, settings, _read_all(root, files), _read_all(root, step_files), watched
+    )
+
+
+def read_text(root: Path, name: str) -> str:
+    """The text of a file, however an editor saved it, with `\\n` ending each line."""
+    path = root / name
+    try:
+        if path.exists() and not path.is_file():
+            raise SpecParseError("this is not a file", at=Location(name), hint="name a YAML file")
+        data = path.read_bytes()
+    except OSError as error:
+        raise _unreadable(name, error) from error
+    encoding = encoding_of(data)
+    try:
+        return _plain(data.decode(encoding))
+    except UnicodeDecodeError as error:
+        before = _plain(data[: error.start].decode(encoding)).split("\n")
+        raise SpecParseError(
+            f"the byte 0x{data[error.start]:02X} is not {encoding.upper()} text",
+            at=Location(name, len(before), len(before[-1]) + 1),
+            hint="save the file as UTF-8",
+        ) from error
+
+
+def _walk(
+    folder: Path, root: Path, suffixes: tuple[str, ...], seen: set[Path]
+) -> Iterator[tuple[Path, list[Path]]]:
+    """Each folder with its files of these kinds. Links are followed, to each folder once."""
+    seen.add(folder.resolve())
+    try:
+        visible = sorted(
+            entry for entry in folder.iterdir() if not entry.name.startswith(_HIDDEN_PREFIXES)
+        )
+        subfolders = [entry for entry in visible if entry.is_dir()]
+    except OSError as error:
+        raise _unreadable(_name_of(folder, root), error) from error
+    of_kind = (entry for entry in visible if entry.suffix.lower() in suffixes)
+    yield folder, [entry for entry in of_kind if not entry.is_dir()]
+    for subfolder in subfolders:
+        if subfolder.resolve() not in seen and not os.path.lexists(subfolder / LEDGER_FILE):
+            yield from _walk(subfolder, root, suffixes, seen)
+
+
+def _read_all(root: Path, files: list[Path]) -> dict[str, str]:
+    failures, sources = Failures(), {}
+    for name in sorted(_name_of(file, root) for file in files):
+        with failures.gathering():
+            sources[name] = read_text(root, name)
+    failures.raise_any()
+    return sources
+
+
+def _name_of(path: Path, root: Path) -> str:
+    return Path(os.path.relpath(path, root)).as_posix()
+
+
+def encoding_of(data: bytes) -> str:
+    """By the byte order mark or, as YAML allows, by the zero bytes of an ASCII first letter."""
+    for encoding in _WIDE_ENCODINGS:
+        unit = data[: len("a".encode(encoding))]
+        first = codecs.decode(unit, encoding, "replace")
+        if first == "\ufeff" or "\x00" < first < "\x7f":
+            return encoding
+    return "utf-8"
+
+
+def _plain(text: str) -> str:
+    return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _unreadable(name: str, error: OSError) -> SpecParseError:
+    missing = isinstance(error, FileNotFoundError)
+    return SpecParseError(
+        f"cannot read '{name}': {error.strerror}",
+        at=Location(name),
+        hint="correct the path, or the link's target" if missing else "check its permissions",
+    )

@@ -1,0 +1,1 @@
+"""Turns the files of a steps folder into a registry."""

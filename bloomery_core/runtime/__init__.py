@@ -1,0 +1,1 @@
+"""What runs during a build: Python steps and their contracts."""

@@ -1,0 +1,75 @@
+"""A step's input as an Arrow table, from whatever the host's connection gives."""
+
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, Any
+
+import pyarrow as pa
+from sqlglot import exp
+
+from bloomery_core.steps.call import InputContract
+
+if TYPE_CHECKING:
+    from bloomery_core.engines import Engine
+    from bloomery_core.engines.base.client import Fetch
+
+_Type = exp.DataType.Type
+_ARROW_TYPES = (
+    (exp.DataType.TEXT_TYPES, pa.string()),
+    (exp.DataType.INTEGER_TYPES, pa.int64()),
+    (exp.DataType.FLOAT_TYPES, pa.float64()),
+    ({_Type.BOOLEAN}, pa.bool_()),
+    ({_Type.DATE}, pa.date32()),
+    ({_Type.TIMESTAMP, _Type.TIMESTAMPNTZ}, pa.timestamp("us")),
+    ({_Type.TIMESTAMPTZ}, pa.timestamp("us", tz="UTC")),
+    ({_Type.BINARY, _Type.VARBINARY}, pa.binary()),
+)
+
+
+def from_relation(relation: Any, contract: InputContract) -> pa.Table:
+    """From an embedded engine, which gives Arrow itself."""
+    columns = ", ".join(map(_quoted, _needed(relation.columns, contract)))
+    return relation.select(columns).to_arrow_table()
+
+
+def from_rows(
+    fetch: "Fetch",
+    table: str,
+    types: Mapping[str, exp.DataType],
+    contract: InputContract,
+    engine: "Engine",
+) -> pa.Table:
+    """Read `table`, whose columns have these `types`. Types survive a table without rows."""
+    read = {name: _reading(name, types[name], engine) for name in _needed(types, contract)}
+    rows = fetch(f"SELECT {', '.join(value for value, _ in read.values())} FROM {table}")
+    columns = (
+        pa.array([row[position] for row in rows], of_type)
+        for position, (_, of_type) in enumerate(read.values())
+    )
+    return pa.table(dict(zip(read, columns, strict=True)))
+
+
+def _needed(present: Iterable[str], contract: InputContract) -> list[str]:
+    """Only a projection's columns leave the engine. The contract reports any that are missing."""
+    wanted = {name.lower() for name in (*(contract["columns"] or ()), *contract["order"])}
+    projected = [name for name in present if name.lower() in wanted]
+    return projected if projected and contract["columns"] else list(present)
+
+
+def _reading(name: str, of: exp.DataType, engine: "Engine") -> tuple[str, pa.DataType | None]:
+    if of.is_type(_Type.JSON, _Type.JSONB, _Type.UUID):
+        return engine.client.unparsed(engine.quote(name), of), pa.string()
+    return engine.quote(name), _arrow_type(of)
+
+
+def _arrow_type(of: exp.DataType) -> pa.DataType | None:
+    """None leaves it to the values."""
+    if of.is_type(_Type.DECIMAL) and of.expressions:
+        precision, scale = ([int(each.name) for each in of.expressions] + [0])[:2]
+        return (pa.decimal128 if precision <= 38 else pa.decimal256)(precision, scale)
+    if of.is_type(_Type.ARRAY) and (element := _arrow_type(of.expressions[0])):
+        return pa.list_(element)
+    return next((arrow for kinds, arrow in _ARROW_TYPES if of.this in kinds), None)
+
+
+def _quoted(name: str) -> str:
+    return exp.to_identifier(name, quoted=True).sql()

@@ -1,0 +1,28 @@
+"""The storage macros of one engine, as text."""
+
+import re
+from importlib.resources import files
+
+from bloomery_core.engines import Engine
+
+_MACRO = re.compile(r"(?:\{#(?:(?!#\}).)*#\}\n)?\{% macro (\w+).*?endmacro %\}", re.DOTALL)
+"""With the comment above it."""
+
+
+def storage_macros(engine: Engine) -> str:
+    """They call on their host for `statement`, `run_query`, `return` and `refuse_change`."""
+    shared, own = files(__package__), files("bloomery_core.engines") / engine.name
+    by_name = {
+        macro[1]: macro[0]
+        for file in (shared / "procedures.sql", shared / "statements.sql", own / "storage.sql")
+        for macro in _MACRO.finditer(file.read_text(encoding="utf-8"))
+    }
+    facts = {
+        "can_grant": engine.storage.can_grant,
+        "has_transactions": engine.storage.has_transactions,
+        "has_views": engine.storage.has_views,
+        "inlines_ctes": engine.inlines_ctes,
+        "text_type": engine.type_names["string"],
+    }
+    described = f"{{% macro engine() %}}\n  {{{{ return({facts!r}) }}}}\n{{% endmacro %}}"
+    return "\n\n\n".join((described, *by_name.values())) + "\n"

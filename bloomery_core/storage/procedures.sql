@@ -1,0 +1,152 @@
+{# What is done to a stored table, alike on every engine and host. `types` maps the name of each
+   wanted column to its type today. #}
+
+
+{# The hosts' own listings leave out NOT NULL, and some the type of an array's elements. #}
+{% macro held_columns(table) %}
+  {% set held = {} %}
+  {% for name, type, is_nullable in run_query(bloomery.column_listing(table)) %}
+    {% set column = {'type': bloomery.canonical_type(type), 'declared': type, 'required': is_nullable == 'NO'} %}
+    {% do held.update({bloomery.folded(name): column}) %}
+  {% endfor %}
+  {{ return(held) }}
+{% endmacro %}
+
+
+{# For `SourceReader`. A name with capitals is there twice, if the engine ignores their case. #}
+{% macro column_types(table) %}
+  {% set types = {} %}
+  {% for name, type, _ in run_query(bloomery.column_listing(table)) %}
+    {% do types.update(dict.fromkeys((name, bloomery.folded(name)), bloomery.canonical_type(type))) %}
+  {% endfor %}
+  {{ return(types) }}
+{% endmacro %}
+
+
+{# Adds and retypes columns in place. One that the specs no longer name keeps its values. #}
+{% macro align_columns(table, types) %}
+  {% set held, retyped = bloomery.held_columns(table), {} %}
+  {% for name, type in types.items() %}
+    {% set found = held.get(bloomery.folded(name)) %}
+    {% if not found %}
+      {% call statement() %}ALTER TABLE {{ table }} ADD COLUMN {{ bloomery.quoted(name) }} {{ type }}{% endcall %}
+    {% elif found.type != bloomery.canonical_type(type) %}
+      {% do bloomery.require_lossless(table, name, found.type, type) %}
+      {% do retyped.update({bloomery.folded(name): type}) %}
+    {% endif %}
+  {% endfor %}
+  {% do bloomery.retype_columns(table, retyped) if retyped %}
+{% endmacro %}
+
+
+{% macro require_lossless(table, name, old_type, new_type) %}
+  {% set column = bloomery.quoted(name) %}
+  {% set round_trip = bloomery.converted(bloomery.converted(column, new_type), old_type) %}
+  {% set counting %}
+    SELECT COUNT(*) FROM {{ table.render() }} WHERE {{ round_trip }} IS DISTINCT FROM {{ column }}
+  {% endset %}
+  {% set altered = run_query(counting)[0][0] %}
+  {% if altered %}
+    {% do bloomery.refuse_change(
+      "Changing " ~ name ~ " from " ~ old_type ~ " to " ~ bloomery.canonical_type(new_type) ~ " would alter " ~ altered
+      ~ " value(s) stored in " ~ table.render() ~ ". Keep the type, or give the field a new name"
+    ) %}
+  {% endif %}
+{% endmacro %}
+
+
+{# The list of a SELECT that reads a table of an earlier version of the specs, or none, as `types`.
+   A column that is not there reads as NULL, and so does one of another type unless it `converts`. #}
+{% macro values_as(types, table, converts=true, must_fit=false) %}
+  {% set held, values = bloomery.held_columns(table) if table else {}, [] %}
+  {% for name, type in types.items() %}
+    {% set column, found = bloomery.quoted(name), held.get(bloomery.folded(name)) %}
+    {% if found and found.type == bloomery.canonical_type(type) %}
+      {% do values.append(column) %}
+    {% elif found and converts %}
+      {% do bloomery.require_lossless(table, name, found.type, type) if must_fit %}
+      {% do values.append(bloomery.converted(column, type) ~ ' AS ' ~ column) %}
+    {% else %}
+      {% do values.append('CAST(NULL AS ' ~ type ~ ') AS ' ~ column) %}
+    {% endif %}
+  {% endfor %}
+  {{ return(values) }}
+{% endmacro %}
+
+
+{# Only where it is missing, since ALTER makes readers wait. #}
+{% macro require_not_null(table, columns) %}
+  {% set held = bloomery.held_columns(table) %}
+  {% for name in columns if not held[bloomery.folded(name)].required %}
+    {% call statement() %}ALTER TABLE {{ table }} ALTER COLUMN {{ bloomery.quoted(name) }} SET NOT NULL{% endcall %}
+  {% endfor %}
+{% endmacro %}
+
+
+{# One statement, so that it needs no transaction. A row whose `tombstone` is true deletes its key. #}
+{% macro upsert(table, query, key, columns, tombstone=none) %}
+  {% set is_gone = tombstone and 'incoming.' ~ bloomery.quoted(tombstone) %}
+  {% do bloomery.lock_table(table) %}
+  {% call statement('main') %}
+    MERGE INTO {{ table }} AS existing
+    USING (
+      {{ query }}
+    ) AS incoming
+    ON {{ bloomery.for_each(key, 'existing.{0} = incoming.{0}', ' AND ') }}
+    {%- if is_gone %}
+    WHEN MATCHED AND {{ is_gone }} THEN DELETE
+    {%- endif %}
+    WHEN MATCHED THEN UPDATE SET {{ bloomery.for_each(columns, '{0} = incoming.{0}') }}
+    WHEN NOT MATCHED{{ ' AND NOT ' ~ is_gone if is_gone }} THEN INSERT ({{ bloomery.for_each(columns) }})
+    VALUES ({{ bloomery.for_each(columns, 'incoming.{0}') }})
+  {% endcall %}
+{% endmacro %}
+
+
+{# The rows that `upsert` would put into an empty table. #}
+{% macro first_rows(query, columns, tombstone=none) %}
+  {{ return(
+    'SELECT ' ~ bloomery.for_each(columns) ~ ' FROM (\n' ~ query ~ '\n) AS incoming WHERE NOT ' ~ bloomery.quoted(tombstone)
+    if tombstone else query
+  ) }}
+{% endmacro %}
+
+
+{# A column that the specs no longer name keeps its values, but not those of erased people. #}
+{% macro erasures(table, declared, is_erased) %}
+  {% set held, statements = bloomery.held_columns(table), [] %}
+  {% for name in declared %}
+    {% do held.pop(bloomery.folded(name), none) %}
+  {% endfor %}
+  {% for name in held %}
+    {% set column = bloomery.quoted(name) %}
+    {% do statements.append(
+      'UPDATE ' ~ table ~ ' SET ' ~ column ~ ' = NULL WHERE ' ~ column ~ ' IS NOT NULL AND (' ~ is_erased ~ ')'
+    ) %}
+  {% endfor %}
+  {{ return(statements) }}
+{% endmacro %}
+
+
+{# `counting` is a query for the number of stale rows. #}
+{% macro stale_rows_notice(entity, counting) %}
+  {% set stale = run_query(counting)[0][0] %}
+  {{ return(
+    entity ~ " holds " ~ stale ~ " row(s) as an earlier version of its specs read them, "
+    ~ "because they have left its source or are closed versions." if stale else none
+  ) }}
+{% endmacro %}
+
+
+{% macro role_list(names) %}
+  {% set roles = [] %}
+  {% for name in names %}
+    {% do roles.append('PUBLIC' if name | upper == 'PUBLIC' else bloomery.quoted(name)) %}
+  {% endfor %}
+  {{ return(roles | join(', ')) }}
+{% endmacro %}
+
+
+{% macro for_each(columns, pattern='{0}', separator=', ') -%}
+  {% for name in columns %}{{ pattern.format(bloomery.quoted(name)) }}{{ separator if not loop.last }}{% endfor %}
+{%- endmacro %}

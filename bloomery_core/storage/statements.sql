@@ -1,0 +1,86 @@
+{# The statements in which engines differ. A macro of the same name in `engines/<name>/storage.sql`
+   replaces the one here. #}
+
+
+{% macro quoted(name) %}
+  {{ return('"' ~ name | replace('"', '""') ~ '"') }}
+{% endmacro %}
+
+
+{# The name that the engine keeps for a column. #}
+{% macro kept_name(name) %}
+  {{ return(name) }}
+{% endmacro %}
+
+
+{# Alike for two names of one column. #}
+{% macro folded(name) %}
+  {{ return(name | lower) }}
+{% endmacro %}
+
+
+{# Alike for two names of one type. #}
+{% macro canonical_type(type) %}
+  {% set compact = type | lower | replace(' without time zone', '') | replace(', ', ',') %}
+  {{ return(compact | replace('text', 'varchar') | replace('numeric', 'decimal')) }}
+{% endmacro %}
+
+
+{# A query for each column's name, its whole type, and 'NO' if it cannot be NULL. #}
+{% macro column_listing(table) %}
+  SELECT column_name, data_type, is_nullable
+  FROM {{ bloomery.quoted(table.database) }}.information_schema.columns
+  WHERE table_schema = '{{ table.schema | lower | replace("'", "''") }}'
+    AND table_name = '{{ table.identifier | lower | replace("'", "''") }}'
+  ORDER BY ordinal_position
+{% endmacro %}
+
+
+{# NULL where the value does not convert. A cast that fails would print it. #}
+{% macro converted(value, type) %}
+  {{ return('TRY_CAST(' ~ value ~ ' AS ' ~ type ~ ')') }}
+{% endmacro %}
+
+
+{% macro retype_columns(table, types) %}
+  {% for name, type in types.items() %}
+    {% set column = bloomery.quoted(name) %}
+    {% call statement() %}
+      ALTER TABLE {{ table }} ALTER COLUMN {{ column }} TYPE {{ type }} USING {{ bloomery.converted(column, type) }}
+    {% endcall %}
+  {% endfor %}
+{% endmacro %}
+
+
+{% macro replace_sql(table, query) %}
+  CREATE OR REPLACE TABLE {{ table }} AS {{ query }}
+{% endmacro %}
+
+
+{# Whether this session may use the engine's `session_functions`. #}
+{% macro can_define_functions() %}
+  {{ return(true) }}
+{% endmacro %}
+
+
+{# What follows the columns when dbt creates a table, from the model's config. #}
+{% macro table_options() %}{% endmacro %}
+
+
+{# Gives a table that dbt keeps the partitions and clustering of the model's config. #}
+{% macro alter_table_options(table) %}{% endmacro %}
+
+
+{% macro create_index(table, columns) %}{% endmacro %}
+
+
+{# Until the transaction ends, others who ask for the lock `name` wait. #}
+{% macro take_lock(name) %}{% endmacro %}
+
+
+{# Until the transaction ends, other writers of the table wait. #}
+{% macro lock_table(table) %}{% endmacro %}
+
+
+{# Lets the roles reach the tables of a schema that they may select from. #}
+{% macro grant_usage(schema, roles) %}{% endmacro %}

@@ -1,0 +1,88 @@
+{# Reading a source by the types that its columns have as the model is built. Which SQL each type
+   gets is in `source_readings()`. The SQL for a type that is not known suits every type. #}
+
+
+{% macro source_reader(relation) %}
+  {% set reader = dict(bloomery.source_readings(), types={}, functions=none) if execute else {'types': {}} %}
+  {# A view would outlive today's types, and a unit test has rows of its own. #}
+  {% set is_stored = execute and model.config.materialized in ('table', 'bloomery_upsert') %}
+  {% if is_stored and invocation_args_dict.get('introspect', true) %}
+    {% if relation and bloomery.can_describe(relation) %}
+      {% do reader.update(types=bloomery.column_types(relation)) %}
+    {% endif %}
+    {% if reader.define and not var('bloomery_spell_out', false) and bloomery.can_define_functions() %}
+      {% do reader.update(functions={}) %}
+    {% endif %}
+  {% endif %}
+  {{ return(reader) }}
+{% endmacro %}
+
+
+{# A build needs the source, and other commands do not. `get_relation` would raise where a name
+   differs only in case. #}
+{% macro can_describe(relation) %}
+  {% if relation.is_cte or flags.WHICH in ('run', 'build') %}
+    {{ return(not relation.is_cte) }}
+  {% endif %}
+  {% set listed = list_relations_without_caching(relation.without_identifier()) %}
+  {{ return(relation.identifier | lower in listed.rows | map(attribute=1) | map('lower')) }}
+{% endmacro %}
+
+
+{# The SQL `x` as what is `wanted`. It stands for the source's `column`, or with none, is text. #}
+{% macro read(reader, column, wanted, x, y='', fails=false) %}
+  {% do return('NULL') if not execute %}
+  {% set found = reader.types.get(column, '') if column else 'varchar' %}
+  {% set name, kind = modules.re.sub('[(].*[)]', '', found), wanted.partition('(')[0] %}
+  {% set by_type, text = reader.shortcuts.get(kind, {}), reader.shortcuts.text.get(name) %}
+  {% set template = found == wanted and by_type.get(reader.same_decimal) or by_type.get(name) %}
+  {% set type = wanted | upper if kind != wanted else reader.type_names.get(kind, '') %}
+  {% if fails and template %}
+    {% set template = 'FALSE' if template in reader.exact else '({y} IS NULL AND {x} IS NOT NULL)' %}
+  {% elif fails %}
+    {% set content = reader.shortcuts.content.get(name) or reader.general.content %}
+    {% set template = bloomery.general(reader, 'fails').replace('{x}', content) %}
+  {% elif not template and kind in reader.type_names %}
+    {% set body = bloomery.general(reader, wanted, type) %}
+    {% if text or reader.functions is not none %}
+      {% set template = body.replace('{x}', text or bloomery.general(reader, 'text')) %}
+    {% else %}
+      {% set template = reader.binding.format(name='_text', value=reader.general.text, body=body.replace('{x}', '_text')) %}
+    {% endif %}
+  {% endif %}
+  {% set values, pieces = {'{x}': x, '{y}': y, '{type}': type}, [] %}
+  {% for piece in modules.re.split('([{](?:x|y|type)[}])', template or bloomery.general(reader, wanted)) %}
+    {% do pieces.append(values.get(piece, piece.replace('\n', '\n    '))) %}
+  {% endfor %}
+  {{ return(pieces | join) }}
+{% endmacro %}
+
+
+{# The SQL that takes no shortcut: a call of a function of this session, where there can be one. #}
+{% macro general(reader, wanted, type='') %}
+  {% set kind, _, digits = wanted.partition('(') %}
+  {% set template, function = reader.general[kind], reader.function_names.get(kind) %}
+  {% do return(template) if reader.functions is none or not function %}
+  {% set name = function ~ ('_' ~ digits[:-1].replace(',', '_') if digits else '') %}
+  {% if name not in reader.functions %}
+    {# An engine may take a column for the parameter of the same name. #}
+    {% set holes = {'x': '_quality_text', 'y': '_quality_value'} %}
+    {% do reader.functions.setdefault(name, reader.define.format(
+      name=name,
+      parameters=(reader.parameters[:2 if kind == 'fails' else 1] | join(', ')).format(**holes),
+      type=reader.type_names.bool if kind == 'fails' else type or reader.type_names.string,
+      body=template.replace('{x}', holes.x).replace('{y}', holes.y).replace('{type}', type),
+    )) %}
+  {% endif %}
+  {{ return(name ~ ('({x}, {y})' if kind == 'fails' else '({x})')) }}
+{% endmacro %}
+
+
+{# Ends a query: one statement defines all the functions that it calls. #}
+{% macro define_functions(readers) %}
+  {% set statements = {} %}
+  {% for reader in readers if reader.functions %}
+    {% do statements.update(reader.functions) %}
+  {% endfor %}
+  {% do run_query(statements.values() | join(';\n')) if statements %}
+{% endmacro %}

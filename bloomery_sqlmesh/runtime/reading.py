@@ -1,0 +1,47 @@
+"""Reads a source by the types that its columns have as the model is built."""
+
+from typing import TYPE_CHECKING
+
+from sqlglot import exp
+from sqlmesh.core.macros import MacroEvaluator, macro
+
+from bloomery_sqlmesh.runtime.tables import located, tables_of
+
+if TYPE_CHECKING:
+    from bloomery_core.engines.base.sources import SourceReader
+
+
+@macro()
+def bloomery_read(
+    evaluator: MacroEvaluator, table: exp.Expr, column: exp.Expr, wanted: exp.Expr, *args: exp.Expr
+) -> exp.Expr:
+    found, texts = _type_of(evaluator, table, column), (a.sql(evaluator.dialect) for a in args)
+    return evaluator.parse_one(_reader(evaluator).read(wanted.name, found, *texts))
+
+
+@macro()
+def bloomery_fails(
+    evaluator: MacroEvaluator, table: exp.Expr, column: exp.Expr, wanted: exp.Expr, *args: exp.Expr
+) -> exp.Expr:
+    found, texts = _type_of(evaluator, table, column), (a.sql(evaluator.dialect) for a in args)
+    return evaluator.parse_one(_reader(evaluator).fails(wanted.name, found, *texts))
+
+
+def _reader(evaluator: MacroEvaluator) -> "SourceReader":
+    from bloomery_core.engines import get_dialect
+
+    return get_dialect(str(evaluator.dialect)).reader
+
+
+def _type_of(evaluator: MacroEvaluator, table: exp.Expr, column: exp.Expr) -> str:
+    """Blank outside a build: a plan or a test needs no source to exist."""
+    if evaluator.locals["runtime_stage"] not in ("creating", "evaluating"):
+        return ""
+    known: dict[str, dict[str, str]] = evaluator.locals.setdefault("bloomery_source_types", {})
+    if table.name not in known:
+        adapter, snapshot = evaluator.engine_adapter, evaluator.get_snapshot(table.name)
+        stored = exp.to_table(evaluator.resolve_table(table.name), dialect=evaluator.dialect)
+        exists = not (snapshot and snapshot.is_embedded) and adapter.table_exists(stored)
+        tables = tables_of(adapter)
+        known[table.name] = tables.column_types(located(adapter, stored)) if exists else {}
+    return known[table.name].get(column.name, "")

@@ -1,0 +1,175 @@
+"""Each construct of a model gives one table of results on every engine."""
+
+from decimal import Decimal
+
+import pytest
+
+from bloomery_core.base import types
+from bloomery_core.base.errors import UnsupportedByTarget
+from bloomery_core.lower.sql_steps import body_of
+from tests.steps.projects import compiled
+
+SPECS = """\
+spec_version: 1
+entities:
+  customer:
+    {grain: g, key: [id], source: c, fields: {id: int, name: string, country: string, boss: int}}
+  sale:
+    grain: g
+    key: [id]
+    source: s
+    fields: {id: int, customer: int, day: date, amount: "decimal(8,2)", qty: int}
+"""
+ROWS = {
+    "customer": [(3, "cy", None, 2), (2, "Dan", "SE", 1), (1, "ann", "NO", None)],
+    "sale": [
+        (4, None, "2025-04-01", None, 3),
+        (3, 2, "2025-02-20", "5.50", 4),
+        (2, 1, "2025-02-20", "5.50", 2),
+        (1, 1, "2025-01-10", "10.00", 1),
+    ],
+}
+CASES = {
+    "operators": (
+        "SELECT id, 7 / qty AS q, id / 0 AS z, q * 2 AS twice FROM sale WHERE id IN (2, 4)",
+        "2 3.5 - 7; 4 2.333333333 - 4.666666666",
+    ),
+    "idioms": (
+        """SELECT s.* RENAME (t AS moment), t - TIMESTAMP '2025-01-09' > INTERVAL '30 minutes' far,
+          EXTRACT(EPOCH FROM t - TIMESTAMP '2025-01-09'), REGEXP_REPLACE('aba', 'a', 'x', 'g') r,
+          '{"a": {"b c": [7]}}' -> 'a' -> 'b c' ->> 0 AS j, DECIMAL '0.25' * qty::numeric AS d
+        FROM (SELECT day::timestamp AS t, qty FROM sale WHERE id = 1) s""",
+        "2025-01-10 00:00:00 1 True 86400 xbx 7 0.25",
+    ),
+    "outer joins": (
+        """SELECT c.id, s.id AS sale
+        FROM customer c LEFT JOIN sale s ON s.customer = c.id AND qty > 1
+        UNION ALL SELECT c.id, s.id FROM customer c RIGHT JOIN sale s ON c.id = qty AND c.id > 2""",
+        "1 2; 2 3; 3 -; - 1; - 2; - 3; 3 4",
+    ),
+    "a subquery in a left join": (
+        """SELECT c.id, s.id AS sale, ROUND(SQRT(c.id)::numeric, 2) AS root
+        FROM customer c LEFT JOIN sale s ON s.customer = c.id
+          AND s.day = (SELECT MAX(day) FROM sale t WHERE t.customer = c.id)
+          AND s.qty IN (SELECT id FROM customer)""",
+        "1 2 1; 2 - 1.41; 3 - 1.73",
+    ),
+    "full joins": (
+        """SELECT id, name, qty FROM customer FULL JOIN (SELECT * FROM sale WHERE id > 2) USING (id)
+        UNION ALL SELECT c.id, name, qty FROM customer c FULL JOIN sale s ON s.qty < c.id - 1""",
+        "1 ann -; 2 Dan -; 3 cy 4; 4 - 3; 1 ann -; 2 Dan -; 3 cy 1; - - 2; - - 3; - - 4",
+    ),
+    "groups": (
+        """SELECT DATE_TRUNC('month', day) AS month, COUNT(*) AS n, SUM(qty) / COUNT(*) AS mean,
+          AVG(amount), MEDIAN(qty), STRING_AGG(id, '+'), MAX_BY(id, amount)
+        FROM sale GROUP BY ALL HAVING mean > 1""",
+        "2025-02-01 2 3 5.5 3 2+3 2; 2025-04-01 1 3 - 3 4 -",
+    ),
+    "computed groups": (
+        """SELECT UPPER(country), name, qty / 4 > 0.6 AS big, 'x' AS tag, COUNT(s.id)
+        FROM customer c JOIN sale s ON s.customer = c.id GROUP BY c.id, 1, big, tag""",
+        "NO ann False x 2; SE Dan True x 1",
+    ),
+    "windows over groups": (
+        """SELECT day, SUM(qty) / SUM(SUM(qty)) OVER () AS share, RANK() OVER (ORDER BY COUNT(*)) r
+        FROM sale GROUP BY day QUALIFY r = 1""",
+        "2025-01-10 0.1 1; 2025-04-01 0.3 1",
+    ),
+    "ties": (
+        """SELECT id, ROW_NUMBER() OVER w AS n, LAG(id) OVER w AS before, SUM(qty) OVER w AS peers,
+          SUM(qty) OVER (w ROWS UNBOUNDED PRECEDING) AS so_far
+        FROM sale WINDOW w AS (ORDER BY amount)""",
+        "2 1 - 6 2; 3 2 2 6 6; 1 3 3 7 7; 4 4 1 10 10",
+    ),
+    "limits": (
+        """(SELECT qty, 'a' AS part FROM sale ORDER BY amount DESC LIMIT 2 OFFSET 1)
+        UNION ALL (SELECT DISTINCT customer, 'b' FROM sale ORDER BY customer DESC LIMIT 1)
+        UNION ALL (SELECT id, name FROM customer ORDER BY name LIMIT 1)
+        UNION ALL (SELECT DISTINCT ON (day) id, 'c' FROM sale WHERE day = '2025-02-20')""",
+        "2 a; 4 a; 2 b; 2 Dan; 2 c",
+    ),
+    "set operations": (
+        """SELECT 9.5 AS n UNION SELECT id FROM sale INTERSECT SELECT id FROM customer
+        EXCEPT SELECT qty FROM sale WHERE id = 2 UNION ALL SELECT NULL ORDER BY n DESC LIMIT 3""",
+        "9.5; 3; 1",
+    ),
+    "subqueries": (
+        """SELECT id,
+          (SELECT SUM(qty) FROM sale WHERE customer = c.id) / (SELECT MAX(qty) FROM sale),
+          id IN (SELECT customer FROM sale) AS buys, name >= ALL (SELECT name FROM customer) AS last
+        FROM customer c
+        WHERE NOT EXISTS (SELECT * FROM sale WHERE customer = c.id AND qty > 3)
+          AND id / (SELECT AVG(qty) FROM sale) < 2""",
+        "1 0.75 True False; 3 - - True",
+    ),
+    "a subquery beside groups": (
+        """SELECT customer, SUM(qty) / (SELECT SUM(qty) FROM sale) AS share FROM sale
+        GROUP BY customer HAVING SUM(qty) > (SELECT AVG(qty) * 1.3 FROM sale)""",
+        "2 0.4",
+    ),
+    "lateral": (
+        """SELECT c.id, t.n
+        FROM customer c, LATERAL (SELECT COUNT(*) n FROM sale WHERE customer = c.id) t
+        JOIN (VALUES (2, 'two'), (0, NULL)) v(n, word) ON v.n = t.n""",
+        "1 2; 3 0",
+    ),
+    "recursion": (
+        """WITH RECURSIVE chain AS (
+          SELECT id, 'top' AS path, 0 AS depth, 1.0 AS share FROM customer WHERE boss IS NULL
+          UNION ALL
+          SELECT c.id, path || '/' || name, depth + 1, share * 0.25
+          FROM customer c JOIN chain ON c.boss = chain.id
+        ) SELECT * FROM chain""",
+        "1 top 0 1; 2 top/Dan 1 0.25; 3 top/Dan/cy 2 0.0625",
+    ),
+    "periods": (
+        """SELECT s.id, p.start FROM sale s JOIN periods(day, DATE '2025-03-01', 'month') p(start)
+          ON p.start <> '2025-02-01'
+        UNION ALL SELECT 0, start
+          FROM periods('2024-12-31', TIMESTAMP '2025-01-06 00:00:01', 'week')
+        UNION ALL SELECT 5, start FROM periods('2024-12-31', '2025-01-01', 'quarter')
+        UNION ALL SELECT 6, start FROM periods('2024-12-31', NULL, 'year')
+        UNION ALL SELECT COUNT(*), MAX(d) FROM periods('1990-01-01', '2024-12-31', 'day') p(d)""",
+        "1 2025-01-01; 1 2025-03-01; 2 2025-03-01; 3 2025-03-01; 0 2024-12-30; 0 2025-01-06; "
+        "5 2024-10-01; 5 2025-01-01; 12784 2024-12-31",
+    ),
+    "periods up to a subquery": (
+        """SELECT s.id, p.start FROM sale s
+        LEFT JOIN periods(s.day, (SELECT MIN(day) + 22 FROM sale), 'month') p ON TRUE""",
+        "1 2025-01-01; 1 2025-02-01; 2 2025-02-01; 3 2025-02-01; 4 -",
+    ),
+    "a spine": (
+        """SELECT p.start, COUNT(s.id) AS n
+        FROM periods((SELECT MIN(day) FROM sale), (SELECT MAX(day) FROM sale), 'month') AS p(start)
+        LEFT JOIN sale s ON DATE_TRUNC('month', s.day) = p.start GROUP BY 1""",
+        "2025-01-01 1; 2025-02-01 2; 2025-03-01 0; 2025-04-01 1",
+    ),
+}
+
+
+def spelled(value):
+    if isinstance(value, Decimal):
+        return f"{value.normalize():f}"
+    return "-" if value is None else str(value)
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_a_construct_gives_the_same_rows(engine, name):
+    text, expected = CASES[name]
+    ir = compiled(SPECS, {"model.sql": text})
+    tables = {
+        table: engine.table({f.name: f.type for f in ir.entity_named[table].fields}, rows)
+        for table, rows in ROWS.items()
+    }
+    (step,) = ir.steps
+    if step.query.correlated_joins and not engine.dialect.limits.correlates_in_joins:
+        with pytest.raises(UnsupportedByTarget, match=r"model.sql:3.*correlated subquery"):
+            engine.dialect.check_limits(ir)
+        return
+
+    rows = engine.rows(body_of(step, {each: engine.source(each) for each in ROWS}), **tables)
+
+    assert sorted(" ".join(map(spelled, row)) for row in rows) == sorted(expected.split("; "))
+    for column, values in zip(step.outputs[0].columns, zip(*rows, strict=True), strict=True):
+        if column.type == types.INT:
+            assert {type(each) for each in values} <= {int, type(None)}

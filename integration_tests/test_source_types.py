@@ -1,0 +1,76 @@
+"""A host reads a source by the types that it has today, and the rows are the same for all."""
+
+from datetime import date
+from decimal import Decimal
+
+import pytest
+
+from benchmarks.sizes import LIMITS, compiled, size, write_entity
+from integration_tests.harness import Project
+
+SPECS = """
+spec_version: 1
+entities:
+  item:
+    grain: one row per item
+    key: [id]
+    source: items
+    quarantine: {retention: 9d}
+    fields: {id: int, name: string, price: 'decimal(6,2)', day: date, x: bool}
+"""
+AS_TEXT = """select * from (values
+  (' 1', 'a', '1.5e0', '2024-01-31', 'yes'), ('2', 'b', '10000', '', 'n'),
+  ('3', '7', ' ', null, 'f')
+) as listed(id, name, price, day, x)"""
+TYPED = """select * from (values
+  (1, 7, cast(1.504 as double precision), timestamp '2024-01-31 23:00', true),
+  (2, 8, 10000, null, false)
+) as listed(id, name, price, day, x)"""
+CONSTANT = "select '1' as id, 'a' as name, '1e9' as price, '2024-02-30' as day, 'y' as x"
+FIRST = Decimal("1.50"), date(2024, 1, 31), True
+
+
+@pytest.mark.parametrize(
+    "place", ["project", pytest.param("on_postgres", marks=pytest.mark.engines)]
+)
+def test_a_source_may_change_its_types_between_builds(host, place, request):
+    project = request.getfixturevalue(place)
+    project.write_specs(SPECS)
+    project.env["BLOOMERY_ALLOW_LOSS"] = "item"
+    days = [
+        (TYPED, [(1, "7", *FIRST)]),
+        (AS_TEXT, [(1, "a", *FIRST), (3, "7", None, None, False)]),
+        *[(f"{CONSTANT} union all select '4', 'd', null, null, null", [(4, "d", *[None] * 3)])]
+        * (place == "on_postgres"),
+    ]
+    for day, (source, expected) in enumerate(days):
+        project.sql(f"drop view if exists bronze.items; create view bronze.items as {source}")
+        project.build(day, dbt="run").ok()
+        rows = project.sql("select id, name, price, day, x from silver.item order by id")
+        assert [*map(tuple, rows)] == expected
+    sent = "".join(each.read_text() for each in project.root.glob("logs/*.log")).upper()
+    assert "PRICE_COERCIBLE" in sent
+    assert "TYPEOF" not in sent
+
+
+def test_what_dbt_compiles_is_short(tmp_path):
+    project = Project.create(tmp_path, "dbt")
+    write_entity(tmp_path, "from_text", is_typed=False)
+    write_entity(tmp_path, "typed", is_typed=True)
+    project.write_specs(SPECS)  # its source does not exist
+    project.run("dbt", "compile").ok()
+
+    lines, kilobytes = size(compiled(tmp_path, "from_text"))
+    assert lines <= LIMITS["from_text"][0]
+    assert kilobytes <= LIMITS["from_text"][1]
+    typed = compiled(tmp_path, "typed")
+    assert "TYPEOF" not in typed
+    assert "REGEXP" not in typed
+    for name in ("quantity_1", "unit_price_1"):
+        assert f"    src.{name} AS {name},\n" in typed
+        assert f"{name}_coercible" not in typed
+
+    # Spelled out, it runs in any session.
+    project.run("dbt", "compile", "--vars", "{bloomery_spell_out: true}").ok()
+    [staged] = tmp_path.glob("target/compiled/**/from_text__staged.sql")
+    assert project.sql(f"select quantity_1 from ({staged.read_text()})") == [(1,)]

@@ -1,0 +1,1 @@
+MODEL (name bronze.tracker_events, kind SEED (path '$root/seeds/tracker_events.csv'));

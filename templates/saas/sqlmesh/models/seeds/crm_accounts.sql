@@ -1,0 +1,1 @@
+MODEL (name bronze.crm_accounts, kind SEED (path '$root/seeds/crm_accounts.csv'));

@@ -1,0 +1,644 @@
+-- silver.event__ledger
+WITH last_build AS (
+  SELECT * FROM silver.event__built AS receipt
+), landed_extracted AS (
+  SELECT
+    CASE
+      WHEN REGEXP_FULL_MATCH(src.loaded_at, '[\s\v\x85\pZ]*\d{4}-\d\d-\d\d(([Tt]|[\s\v\x85\pZ])([01]\d|2[0-3]):[0-5]\d(:[0-5]\d(\.\d+)?)?([\s\v\x85\pZ]?([Zz]|UTC|utc|GMT|gmt|[+-](0\d|1[0-4])(:?[0-5]\d)?))?)?[\s\v\x85\pZ]*')
+        AND src.loaded_at NOT LIKE '%0000-__-%'
+      THEN IF(
+        REGEXP_MATCHES(src.loaded_at, ':.*[+-]'),
+        MAKE_TIMESTAMP(EPOCH_US(COALESCE(
+          TRY_CAST(IF(REGEXP_MATCHES(src.loaded_at, ':\d\d[.\d]*[+-]'), src.loaded_at, NULL) AS TIMESTAMPTZ),
+          TRY_CAST(REGEXP_REPLACE(
+            REGEXP_REPLACE(REGEXP_REPLACE(src.loaded_at, '[^-+:.0-9]', '', 'g'), '^(.{10}..:..)([+-])', '\1:00\2'), '^.{10}', '\0 '
+          ) AS TIMESTAMPTZ)
+        ))),
+        COALESCE(
+          TRY_CAST(src.loaded_at AS TIMESTAMP),
+          TRY_CAST(RTRIM(REGEXP_REPLACE(REGEXP_REPLACE(src.loaded_at, '[^-+:.0-9]', '', 'g'), '^.{10}', '\0 ')) AS TIMESTAMP)
+        )
+      )
+    END AS _ingested_at
+  FROM bronze.events AS src
+), both_sides AS (
+  -- The rows of an hour cancel out if the ledger holds what the source holds.
+  SELECT
+    _source, _ingested_at,
+    CAST(HASH(_ingested_at, _load_id, _source_row_id) AS HUGEINT) AS row_hash,
+    CASE WHEN _quality_departed THEN 0 ELSE 1 END AS weight,
+    NOT COALESCE(_quality_departed, FALSE)
+    AND (_quality_compared IS DISTINCT FROM '3e25d3c0e713688385746875ad1521a9') AS is_stale,
+    CASE WHEN _ingested_at <= (CURRENT_TIMESTAMP AT TIME ZONE 'UTC') THEN _ingested_at END AS past_time
+  FROM silver.event__ledger AS ledger
+  WHERE _quality_outcome NOT IN ('replaced', 'dropped')
+  UNION ALL
+  SELECT
+    'events',
+    _ingested_at,
+    CAST(HASH(_ingested_at, CAST(NULL AS TEXT), CAST(NULL AS TEXT)) AS HUGEINT),
+    -1,
+    FALSE,
+    NULL
+  FROM landed_extracted
+), hours AS (
+  SELECT
+    _source,
+    DATE_TRUNC('HOUR', _ingested_at) AS ingestion_hour,
+    SUM(weight) <> 0
+    OR SUM(CASE WHEN weight = 1 THEN row_hash WHEN weight = (-1) THEN -row_hash END) <> 0
+    OR BOOL_OR(is_stale) AS differs,
+    MAX(MAX(past_time)) OVER (PARTITION BY _source) AS newest
+  FROM both_sides
+  WHERE _ingested_at IS NOT NULL
+  GROUP BY _source, DATE_TRUNC('HOUR', _ingested_at)
+), unread AS (
+  SELECT _source, ingestion_hour
+  FROM hours
+  WHERE
+    differs
+    OR ingestion_hour >= DATE_TRUNC('HOUR', (newest - INTERVAL '3' DAY))
+    OR FALSE
+    OR EXISTS (SELECT 1 FROM last_build WHERE NOT has_ledger)
+), horizon AS (
+  SELECT
+    (
+      SELECT COALESCE(MIN(ingestion_hour), CAST('9999-12-31 00:00:00' AS TIMESTAMP))
+      FROM unread
+      WHERE _source = 'events'
+    ) AS since
+), arrivals AS (
+  SELECT src.amount, src.id, src.kind, src.loaded_at
+  FROM bronze.events AS src
+  WHERE loaded_at IS NOT NULL
+  UNION ALL
+  SELECT src.amount, src.id, src.kind, src.loaded_at
+  FROM bronze.events AS src
+  WHERE loaded_at IS NULL
+), extracted AS (
+  SELECT
+    CASE
+      WHEN REGEXP_FULL_MATCH(src.loaded_at, '[\s\v\x85\pZ]*\d{4}-\d\d-\d\d(([Tt]|[\s\v\x85\pZ])([01]\d|2[0-3]):[0-5]\d(:[0-5]\d(\.\d+)?)?([\s\v\x85\pZ]?([Zz]|UTC|utc|GMT|gmt|[+-](0\d|1[0-4])(:?[0-5]\d)?))?)?[\s\v\x85\pZ]*')
+        AND src.loaded_at NOT LIKE '%0000-__-%'
+      THEN IF(
+        REGEXP_MATCHES(src.loaded_at, ':.*[+-]'),
+        MAKE_TIMESTAMP(EPOCH_US(COALESCE(
+          TRY_CAST(IF(REGEXP_MATCHES(src.loaded_at, ':\d\d[.\d]*[+-]'), src.loaded_at, NULL) AS TIMESTAMPTZ),
+          TRY_CAST(REGEXP_REPLACE(
+            REGEXP_REPLACE(REGEXP_REPLACE(src.loaded_at, '[^-+:.0-9]', '', 'g'), '^(.{10}..:..)([+-])', '\1:00\2'), '^.{10}', '\0 '
+          ) AS TIMESTAMPTZ)
+        ))),
+        COALESCE(
+          TRY_CAST(src.loaded_at AS TIMESTAMP),
+          TRY_CAST(RTRIM(REGEXP_REPLACE(REGEXP_REPLACE(src.loaded_at, '[^-+:.0-9]', '', 'g'), '^.{10}', '\0 ')) AS TIMESTAMP)
+        )
+      )
+    END AS _ingested_at,
+    src.id AS _id,
+    src.kind AS kind,
+    src.amount AS _amount,
+    src.amount AS _amount_text,
+    src.id AS _id_text,
+    src.loaded_at AS _loaded_at_text
+  FROM arrivals AS src
+), recent AS (
+  SELECT
+    *,
+    CASE
+      WHEN REGEXP_FULL_MATCH(_id, '[\s\v\x85\pZ]*[+-]?\d+(\.0*)?[\s\v\x85\pZ]*')
+      THEN COALESCE(TRY_CAST(_id AS BIGINT), TRY_CAST(REGEXP_REPLACE(_id, '[^!-~]', '', 'g') AS BIGINT))
+    END AS id,
+    CASE
+      WHEN REGEXP_FULL_MATCH(_amount, ' *[+-]?(\d+(\.\d*)?|\.\d+) *') THEN TRY_CAST(_amount AS DECIMAL(12,2))
+      WHEN REGEXP_FULL_MATCH(_amount, '[\s\v\x85\pZ]*[+-]?(\d+(\.\d*)?|\.\d+)([eE][+-]?\d{1,3})?[\s\v\x85\pZ]*') THEN TRY_CAST(
+        REGEXP_EXTRACT(_amount, '^[^\d]*(-)', 1) || REGEXP_REPLACE(REPEAT('0', 39) || RPAD(
+          REGEXP_REPLACE(_amount, '[eE].*|\D', '', 'g'),
+          CAST(LENGTH(REGEXP_REPLACE(_amount, '[.eE].*|\D', '', 'g')) AS INT)
+          + COALESCE(TRY_CAST(REGEXP_EXTRACT(_amount, '[eE]([-+\d]+)', 1) AS INT), 0) + 39, '0'
+        ), '.{39}$', '.\0') AS DECIMAL(12,2))
+    END AS amount
+  FROM extracted
+  WHERE
+    _ingested_at IS NULL
+    OR DATE_TRUNC('HOUR', _ingested_at) IN (SELECT ingestion_hour FROM unread WHERE _source = 'events')
+), tested AS (
+  SELECT
+    *,
+    MD5(COALESCE(CAST(LENGTH(_amount_text) AS VARCHAR) || ':' || _amount_text, '-')
+      || COALESCE(CAST(LENGTH(_id_text) AS VARCHAR) || ':' || _id_text, '-')
+      || COALESCE(CAST(LENGTH(kind) AS VARCHAR) || ':' || kind, '-')
+      || COALESCE(CAST(LENGTH(_loaded_at_text) AS VARCHAR) || ':' || _loaded_at_text, '-')) AS _quality_hash
+  FROM recent
+), judged AS (
+  SELECT
+    id, kind, amount,
+    CAST(NULL AS TEXT) AS _load_id,
+    _ingested_at,
+    CAST(NULL AS TEXT) AS _source_row_id,
+    CAST('events' AS TEXT) AS _source,
+    _quality_hash || '-' || CAST(ROW_NUMBER() OVER (PARTITION BY _quality_hash) AS TEXT) AS _quality_row,
+    CAST(0 AS BIGINT) AS _quality_position,
+    FALSE AS _quality_excluded,
+    FALSE AS _quality_ignored,
+    CAST(NULL AS TEXT) AS _quality_own_failed,
+    CASE WHEN TRUE IN (
+      _ingested_at IS NULL,
+      CASE WHEN amount IS NULL THEN REGEXP_MATCHES(_amount, '[^\s\v\x85\pZ]') END,
+      CASE WHEN id IS NULL THEN REGEXP_MATCHES(_id, '[^\s\v\x85\pZ]') END,
+      id IS NULL
+    ) THEN CONCAT_WS(',',
+      CASE WHEN _ingested_at IS NULL THEN '_ingested_at_not_null' END,
+      CASE WHEN CASE WHEN amount IS NULL THEN REGEXP_MATCHES(_amount, '[^\s\v\x85\pZ]') END THEN 'amount_coercible' END,
+      CASE WHEN CASE WHEN id IS NULL THEN REGEXP_MATCHES(_id, '[^\s\v\x85\pZ]') END THEN 'id_coercible' END,
+      CASE WHEN id IS NULL THEN 'id_not_null' END
+    ) END AS _quality_own_blocking,
+    FALSE AS _quality_refused,
+    CAST(NULL AS TEXT) AS _quality_repairs,
+    CAST(NULL AS JSON) AS _quality_raw,
+    (CURRENT_TIMESTAMP AT TIME ZONE 'UTC') AS _quality_seen_at
+  FROM tested
+), totals AS (
+  SELECT
+    COALESCE(MAX(_quality_delivery), 0) + 1 AS next_delivery,
+    GREATEST(
+      COALESCE(MAX(_quality_progress), CAST('0001-01-01 00:00:00' AS TIMESTAMP)),
+      (SELECT MAX(_ingested_at) FROM silver.event AS published)
+    ) AS progress,
+    COUNT(CASE WHEN _quality_outcome = 'kept' THEN 1 END) AS kept,
+    COUNT(CASE WHEN _quality_keyed <> '955468d99f321899' AND NOT _quality_departed THEN 1 END) = 0 AS has_same_keys
+  FROM silver.event__ledger AS ledger
+), touched AS (
+  SELECT id, _source, _quality_row FROM judged
+  UNION ALL
+  SELECT id, _source, _quality_row
+  FROM silver.event__ledger AS ledger
+  WHERE
+    (_source, DATE_TRUNC('HOUR', _ingested_at)) IN (SELECT * FROM unread)
+    OR _ingested_at IS NULL
+    OR _quality_ranking <> '85746875ad1521a9'
+), affected AS (
+  -- Only stored rows that share a key with a row in an unread hour can change.
+  SELECT * FROM silver.event__ledger AS ledger WHERE id IN (SELECT id FROM touched)
+  UNION ALL
+  SELECT *
+  FROM silver.event__ledger AS ledger
+  WHERE
+    id IS NULL
+    AND (_source, _quality_row) IN (SELECT _source, _quality_row FROM touched WHERE id IS NULL)
+), candidates AS (
+  -- The hashes stand for the current specs. A stored row may have older ones.
+  SELECT
+    *,
+    '3e25d3c0e7136883' AS _quality_spec,
+    '85746875ad1521a9' AS _quality_ranking,
+    'f113e4df745f375a' AS _quality_paths,
+    '955468d99f321899' AS _quality_keyed,
+    '3e25d3c0e713688385746875ad1521a9' AS _quality_compared,
+    NULL AS _quality_delivery,
+    NULL AS _quality_was,
+    TRUE AS _quality_is_read,
+    FALSE AS _quality_departed,
+    FALSE AS _quality_is_gone
+  FROM judged
+  UNION ALL
+  SELECT
+    id, kind, amount, _load_id, _ingested_at, _source_row_id, _source, _quality_row,
+    _quality_position,
+    _quality_outcome = 'excluded' AS _quality_excluded,
+    _quality_ignored, _quality_own_failed, _quality_own_blocking, _quality_refused,
+    _quality_repairs, _quality_raw, _quality_seen_at, _quality_spec, _quality_ranking,
+    _quality_paths, _quality_keyed, _quality_compared, _quality_delivery,
+    _quality_outcome AS _quality_was,
+    FALSE AS _quality_is_read,
+    COALESCE(_quality_departed, FALSE) AS _quality_departed,
+    COALESCE(_quality_departed, FALSE)
+    OR (_source, DATE_TRUNC('HOUR', _ingested_at)) IN (SELECT * FROM unread)
+    OR _ingested_at IS NULL AS _quality_is_gone
+  FROM affected
+  WHERE _quality_outcome NOT IN ('replaced', 'dropped')
+), matched AS (
+  -- A row that is read again takes the place of its stored self.
+  SELECT
+    *,
+    MAX(_quality_delivery) OVER (PARTITION BY _source, _quality_row) AS _quality_earlier_delivery,
+    MAX(_quality_was) OVER (PARTITION BY _source, _quality_row) AS _quality_earlier_was,
+    COUNT(*) OVER (PARTITION BY _source, _quality_row) > 1 AS _quality_is_found
+  FROM candidates
+), distinct_rows AS (
+  -- A new row counts 1, and one that has just left the source -1.
+  SELECT
+    *,
+    COALESCE(_quality_earlier_delivery, (SELECT next_delivery FROM totals)) AS _quality_delivered,
+    CASE
+      WHEN _quality_earlier_was IS NULL THEN 1
+      WHEN _quality_is_gone AND NOT _quality_departed THEN -1
+      ELSE 0
+    END AS _quality_change
+  FROM matched
+  WHERE _quality_is_read OR NOT _quality_is_found
+), classified AS (
+  -- A row that is gone stays, unless a new row is a later state of it.
+  SELECT
+    *,
+    CASE
+      WHEN _quality_is_gone
+        AND id IS NOT NULL
+        AND COUNT(CASE WHEN _quality_change > 0 THEN 1 END) OVER (PARTITION BY id, _ingested_at) > 0
+      THEN 'replaced'
+      WHEN _quality_change < 0
+        AND (_quality_paths IS DISTINCT FROM 'f113e4df745f375a')
+        AND (id IS NULL OR _quality_keyed <> '955468d99f321899' OR _quality_ranking <> '85746875ad1521a9')
+        AND SUM(_quality_change) OVER (
+          PARTITION BY _source, _ingested_at, CASE WHEN _ingested_at IS NULL OR (SELECT has_same_keys FROM totals) THEN id END
+        ) >= 0
+      THEN 'replaced'
+      WHEN _quality_change < 0
+        AND (
+          _ingested_at > _quality_seen_at
+          OR (_ingested_at IS NOT NULL AND _quality_paths <> 'f113e4df745f375a')
+        )
+        AND SUM(_quality_change) OVER (PARTITION BY _source, id) >= 0
+      THEN 'replaced'
+      WHEN _quality_is_gone AND (FALSE OR EXISTS (SELECT 1 FROM last_build WHERE NOT has_ledger))
+      THEN 'dropped'
+      WHEN _quality_is_gone
+        AND id IS NULL
+        AND NOT (_quality_refused OR _quality_excluded)
+        AND _quality_was <> 'expired'
+      THEN 'dropped'
+      WHEN _quality_change < 0
+        AND _source_row_id IS NULL
+        AND _quality_keyed <> '955468d99f321899'
+        AND (_quality_paths IS DISTINCT FROM 'f113e4df745f375a')
+      THEN 'dropped'
+      WHEN _quality_was = 'expired' THEN 'expired'
+      WHEN _quality_excluded THEN 'excluded'
+      ELSE 'contending'
+    END AS _quality_standing
+  FROM distinct_rows
+), ordered AS (
+  SELECT
+    *,
+    RANK() OVER (
+      PARTITION BY id, _quality_standing IN ('replaced', 'dropped')
+      ORDER BY _quality_refused, _ingested_at DESC NULLS LAST, _quality_delivered DESC NULLS LAST
+    ) AS _quality_recency
+  FROM classified
+), settled AS (
+  SELECT
+    *,
+    CASE
+      WHEN _quality_standing <> 'contending' THEN _quality_standing
+      WHEN id IS NOT NULL
+        AND _quality_recency > CASE
+          WHEN _quality_is_gone THEN 1
+          ELSE MIN(
+            CASE
+              WHEN _quality_standing = 'contending' AND NOT _quality_refused THEN _quality_recency
+            END
+          ) OVER (PARTITION BY id, _quality_standing IN ('replaced', 'dropped'))
+        END
+      THEN 'deduped'
+      WHEN _quality_refused THEN 'quarantined'
+      ELSE 'kept'
+    END AS _quality_outcome,
+    _quality_own_failed AS _quality_failed,
+    _quality_own_blocking AS _quality_blocking
+  FROM ordered
+), breaches AS (
+  SELECT
+    _quality_rule AS rule_name,
+    'id=' || COALESCE(CAST(id AS TEXT), 'NULL') AS offender,
+    1 AS row_count
+  FROM settled AS judged_row
+  CROSS JOIN UNNEST(STRING_SPLIT(judged_row._quality_blocking, ',')) AS broken(_quality_rule)
+  WHERE
+    _quality_blocking IS NOT NULL
+    AND (_quality_rule IN ('_ingested_at_not_null') OR _quality_outcome IN ('kept', 'quarantined'))
+  UNION ALL
+  SELECT
+    'key_unique' AS rule_name,
+    'id=' || COALESCE(CAST(id AS TEXT), 'NULL') AS offender,
+    COUNT(*) AS row_count
+  FROM settled
+  WHERE _quality_outcome = 'kept' AND id IS NOT NULL
+  GROUP BY id
+  HAVING COUNT(*) > 1
+  UNION ALL
+  SELECT
+    'stored_rows' AS rule_name,
+    'such as '
+      || MIN(('id=' || COALESCE(CAST(id AS TEXT), 'NULL')))
+      || '; no source row stands for them, so only the warehouse holds them'
+      || '; to allow it once, set BLOOMERY_ALLOW_LOSS=event' AS offender,
+    COUNT(*) AS row_count
+  FROM settled
+  WHERE
+    NOT FALSE
+    AND _quality_outcome = 'dropped'
+    AND NOT EXISTS (SELECT 1 FROM last_build WHERE NOT has_ledger)
+    AND _quality_was = 'kept'
+    AND NOT EXISTS (
+      SELECT 1
+      FROM settled AS later
+      WHERE
+        later._quality_change > 0
+        AND later._source = settled._source
+        AND later.id = settled.id
+        AND NOT COALESCE(later._ingested_at < settled._ingested_at, settled._ingested_at IS NOT NULL)
+    )
+  HAVING COUNT(*) > 0
+  UNION ALL
+  SELECT
+    'max_loss' AS rule_name,
+    'it has '
+      || CAST(rows_before AS TEXT)
+      || ' and would have '
+      || CAST(rows_after AS TEXT)
+      || ': look for a source that is short, or rows that are newly rejected or excluded'
+      || '; to allow it once, set BLOOMERY_ALLOW_LOSS=event' AS offender,
+    rows_before - rows_after AS row_count
+  FROM (
+    SELECT
+      (SELECT COUNT(*) FROM silver.event AS published WHERE valid_to IS NULL) AS rows_before,
+      (SELECT kept FROM totals) + (
+        SELECT
+          COUNT(CASE WHEN _quality_outcome = 'kept' THEN 1 END) - COUNT(CASE WHEN _quality_earlier_was = 'kept' THEN 1 END)
+        FROM settled
+      ) AS rows_after
+  ) AS counts
+  WHERE
+    NOT FALSE
+    AND NOT FALSE
+    AND rows_before > rows_after
+    AND (
+      rows_after = 0
+      OR (
+        rows_before >= 100
+        AND (rows_before - rows_after) * 2 > rows_before
+        AND NOT EXISTS (SELECT 1 FROM last_build WHERE spec_stamp <> 'ebf6cabeea3b3d32')
+      )
+    )
+), offenders AS (
+  SELECT
+    rule_name,
+    SUM(row_count) AS row_count,
+    CASE WHEN ROW_NUMBER() OVER (PARTITION BY rule_name ORDER BY offender) <= 3 THEN offender END AS example
+  FROM breaches
+  GROUP BY rule_name, offender
+), findings AS (
+  SELECT
+    rule_name
+      || ' fails on '
+      || CAST(CAST(SUM(row_count) AS BIGINT) AS TEXT)
+      || ' row(s) ('
+      || STRING_AGG(example, '; ' ORDER BY example)
+      || ')' AS finding
+  FROM offenders
+  GROUP BY rule_name
+), gate AS (
+  SELECT
+    CASE
+      WHEN COUNT(*) = 0 THEN TRUE
+      ELSE CAST(ERROR(('entity ''event'' is not published: ' || STRING_AGG(finding, '; ' ORDER BY finding))) AS BOOLEAN)
+    END AS passed
+  FROM findings
+), changed AS (
+  -- The second branch gives no row. It makes the engine run the gate.
+  SELECT *
+  FROM settled
+  WHERE
+    _quality_is_read
+    OR _quality_outcome <> _quality_was
+    OR _quality_is_gone <> _quality_departed
+    OR _quality_ranking <> '85746875ad1521a9'
+  UNION ALL
+  SELECT settled.* FROM gate LEFT JOIN settled ON FALSE WHERE NOT gate.passed
+)
+SELECT
+  id, kind, amount, _load_id, _ingested_at, _source_row_id, _source, _quality_row,
+  _quality_position, _quality_ignored, _quality_own_failed, _quality_own_blocking,
+  _quality_refused, _quality_repairs, _quality_raw, _quality_outcome, _quality_failed,
+  _quality_blocking,
+  _quality_delivered AS _quality_delivery,
+  _quality_seen_at,
+  GREATEST(_ingested_at, (SELECT progress FROM totals)) AS _quality_progress,
+  _quality_spec,
+  CAST('85746875ad1521a9' AS TEXT) AS _quality_ranking,
+  _quality_paths, _quality_keyed, _quality_compared,
+  _quality_is_gone AS _quality_departed
+FROM changed;
+
+-- after silver.event__ledger
+DELETE FROM silver.event__ledger
+WHERE
+  _quality_outcome IN ('replaced', 'dropped');
+
+-- before silver.event
+WITH last_build AS (
+  SELECT * FROM silver.event__built AS receipt
+), breaches AS (
+  SELECT
+    'stored_rows' AS rule_name,
+    'only the warehouse holds them, and the new materialization or history drops them'
+      || '; to allow it once, set BLOOMERY_ALLOW_LOSS=event' AS offender,
+    SUM(lost) AS row_count
+  FROM (
+    SELECT GREATEST(SUM(_quality_surplus), SUM(_quality_ended)) AS lost
+    FROM (
+      SELECT
+        id,
+        1 AS _quality_surplus,
+        CASE
+          WHEN EXISTS (SELECT 1 FROM last_build WHERE keeps IN ('observed versions'))
+            AND valid_to IS NOT NULL
+          THEN 1
+          ELSE 0
+        END AS _quality_ended
+      FROM silver.event AS published
+      UNION ALL
+      SELECT
+        CAST(id AS TEXT) AS id,
+        -1 AS _quality_surplus,
+        0 AS _quality_ended
+      FROM silver.event__ledger
+      WHERE
+        NOT (_quality_outcome IN ('replaced', 'dropped') OR COALESCE(_quality_departed, FALSE))
+        OR _quality_outcome = 'kept'
+    ) AS both_sides
+    WHERE EXISTS (SELECT 1 FROM last_build WHERE keeps IN ('observed versions', 'dated versions'))
+    GROUP BY id
+  ) AS by_key
+  WHERE NOT FALSE
+  HAVING SUM(lost) > 0
+), offenders AS (
+  SELECT
+    rule_name,
+    SUM(row_count) AS row_count,
+    CASE WHEN ROW_NUMBER() OVER (PARTITION BY rule_name ORDER BY offender) <= 3 THEN offender END AS example
+  FROM breaches
+  GROUP BY rule_name, offender
+), findings AS (
+  SELECT
+    rule_name
+      || ' fails on '
+      || CAST(CAST(SUM(row_count) AS BIGINT) AS TEXT)
+      || ' row(s) ('
+      || STRING_AGG(example, '; ' ORDER BY example)
+      || ')' AS finding
+  FROM offenders
+  GROUP BY rule_name
+)
+SELECT
+  CASE
+    WHEN COUNT(*) = 0 THEN TRUE
+    ELSE CAST(ERROR(('entity ''event'' is not published: ' || STRING_AGG(finding, '; ' ORDER BY finding))) AS BOOLEAN)
+  END AS passed
+FROM findings;
+
+-- silver.event
+SELECT
+  id, kind, amount, _ingested_at,
+  COALESCE(ARRAY_SORT(STRING_SPLIT(_quality_failed, ',')), CAST([] AS TEXT[])) AS _quality_flags,
+  _quality_failed IS NULL AS _quality_ok
+FROM silver.event__ledger
+WHERE
+  _quality_outcome = 'kept'
+  AND _quality_progress >= (
+    SELECT COALESCE(MAX(_ingested_at), CAST('0001-01-01 00:00:00' AS TIMESTAMP)) AS since
+    FROM silver.event
+  );
+
+-- after silver.event
+DELETE FROM silver.event
+WHERE
+  id IN (
+    SELECT existing.id
+    FROM silver.event AS existing
+    LEFT JOIN (SELECT id FROM silver.event__ledger WHERE _quality_outcome = 'kept') AS wanted
+      ON wanted.id = existing.id
+    WHERE wanted.id IS NULL
+  );
+
+-- check event__key_unique
+SELECT
+  'key_unique' AS rule_name,
+  'id=' || COALESCE(CAST(id AS TEXT), 'NULL') AS offender,
+  COUNT(*) AS row_count
+FROM silver.event
+WHERE id IS NOT NULL
+GROUP BY id
+HAVING COUNT(*) > 1;
+
+-- check event__all_ingestion
+SELECT
+  _quality_blocking AS rule_name,
+  'id=' || COALESCE(CAST(id AS TEXT), 'NULL') AS offender,
+  1 AS row_count
+FROM silver.event__ledger
+WHERE
+  _quality_blocking IS NOT NULL
+  AND _quality_outcome = 'kept'
+  AND STRPOS((',' || _quality_blocking || ','), ',_ingested_at_not_null,') > 0;
+
+-- check event__all_coercible
+SELECT
+  _quality_blocking AS rule_name,
+  'id=' || COALESCE(CAST(id AS TEXT), 'NULL') AS offender,
+  1 AS row_count
+FROM silver.event__ledger
+WHERE
+  _quality_blocking IS NOT NULL
+  AND _quality_outcome = 'kept'
+  AND (
+    STRPOS((',' || _quality_blocking || ','), ',amount_coercible,') > 0
+    OR STRPOS((',' || _quality_blocking || ','), ',id_coercible,') > 0
+  );
+
+-- check event__all_not_null
+SELECT
+  _quality_blocking AS rule_name,
+  'id=' || COALESCE(CAST(id AS TEXT), 'NULL') AS offender,
+  1 AS row_count
+FROM silver.event__ledger
+WHERE
+  _quality_blocking IS NOT NULL
+  AND _quality_outcome = 'kept'
+  AND STRPOS((',' || _quality_blocking || ','), ',id_not_null,') > 0;
+
+-- gold.mart_data_quality
+WITH counted AS (
+  SELECT
+    entity, mapping, rule, disposition, rows_evaluated, rows_failed, rows_quarantined,
+    rows_deduped, rows_excluded
+  FROM (
+    WITH outcomes AS (
+      SELECT
+        CAST('event' AS TEXT) AS judged,
+        CAST('events' AS TEXT) || '->event' AS read_by,
+        _quality_outcome,
+        NULLIF(CONCAT_WS(',', _quality_failed, _quality_repairs), '') AS broken,
+        COUNT(*) AS row_count
+      FROM silver.event__ledger
+      GROUP BY _quality_outcome, _quality_failed, _quality_repairs
+    )
+    SELECT
+      CAST(entity AS TEXT) AS entity,
+      CAST(mapping AS TEXT) AS mapping,
+      CAST(rule AS TEXT) AS rule,
+      CAST(disposition AS TEXT) AS disposition,
+      CAST(COALESCE(
+        SUM(
+          CASE
+            WHEN rule = '(entity)' AND _quality_outcome IN ('kept', 'quarantined', 'expired')
+            THEN row_count
+          END
+        ),
+        0
+      ) AS BIGINT) AS rows_evaluated,
+      CAST(COALESCE(
+        SUM(
+          CASE
+            WHEN mapping = read_by
+              AND STRPOS((',' || broken || ','), (',' || rule || ',')) > 0
+              AND _quality_outcome IN ('kept', 'quarantined', 'expired')
+            THEN row_count
+          END
+        ),
+        0
+      ) AS BIGINT) AS rows_failed,
+      CAST(COALESCE(
+        SUM(
+          CASE
+            WHEN rule = '(entity)' AND _quality_outcome IN ('quarantined', 'expired') THEN row_count
+          END
+        ),
+        0
+      ) AS BIGINT) AS rows_quarantined,
+      CAST(COALESCE(SUM(CASE WHEN rule = '(entity)' AND _quality_outcome = 'deduped' THEN row_count END), 0) AS BIGINT) AS rows_deduped,
+      CAST(COALESCE(SUM(CASE WHEN rule = '(entity)' AND _quality_outcome = 'excluded' THEN row_count END), 0) AS BIGINT) AS rows_excluded
+    FROM (VALUES
+      ('event', 'events->event', '(entity)', '(entity)'),
+      ('event', 'events->event', '_ingested_at_not_null', 'fail'),
+      ('event', 'events->event', 'amount_coercible', 'fail'),
+      ('event', 'events->event', 'id_coercible', 'fail'),
+      ('event', 'events->event', 'id_not_null', 'fail')) AS rules(entity, mapping, rule, disposition)
+    LEFT JOIN outcomes ON rules.entity = outcomes.judged
+    GROUP BY rules.entity, rules.mapping, rules.rule, rules.disposition
+  ) AS entities
+), dated AS (
+  SELECT
+    *,
+    CAST(NULL AS TEXT) AS run_id,
+    CAST((CURRENT_TIMESTAMP AT TIME ZONE 'UTC') AS DATE) AS run_date
+  FROM counted
+)
+SELECT
+  entity, mapping, rule, disposition, rows_evaluated, rows_failed, rows_quarantined,
+  rows_deduped, rows_excluded, run_id, run_date,
+  run_date AS run_day,
+  CAST(DATE_TRUNC('WEEK', run_date) AS DATE) AS run_week,
+  CAST(DATE_TRUNC('MONTH', run_date) AS DATE) AS run_month,
+  CAST(DATE_TRUNC('QUARTER', run_date) AS DATE) AS run_quarter,
+  CAST(DATE_TRUNC('YEAR', run_date) AS DATE) AS run_year
+FROM dated;

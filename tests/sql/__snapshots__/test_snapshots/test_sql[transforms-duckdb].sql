@@ -1,0 +1,320 @@
+-- silver.sale__staged
+WITH extracted AS (
+  SELECT
+    src.channel AS _channel_text,
+    src.id AS _id_text,
+    src.status AS _status_text,
+    CASE
+      WHEN REGEXP_FULL_MATCH(src.sold_at, '[\s\v\x85\pZ]*\d{4}-\d\d-\d\d(([Tt]|[\s\v\x85\pZ])([01]\d|2[0-3]):[0-5]\d(:[0-5]\d(\.\d+)?)?([\s\v\x85\pZ]?([Zz]|UTC|utc|GMT|gmt|[+-](0\d|1[0-4])(:?[0-5]\d)?))?)?[\s\v\x85\pZ]*')
+        AND src.sold_at NOT LIKE '%0000-__-%'
+      THEN IF(
+        REGEXP_MATCHES(src.sold_at, ':.*[+-]'),
+        MAKE_TIMESTAMP(EPOCH_US(COALESCE(
+          TRY_CAST(IF(REGEXP_MATCHES(src.sold_at, ':\d\d[.\d]*[+-]'), src.sold_at, NULL) AS TIMESTAMPTZ),
+          TRY_CAST(REGEXP_REPLACE(
+            REGEXP_REPLACE(REGEXP_REPLACE(src.sold_at, '[^-+:.0-9]', '', 'g'), '^(.{10}..:..)([+-])', '\1:00\2'), '^.{10}', '\0 '
+          ) AS TIMESTAMPTZ)
+        ))),
+        COALESCE(
+          TRY_CAST(src.sold_at AS TIMESTAMP),
+          TRY_CAST(RTRIM(REGEXP_REPLACE(REGEXP_REPLACE(src.sold_at, '[^-+:.0-9]', '', 'g'), '^.{10}', '\0 ')) AS TIMESTAMP)
+        )
+      )
+    END AS _sold_at_timestamp,
+    src.sold_at AS _sold_at,
+    src.sold_at AS _sold_at_text,
+    CASE
+      WHEN REGEXP_FULL_MATCH(src.pence, '[\s\v\x85\pZ]*[+-]?\d+(\.0*)?[\s\v\x85\pZ]*')
+      THEN COALESCE(TRY_CAST(src.pence AS BIGINT), TRY_CAST(REGEXP_REPLACE(src.pence, '[^!-~]', '', 'g') AS BIGINT))
+    END AS _pence_int,
+    src.pence AS _pence
+  FROM bronze.sales AS src
+), transformed AS (
+  SELECT
+    *,
+    COALESCE(_channel_text = 'test', FALSE) AS _excluded,
+    CASE WHEN STARTS_WITH(_id_text, 'S') THEN SUBSTRING(_id_text, LENGTH('S') + 1) ELSE _id_text END AS _id_strip_prefix,
+    LOWER(REGEXP_REPLACE(_status_text, '^[\s\v\x85\pZ]+|[\s\v\x85\pZ]+$', '', 'g')) AS _status_lower,
+    CAST(CASE
+      WHEN REGEXP_MATCHES(_sold_at_text, ':.*[ZzTt+-]') THEN _sold_at_timestamp
+      ELSE ((_sold_at_timestamp AT TIME ZONE 'Europe/Oslo') AT TIME ZONE 'UTC')
+    END AS TIMESTAMP) AS sold_at
+  FROM extracted
+), with_id AS (
+  SELECT
+    *,
+    CASE
+      WHEN REGEXP_FULL_MATCH(_id_strip_prefix, '[\s\v\x85\pZ]*[+-]?\d+(\.0*)?[\s\v\x85\pZ]*')
+      THEN COALESCE(TRY_CAST(_id_strip_prefix AS BIGINT), TRY_CAST(REGEXP_REPLACE(_id_strip_prefix, '[^!-~]', '', 'g') AS BIGINT))
+    END AS id,
+    CASE _status_lower WHEN 'canceled' THEN 'cancelled' ELSE _status_lower END AS status,
+    CASE WHEN NOT _excluded THEN _pence_int END AS _price_parse
+  FROM transformed
+), with_price_divide AS (
+  SELECT
+    *,
+    CAST(CAST(_price_parse AS DECIMAL(38, 0)) * 0.01 AS DECIMAL(38, 9)) AS _price_divide
+  FROM with_id
+), with_price AS (
+  SELECT
+    *,
+    COALESCE(TRY_CAST(TRY_CAST(_price_divide AS DECIMAL(18, 9)) AS DECIMAL(12, 2)), TRY_CAST(_price_divide AS DECIMAL(12, 2))) AS price
+  FROM with_price_divide
+), with_price_failed AS (
+  SELECT
+    *,
+    CASE WHEN _pence_int IS NULL THEN REGEXP_MATCHES(_pence, '[^\s\v\x85\pZ]') END
+    OR (price IS NULL AND _price_divide IS NOT NULL) AS _price_failed,
+    price = 0 AS is_free
+  FROM with_price
+), judged AS (
+  SELECT
+    id, status, sold_at, price, is_free,
+    _excluded AS _quality_excluded,
+    CASE WHEN TRUE IN (
+      CASE WHEN id IS NULL THEN REGEXP_MATCHES(_id_strip_prefix, '[^\s\v\x85\pZ]') END,
+      id IS NULL,
+      _price_failed,
+      CASE WHEN _sold_at_timestamp IS NULL THEN REGEXP_MATCHES(_sold_at, '[^\s\v\x85\pZ]') END
+    ) THEN CONCAT_WS(',',
+      CASE WHEN CASE WHEN id IS NULL THEN REGEXP_MATCHES(_id_strip_prefix, '[^\s\v\x85\pZ]') END THEN 'id_coercible' END,
+      CASE WHEN id IS NULL THEN 'id_not_null' END,
+      CASE WHEN _price_failed THEN 'price_coercible' END,
+      CASE WHEN CASE WHEN _sold_at_timestamp IS NULL THEN REGEXP_MATCHES(_sold_at, '[^\s\v\x85\pZ]') END THEN 'sold_at_coercible' END
+    ) END AS _quality_own_blocking
+  FROM with_price_failed
+)
+SELECT
+  id, status, sold_at, price, is_free,
+  CASE WHEN _quality_excluded THEN 'excluded' ELSE 'kept' END AS _quality_outcome,
+  _quality_own_blocking AS _quality_blocking
+FROM judged;
+
+-- before silver.sale
+WITH last_build AS (
+  SELECT * FROM silver.sale__built AS receipt
+), breaches AS (
+  SELECT
+    'key_unique' AS rule_name,
+    'id=' || COALESCE(CAST(id AS TEXT), 'NULL') AS offender,
+    COUNT(*) AS row_count
+  FROM silver.sale__staged
+  WHERE _quality_outcome = 'kept' AND id IS NOT NULL
+  GROUP BY id
+  HAVING COUNT(*) > 1
+  UNION ALL
+  SELECT
+    _quality_rule AS rule_name,
+    'id=' || COALESCE(CAST(id AS TEXT), 'NULL') AS offender,
+    1 AS row_count
+  FROM silver.sale__staged AS judged_row
+  CROSS JOIN UNNEST(STRING_SPLIT(judged_row._quality_blocking, ',')) AS broken(_quality_rule)
+  WHERE _quality_blocking IS NOT NULL AND _quality_outcome IN ('kept', 'quarantined')
+  UNION ALL
+  SELECT
+    'max_loss' AS rule_name,
+    'it has '
+      || CAST(rows_before AS TEXT)
+      || ' and would have '
+      || CAST(rows_after AS TEXT)
+      || ': look for a source that is short, or rows that are newly rejected or excluded'
+      || '; to allow it once, set BLOOMERY_ALLOW_LOSS=sale' AS offender,
+    rows_before - rows_after AS row_count
+  FROM (
+    SELECT
+      (SELECT COUNT(*) FROM silver.sale AS published WHERE valid_to IS NULL) AS rows_before,
+      (SELECT COUNT(*) FROM silver.sale__staged WHERE _quality_outcome = 'kept') AS rows_after
+  ) AS counts
+  WHERE
+    NOT FALSE
+    AND NOT FALSE
+    AND rows_before > rows_after
+    AND (
+      rows_after = 0
+      OR (
+        rows_before >= 100
+        AND (rows_before - rows_after) * 2 > rows_before
+        AND NOT EXISTS (SELECT 1 FROM last_build WHERE spec_stamp <> 'f4d46ddabe7b6858')
+      )
+    )
+  UNION ALL
+  SELECT
+    'stored_rows' AS rule_name,
+    'only the warehouse holds them, and the new materialization or history drops them'
+      || '; to allow it once, set BLOOMERY_ALLOW_LOSS=sale' AS offender,
+    SUM(lost) AS row_count
+  FROM (
+    SELECT GREATEST(SUM(_quality_surplus), SUM(_quality_ended)) AS lost
+    FROM (
+      SELECT
+        id,
+        1 AS _quality_surplus,
+        CASE
+          WHEN EXISTS (SELECT 1 FROM last_build WHERE keeps IN ('observed versions'))
+            AND valid_to IS NOT NULL
+          THEN 1
+          ELSE 0
+        END AS _quality_ended
+      FROM silver.sale AS published
+      UNION ALL
+      SELECT
+        CAST(id AS TEXT) AS id,
+        -1 AS _quality_surplus,
+        0 AS _quality_ended
+      FROM silver.sale__staged
+    ) AS both_sides
+    WHERE
+      EXISTS (
+        SELECT 1
+        FROM last_build
+        WHERE keeps IN ('observed versions', 'dated versions', 'departed rows')
+      )
+    GROUP BY id
+  ) AS by_key
+  WHERE NOT FALSE
+  HAVING SUM(lost) > 0
+), offenders AS (
+  SELECT
+    rule_name,
+    SUM(row_count) AS row_count,
+    CASE WHEN ROW_NUMBER() OVER (PARTITION BY rule_name ORDER BY offender) <= 3 THEN offender END AS example
+  FROM breaches
+  GROUP BY rule_name, offender
+), findings AS (
+  SELECT
+    rule_name
+      || ' fails on '
+      || CAST(CAST(SUM(row_count) AS BIGINT) AS TEXT)
+      || ' row(s) ('
+      || STRING_AGG(example, '; ' ORDER BY example)
+      || ')' AS finding
+  FROM offenders
+  GROUP BY rule_name
+)
+SELECT
+  CASE
+    WHEN COUNT(*) = 0 THEN TRUE
+    ELSE CAST(ERROR(('entity ''sale'' is not published: ' || STRING_AGG(finding, '; ' ORDER BY finding))) AS BOOLEAN)
+  END AS passed
+FROM findings;
+
+-- silver.sale
+SELECT
+  id, status, sold_at, price, is_free,
+  CAST([] AS TEXT[]) AS _quality_flags,
+  TRUE AS _quality_ok
+FROM silver.sale__staged
+WHERE _quality_outcome = 'kept';
+
+-- check sale__key_unique
+SELECT
+  'key_unique' AS rule_name,
+  'id=' || COALESCE(CAST(id AS TEXT), 'NULL') AS offender,
+  COUNT(*) AS row_count
+FROM silver.sale
+WHERE id IS NOT NULL
+GROUP BY id
+HAVING COUNT(*) > 1;
+
+-- check sale__all_coercible
+SELECT
+  _quality_blocking AS rule_name,
+  'id=' || COALESCE(CAST(id AS TEXT), 'NULL') AS offender,
+  1 AS row_count
+FROM silver.sale__staged
+WHERE
+  _quality_blocking IS NOT NULL
+  AND _quality_outcome = 'kept'
+  AND (
+    STRPOS((',' || _quality_blocking || ','), ',id_coercible,') > 0
+    OR STRPOS((',' || _quality_blocking || ','), ',price_coercible,') > 0
+    OR STRPOS((',' || _quality_blocking || ','), ',sold_at_coercible,') > 0
+  );
+
+-- check sale__all_not_null
+SELECT
+  _quality_blocking AS rule_name,
+  'id=' || COALESCE(CAST(id AS TEXT), 'NULL') AS offender,
+  1 AS row_count
+FROM silver.sale__staged
+WHERE
+  _quality_blocking IS NOT NULL
+  AND _quality_outcome = 'kept'
+  AND STRPOS((',' || _quality_blocking || ','), ',id_not_null,') > 0;
+
+-- gold.mart_data_quality
+WITH counted AS (
+  SELECT
+    entity, mapping, rule, disposition, rows_evaluated, rows_failed, rows_quarantined,
+    rows_deduped, rows_excluded
+  FROM (
+    WITH outcomes AS (
+      SELECT
+        CAST('sale' AS TEXT) AS judged,
+        CAST('sales' AS TEXT) || '->sale' AS read_by,
+        _quality_outcome,
+        CAST(NULL AS TEXT) AS broken,
+        COUNT(*) AS row_count
+      FROM silver.sale__staged
+      GROUP BY _quality_outcome
+    )
+    SELECT
+      CAST(entity AS TEXT) AS entity,
+      CAST(mapping AS TEXT) AS mapping,
+      CAST(rule AS TEXT) AS rule,
+      CAST(disposition AS TEXT) AS disposition,
+      CAST(COALESCE(
+        SUM(
+          CASE
+            WHEN rule = '(entity)' AND _quality_outcome IN ('kept', 'quarantined', 'expired')
+            THEN row_count
+          END
+        ),
+        0
+      ) AS BIGINT) AS rows_evaluated,
+      CAST(COALESCE(
+        SUM(
+          CASE
+            WHEN mapping = read_by
+              AND STRPOS((',' || broken || ','), (',' || rule || ',')) > 0
+              AND _quality_outcome IN ('kept', 'quarantined', 'expired')
+            THEN row_count
+          END
+        ),
+        0
+      ) AS BIGINT) AS rows_failed,
+      CAST(COALESCE(
+        SUM(
+          CASE
+            WHEN rule = '(entity)' AND _quality_outcome IN ('quarantined', 'expired') THEN row_count
+          END
+        ),
+        0
+      ) AS BIGINT) AS rows_quarantined,
+      CAST(COALESCE(SUM(CASE WHEN rule = '(entity)' AND _quality_outcome = 'deduped' THEN row_count END), 0) AS BIGINT) AS rows_deduped,
+      CAST(COALESCE(SUM(CASE WHEN rule = '(entity)' AND _quality_outcome = 'excluded' THEN row_count END), 0) AS BIGINT) AS rows_excluded
+    FROM (VALUES
+      ('sale', 'sales->sale', '(entity)', '(entity)'),
+      ('sale', 'sales->sale', 'id_coercible', 'fail'),
+      ('sale', 'sales->sale', 'id_not_null', 'fail'),
+      ('sale', 'sales->sale', 'price_coercible', 'fail'),
+      ('sale', 'sales->sale', 'sold_at_coercible', 'fail')) AS rules(entity, mapping, rule, disposition)
+    LEFT JOIN outcomes ON rules.entity = outcomes.judged
+    GROUP BY rules.entity, rules.mapping, rules.rule, rules.disposition
+  ) AS entities
+), dated AS (
+  SELECT
+    *,
+    CAST(NULL AS TEXT) AS run_id,
+    CAST((CURRENT_TIMESTAMP AT TIME ZONE 'UTC') AS DATE) AS run_date
+  FROM counted
+)
+SELECT
+  entity, mapping, rule, disposition, rows_evaluated, rows_failed, rows_quarantined,
+  rows_deduped, rows_excluded, run_id, run_date,
+  run_date AS run_day,
+  CAST(DATE_TRUNC('WEEK', run_date) AS DATE) AS run_week,
+  CAST(DATE_TRUNC('MONTH', run_date) AS DATE) AS run_month,
+  CAST(DATE_TRUNC('QUARTER', run_date) AS DATE) AS run_quarter,
+  CAST(DATE_TRUNC('YEAR', run_date) AS DATE) AS run_year
+FROM dated;

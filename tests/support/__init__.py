@@ -1,0 +1,1 @@
+"""What both suites stand on: a host of a few lines, connections to the engines, and servers."""
