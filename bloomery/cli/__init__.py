@@ -24,10 +24,12 @@ _EXTRA_OF_MODULE = {
     "anyio": "mcp",
     "dbt": "dbt",
     "dbt_common": "dbt",
+    "lsprotocol": "lsp",
     "mcp": "mcp",
     "metricflow": "metrics",
     "metricflow_semantic_interfaces": "metrics",
     "metricflow_semantics": "metrics",
+    "pygls": "lsp",
     "sqlmesh": "sqlmesh",
 }
 
