@@ -10,7 +10,7 @@ from bloomery_core.base.naming import MAX_NAME_BYTES
 from bloomery_core.ir.entities import Entity
 from bloomery_core.ir.marts import QualityFlagged
 from bloomery_core.ir.project import ProjectIR
-from bloomery_core.ir.quality_metrics import QUALITY_MART
+from bloomery_core.ir.quality_metrics import QUALITY_HISTORY, QUALITY_MART
 from bloomery_core.spec.reserved import RESERVED_ENTITIES, is_reserved
 
 MAX_COLUMNS = 1500
@@ -41,7 +41,10 @@ def entities_are_not_reserved(ir: ProjectIR) -> Iterator[GuardrailError]:
 
 def relations_are_distinct(ir: ProjectIR) -> Iterator[GuardrailError]:
     """Across schemas too, because dbt knows a model by its name alone."""
-    generated = [_Claim(f"mart_{QUALITY_MART.name}", "the data quality mart")]
+    generated = [
+        _Claim(f"mart_{QUALITY_MART.name}", "the data quality mart"),
+        _Claim(f"mart_{QUALITY_HISTORY}", "the history of the data quality mart"),
+    ]
     # A table, the kind and the name of what makes it, its helpers, and the place.
     named: list[tuple[str, str, str, tuple[str, ...], Location]] = []
     named += [(e.name, "entity", e.name, _ENTITY_HELPERS, e.at) for e in ir.entities]

@@ -54,6 +54,8 @@ def quality_mart(calendar: Calendar) -> Mart:
 
 
 QUALITY_MART = quality_mart(Calendar())
+QUALITY_HISTORY = f"{_NAME}_history"
+"""The mart that keeps those rows of each build."""
 
 QUALITY_METRICS = (
     *(

@@ -1,5 +1,6 @@
 """`bloomery.yaml`."""
 
+from datetime import timedelta
 from difflib import get_close_matches
 from typing import Annotated
 
@@ -9,7 +10,7 @@ from bloomery_core.base.errors import SpecParseError
 from bloomery_core.base.naming import Layer
 from bloomery_core.spec.loader import load_model
 from bloomery_core.spec.model import SpecModel
-from bloomery_core.spec.scalars import TEXT_OR_MAP, Filled, matching
+from bloomery_core.spec.scalars import TEXT_OR_MAP, Filled, Retention, matching
 
 # With `_silver` and the names that the hosts derive from it, a schema must fit in 63 bytes.
 Prefix = Annotated[
@@ -29,6 +30,7 @@ SchemaByTarget = Annotated[
     Annotated[SchemaName, Tag("text")] | Annotated[dict[str, SchemaName], Tag("map")], TEXT_OR_MAP
 ]
 OTHER_TARGETS = "default"
+KEPT_BUILDS = timedelta(days=400)
 
 
 class DbtSettings(SpecModel):
@@ -54,6 +56,8 @@ class Settings(SpecModel):
     """One prefix, or one for each dbt target or SQLMesh gateway."""
     source_schemas: dict[str, SchemaByTarget] = Field(default_factory=dict)
     """Where a schema that specs name really is, for all targets or for each."""
+    quality_history: Retention = KEPT_BUILDS
+    """How long `gold.mart_data_quality_history` keeps the rows of a build."""
     dbt: DbtSettings = Field(default_factory=DbtSettings.model_construct)
 
     def prefix_for(self, target: str | None) -> str | None:
