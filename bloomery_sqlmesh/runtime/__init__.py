@@ -11,6 +11,7 @@ from bloomery_sqlmesh.runtime import (
     published,
     reading,
     replace,
+    reuse,
     run_date,
     upsert,
 )
@@ -23,6 +24,7 @@ __all__ = [
     "published",
     "reading",
     "replace",
+    "reuse",
     "run_date",
     "upsert",
 ]

@@ -103,3 +103,42 @@ def test_a_restatement_or_a_full_table_drops_departed_rows_only_when_allowed(bui
     built.edit("materialization: full", "materialization: incremental_by_key")
     built.build(day=1).ok()
     assert orders(built) == orders(built, "gold.mart_orders") == [(3, 30), (4, 40)]
+
+
+def test_going_back_to_a_table_that_sqlmesh_still_has_is_checked_as_a_build_is(tmp_path):
+    project = Project.create(tmp_path, "sqlmesh")
+    keeping_nothing = (
+        shop.SPECS.replace("incremental_by_key", "full")
+        .replace("    scd: type2\n", "")
+        .replace("    history: {deletes: close}\n", "")
+    )
+    project.write_specs(keeping_nothing)
+    project.sql(shop.SOURCES)
+    plan(project).ok()
+    project.write_specs(shop.SPECS)
+    plan(project).ok()
+    project.sql(shop.SECOND_DAY)
+    project.sql("insert into bronze.orders values (4, 40, 'n4', '2024-01-02')")
+    # An edit reads the sources again within the day for which the first tables count as built.
+    add_fields(project)
+    plan(project).ok()
+    published = orders(project), versions(project)
+    assert published[0] == [*ORDERS, (4, 40)]
+
+    project.write_specs(keeping_nothing)
+    assert "let it backfill" in plan(project, "--skip-backfill").output
+    project.env["BLOOMERY_ALLOW_LOSS"] = "order,customer"
+    plan(project, "dev").ok()
+    del project.env["BLOOMERY_ALLOW_LOSS"]
+    blocked = plan(project)
+    assert blocked.returncode
+    assert "BLOOMERY_ALLOW_LOSS=order" in blocked.output
+    assert (orders(project), versions(project)) == published
+
+    project.env["BLOOMERY_ALLOW_LOSS"] = "order,customer"
+    plan(project).ok()
+    assert orders(project) == orders(project, "gold.mart_orders") == [(3, 30), (4, 40)]
+    assert project.sql("select id, tier from silver.customer order by id") == [
+        (1, "gold"),
+        (2, "tin"),
+    ]
