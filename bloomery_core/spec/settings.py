@@ -6,6 +6,7 @@ from typing import Annotated
 
 from pydantic import Field, Tag
 
+from bloomery_core.base.engine_names import DIALECT_NAMES
 from bloomery_core.base.errors import SpecParseError
 from bloomery_core.base.naming import Layer
 from bloomery_core.spec.loader import load_model
@@ -33,11 +34,24 @@ OTHER_TARGETS = "default"
 KEPT_BUILDS = timedelta(days=400)
 
 
+class CommittedOutput(SpecModel):
+    noun = "`committed`"
+
+    out: Filled
+    """The folder that `packages.yml` lists."""
+    dialect: Annotated[
+        str, matching("|".join(DIALECT_NAMES), "an engine", f"use {' or '.join(DIALECT_NAMES)}")
+    ]
+    """The engine that the project's targets run on."""
+
+
 class DbtSettings(SpecModel):
     noun = "`dbt`"
 
     semantic_layer: bool = True
     """Whether the package has semantic models and metrics."""
+    committed: CommittedOutput | None = None
+    """What `bloomery compile` writes, where dbt runs no plugin."""
 
 
 class Settings(SpecModel):
