@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Hashable
 from dataclasses import dataclass, field
+from datetime import timedelta
 from functools import cached_property
 
 from bloomery_core.base.errors import SpecWarning
@@ -14,6 +15,7 @@ from bloomery_core.ir.marts import Mart
 from bloomery_core.ir.metrics import Metric, Rollup, SharedDimension, metrics_behind
 from bloomery_core.ir.node import Node
 from bloomery_core.ir.steps import Step
+from bloomery_core.spec.settings import KEPT_BUILDS
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -64,6 +66,8 @@ class ProjectIR:
     calendar: Calendar = field(default_factory=Calendar)
     date_dimension: DateDimension | None = None
     fx_rates: FxRates | None = None
+    quality_history: timedelta = field(default=KEPT_BUILDS, repr=False)
+    """From `bloomery.yaml`. It is no part of what the specs mean."""
     unresolved: tuple[str, ...] = field(default=(), compare=False, repr=False)
     """The models that were refused, or whose turn has not come."""
     warnings: tuple[SpecWarning, ...] = field(default=(), compare=False, repr=False)

@@ -6,7 +6,7 @@ import json
 import os
 import sys
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -51,7 +51,7 @@ class ProjectFolder:
         read = [mapping.source for entity in ir.entities for mapping in entity.mappings]
         read += [each.source for step in ir.steps for each in step.inputs]
         self.settings.require_known_schemas({source.schema for source in read if source.schema})
-        return ir
+        return replace(ir, quality_history=self.settings.quality_history)
 
     @cached_property
     def steps(self) -> "StepRegistry":

@@ -8,7 +8,7 @@ from bloomery_core.base.location import Location
 from bloomery_core.ir.entities import Entity
 from bloomery_core.ir.node import Disposition
 from bloomery_core.ir.project import ProjectIR
-from bloomery_core.ir.quality_metrics import QUALITY_MART
+from bloomery_core.ir.quality_metrics import QUALITY_HISTORY, QUALITY_MART
 
 Reads = dict[str, Location]
 """Relations as specs write them, each with the place that asks for it."""
@@ -44,6 +44,7 @@ def relation_graph(ir: ProjectIR) -> dict[str, Reads]:
         sides = dict.fromkeys(map(silver, coverage.entities), coverage.at)
         graph[silver(f"{coverage.name}__coverage")] = sides
     graph[gold(QUALITY_MART.table)] = {silver(each.name): each.at for each in ir.entities}
+    graph[gold(f"mart_{QUALITY_HISTORY}")] = graph[gold(QUALITY_MART.table)]
     return graph
 
 
