@@ -90,7 +90,9 @@ class ModelEmbedding(HostNames):
         return "@bloomery_run_date()"
 
     def run_id(self) -> str:
-        return "@execution_ts"
+        # `sqlmesh plan` rounds its time to the minute, so the engine's clock tells two apart.
+        now = self.dialect.as_text(str(self.dialect.operations["utc_now"]))
+        return f"@execution_ts || ' ' || SUBSTR({self.dialect.call('md5', now)}, 1, 8)"
 
     def error_text(self, message: str) -> str:
         # SQLMesh prints errors as Rich markup, which swallows `[id=7]` and crashes on `[/x]`.

@@ -58,6 +58,9 @@ class Tables:
     def column_types(self, table: Table) -> dict[str, str]:
         return cast(dict[str, str], self._macros.column_types(table))
 
+    def folded(self, name: str) -> str:
+        return str(self._macros.folded(name))
+
     def align_columns(self, table: Table, types: Types) -> None:
         self._macros.align_columns(table, types)
 
