@@ -7,6 +7,7 @@ INTERNALS: Translations = {
     # Only a function of the user's own can raise at will. A failed cast quotes the text, though.
     "raise": "CAST({x} AS BOOLEAN)",
     "raise_as": "CAST(CAST(CAST({x} AS BOOLEAN) AS TEXT) AS {type})",
+    "examples": "ARRAY_TO_STRING(ARRAY{z}, '; ')",  # an array of them all might not fit in 1 GB
     "type_name": "CAST(PG_TYPEOF({x}) AS TEXT)",
     "by_code_point": BY_CODE_POINT,
     "ascending": by_operand("{x} ASC NULLS FIRST", string=f"{BY_CODE_POINT} ASC NULLS FIRST"),
