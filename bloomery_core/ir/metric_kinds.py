@@ -167,7 +167,16 @@ class Running(Measure):
         return "its windows overlap, so their values cannot be summed"
 
     def over_time(self, spell: Spelling = str) -> tuple[str, str]:
-        return "cumulative", f"{looking_back(self.window)}, {self.period_agg} of each period"
+        match self.window:
+            case Span():
+                covered = f"the last {self.window}"
+            case StartOf(grain):
+                covered = f"its {grain.replace('_', ' ')} so far"
+            case AllTime():
+                covered = "all rows so far"
+        is_average = self.period_agg == "average"
+        shown = "the average of its days" if is_average else f"its {self.period_agg} day"
+        return "cumulative", f"each day covers {covered}, and a longer period shows {shown}"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -227,11 +236,9 @@ MeasureKind = Total | Balance | Running
 Kind = MeasureKind | Derived | Ratio | Conversion
 
 
-def looking_back(reach: Reach | AllTime) -> str:
+def looking_back(reach: Reach) -> str:
     match reach:
         case Span():
             return f"{reach} back"
         case StartOf():
             return f"to the {reach.grain}'s start back"
-        case AllTime():
-            return "from the first row"
