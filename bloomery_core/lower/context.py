@@ -8,7 +8,7 @@ from typing import NamedTuple
 from bloomery_core.base.naming import Address, DefaultNaming, Layer, NamingPolicy, TargetNaming
 from bloomery_core.ir.entities import Entity, Relationship, Source
 from bloomery_core.ir.project import ProjectIR
-from bloomery_core.ir.quality_metrics import QUALITY_MART
+from bloomery_core.ir.quality_metrics import QUALITY_HISTORY, QUALITY_MART
 from bloomery_core.lower.blueprint import External, HostModel, Input, Own
 
 _Name = tuple[str, str]
@@ -155,6 +155,7 @@ class Context:
             parent = ir.entity_named[coverage.entities[0]]
             add(f"{coverage.name}__coverage", Layer.SILVER, parent.key)
         add(QUALITY_MART.name, Layer.GOLD)
+        add(QUALITY_HISTORY, Layer.GOLD)
         if calendar := ir.date_dimension:
             tables[Layer.GOLD, calendar.name] = _Table(self.gold(calendar.name), {})
         return tables

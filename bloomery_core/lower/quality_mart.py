@@ -31,9 +31,10 @@ from bloomery_core.lower.entity.layout import (
 from bloomery_core.lower.entity.name_lists import has_name, joined
 from bloomery_core.lower.entity.rejects import mapping_name
 from bloomery_core.lower.gates import gate
+from bloomery_core.lower.quality_history import PARTIAL_RUN, RUN_ID, lower_quality_history
 from bloomery_core.lower.terms import bucket
 
-_WHOLE_ENTITY = "(entity)"
+WHOLE_ENTITY = "(entity)"
 _LABELS = ("entity", "mapping", "rule", "disposition")
 _EVALUATED = (Outcome.KEPT, Outcome.QUARANTINED, Outcome.EXPIRED)
 _COUNTS = {
@@ -68,28 +69,28 @@ def lower_quality_mart(context: Context, layouts: Sequence[Layout]) -> Iterator[
 
     today = bucket(sql.op("run_time"), types.TIMESTAMP, "day")
     pipeline = sql.Pipeline({"counted": sql.union_all(rows)})
-    pipeline.extend(
-        "dated", {"run_id": sql.cast(sql.op("run_id"), types.STRING), "run_date": today}
-    )
+    run = sql.case((sql.op("is_partial"), PARTIAL_RUN), otherwise=sql.op("run_id"))
+    pipeline.extend("dated", {RUN_ID: sql.cast(run, types.STRING), "run_date": today})
     calendar = context.ir.calendar
     role = {
         f"run_{grain}": period_start(sql.column("run_date"), grain, calendar)
         for grain in calendar.grains
     }
-    query = pipeline.finish(sql.columns([*names, "run_id", "run_date"]) | role)
+    query = pipeline.finish(sql.columns([*names, RUN_ID, "run_date"]) | role)
     # A project with no other mart must fail on these checks too. Their tests are here, behind
     # the gate, so that it is the gate's fuller message that stops a build.
     breaches = list(blocking_breaches(context, context.ir.entity_named))
-    yield replace(
+    mart = replace(
         _table(name, name, query, layouts),
         columns=(
             *_TALLY_COLUMNS,
-            Column("run_id", types.STRING),
+            Column(RUN_ID, types.STRING),
             *(Column(each, types.DATE) for each in ("run_date", *role)),
         ),
         gate=gate(f"mart '{QUALITY_MART.name}'", breaches),
         checks=tuple(host_check(context, check) for check in context.ir.cross_checks),
     )
+    yield from (mart, lower_quality_history(context, mart))
 
 
 def _table(name: Own, mart: Own, query: exp.Query, layouts: Sequence[Layout]) -> Relation:
@@ -109,7 +110,7 @@ def _tally(layouts: Sequence[Layout]) -> exp.Query:
         rows = sql.when(sql.all_of([is_counted, outcome_is(*outcomes)]), sql.column("row_count"))
         return sql.cast(sql.coalesce(exp.Sum(this=rows), 0), types.INT)
 
-    is_whole = sql.eq(sql.column("rule"), _WHOLE_ENTITY).copy
+    is_whole = sql.eq(sql.column("rule"), WHOLE_ENTITY).copy
     is_broken = [
         sql.eq(sql.column("mapping"), sql.column("read_by")),
         has_name("broken", sql.column("rule")),
@@ -137,7 +138,7 @@ def _tally(layouts: Sequence[Layout]) -> exp.Query:
 
 def _labels(layout: Layout) -> Iterator[tuple[str, ...]]:
     entity = layout.entity
-    yield entity.name, _all_mappings(entity), _WHOLE_ENTITY, _WHOLE_ENTITY
+    yield entity.name, _all_mappings(entity), WHOLE_ENTITY, WHOLE_ENTITY
     for mapping in entity.mappings:
         for rule in mapping.rules:
             disposition = "repair" if rule.repair else str(rule.disposition)

@@ -66,6 +66,7 @@ def test_an_edit_builds_only_what_it_changes(shop):
     shop.edit("[trim]", "[trim, upper]")
     assert built(shop.build()) == [
         "gold.mart_data_quality",
+        "gold.mart_data_quality_history",
         "main.report",
         "silver.city",
         "silver.city__staged",

@@ -426,7 +426,7 @@ WITH counted AS (
 ), dated AS (
   SELECT
     *,
-    CAST(NULL AS TEXT) AS run_id,
+    CAST(CASE WHEN FALSE THEN '(partial)' ELSE NULL END AS TEXT) AS run_id,
     CAST((CURRENT_TIMESTAMP AT TIME ZONE 'UTC') AS DATE) AS run_date
   FROM counted
 )
@@ -439,6 +439,27 @@ SELECT
   CAST(DATE_TRUNC('QUARTER', CAST(run_date AS TIMESTAMP)) AS DATE) AS run_quarter,
   CAST(DATE_TRUNC('YEAR', CAST(run_date AS TIMESTAMP)) AS DATE) AS run_year
 FROM dated;
+
+-- gold.mart_data_quality_history
+SELECT
+  entity, mapping, rule, disposition, rows_evaluated, rows_failed, rows_quarantined,
+  rows_deduped, rows_excluded, run_id, run_date, run_day, run_week, run_month, run_quarter,
+  run_year,
+  CAST(CASE
+    WHEN (CURRENT_TIMESTAMP AT TIME ZONE 'UTC') BETWEEN ((CURRENT_TIMESTAMP AT TIME ZONE 'UTC') - INTERVAL '12' HOUR) AND (CURRENT_TIMESTAMP AT TIME ZONE 'UTC')
+    THEN (CURRENT_TIMESTAMP AT TIME ZONE 'UTC')
+    ELSE (CURRENT_TIMESTAMP AT TIME ZONE 'UTC')
+  END AS TIMESTAMP) AS built_at
+FROM gold.mart_data_quality AS latest
+WHERE
+  run_id <> '(partial)'
+  AND run_date >= CAST(((CURRENT_TIMESTAMP AT TIME ZONE 'UTC') - INTERVAL '400' DAY) AS DATE)
+  AND NOT EXISTS (SELECT 1 FROM gold.mart_data_quality_history AS kept WHERE kept.run_id = latest.run_id);
+
+-- after gold.mart_data_quality_history
+DELETE FROM gold.mart_data_quality_history
+WHERE
+  built_at < ((CURRENT_TIMESTAMP AT TIME ZONE 'UTC') - INTERVAL '400' DAY);
 
 -- gold.dim_date
 SELECT

@@ -398,7 +398,7 @@ WITH counted AS (
 ), dated AS (
   SELECT
     *,
-    CAST(NULL AS VARCHAR) AS run_id,
+    CAST(CASE WHEN FALSE THEN '(partial)' ELSE NULL END AS VARCHAR) AS run_id,
     CAST(CAST(AT_TIMEZONE(CURRENT_TIMESTAMP, 'UTC') AS TIMESTAMP(6)) AS DATE) AS run_date
   FROM counted
 )
@@ -411,3 +411,24 @@ SELECT
   CAST(DATE_TRUNC('QUARTER', run_date) AS DATE) AS run_quarter,
   CAST(DATE_TRUNC('YEAR', run_date) AS DATE) AS run_year
 FROM dated;
+
+-- gold.mart_data_quality_history
+SELECT
+  entity, mapping, rule, disposition, rows_evaluated, rows_failed, rows_quarantined,
+  rows_deduped, rows_excluded, run_id, run_date, run_day, run_week, run_month, run_quarter,
+  run_year,
+  CAST(CASE
+    WHEN CAST(AT_TIMEZONE(CURRENT_TIMESTAMP, 'UTC') AS TIMESTAMP(6)) BETWEEN (CAST(AT_TIMEZONE(CURRENT_TIMESTAMP, 'UTC') AS TIMESTAMP(6)) - INTERVAL '12' HOUR) AND CAST(AT_TIMEZONE(CURRENT_TIMESTAMP, 'UTC') AS TIMESTAMP(6))
+    THEN CAST(AT_TIMEZONE(CURRENT_TIMESTAMP, 'UTC') AS TIMESTAMP(6))
+    ELSE CAST(AT_TIMEZONE(CURRENT_TIMESTAMP, 'UTC') AS TIMESTAMP(6))
+  END AS TIMESTAMP(6)) AS built_at
+FROM gold.mart_data_quality AS latest
+WHERE
+  run_id <> '(partial)'
+  AND run_date >= CAST((CAST(AT_TIMEZONE(CURRENT_TIMESTAMP, 'UTC') AS TIMESTAMP(6)) - INTERVAL '400' DAY) AS DATE)
+  AND NOT EXISTS (SELECT 1 FROM gold.mart_data_quality_history AS kept WHERE kept.run_id = latest.run_id);
+
+-- after gold.mart_data_quality_history
+DELETE FROM gold.mart_data_quality_history
+WHERE
+  built_at < (CAST(AT_TIMEZONE(CURRENT_TIMESTAMP, 'UTC') AS TIMESTAMP(6)) - INTERVAL '400' DAY);
