@@ -1,0 +1,1 @@
+"""`bloomery status`: how each entity is doing, by its quality history."""

@@ -1,0 +1,53 @@
+"""A status for a terminal."""
+
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+
+from bloomery.cli.columns import aligned
+from bloomery.cli.common import counted
+from bloomery.health.status import EntityStatus, Status
+from bloomery.health.unusual import in_words
+
+_BARS = "▁▂▃▄▅▆▇█"
+_TREND = 10
+_HEADINGS = ("", "entity", "last build", "newest row", "rows", "", "rejects", "")
+
+
+def as_table(status: Status) -> Iterator[str]:
+    if not status.entities:
+        yield "The specs have no entity with a source yet."
+        return
+    rows = [_HEADINGS, *(_row(each, status.checked_at) for each in status.entities)]
+    yield from aligned(rows, indent="")
+    yield ""
+    troubled = [each for each in status.entities if each.findings]
+    total = counted(len(status.entities), "entity", "entities")
+    if not troubled:
+        yield f"ok: {total}, nothing unusual"
+        return
+    yield f"{len(troubled):,} of {total} {'need' if troubled[1:] else 'needs'} attention:"
+    yield from aligned((each.name, found.message) for each in troubled for found in each.findings)
+
+
+def trend(counts: Sequence[int]) -> str:
+    """Bars from zero, so that a small change looks small."""
+    shown = counts[-_TREND:]
+    top = max(shown) or 1
+    return "".join(_BARS[-(-count * (len(_BARS) - 1) // top)] for count in shown)
+
+
+def _row(entity: EntityStatus, now: datetime) -> tuple[str, ...]:
+    mark, last = "!" if entity.findings else "", entity.last_build
+    if not last:
+        return mark, entity.name, "never", "-", "-", "", "-", ""
+    newest = f"{in_words(now - entity.newest_row)} ago" if entity.newest_row else "-"
+    return (
+        mark,
+        entity.name,
+        f"{in_words(now - last.built_at)} ago",
+        f"{newest} ({entity.freshness})" if entity.freshness else newest,
+        f"{last.rows:,}",
+        trend([each.rows for each in entity.builds]),
+        f"{last.rejects:,}",
+        trend([each.rejects for each in entity.builds]),
+    )
