@@ -6,6 +6,7 @@ from enum import StrEnum
 from bloomery_core.base.errors import BloomeryError, Failures, GuardrailError, batch
 from bloomery_core.base.installation import require_plain_sqlglot
 from bloomery_core.facts.derivation import derive_facts
+from bloomery_core.facts.findings import Findings
 from bloomery_core.guardrails.names import too_many_columns
 from bloomery_core.guardrails.stage import refusals
 from bloomery_core.guardrails.warnings import warnings
@@ -41,6 +42,8 @@ class Progress:
     ir: ProjectIR
     """All that resolved."""
     error: BloomeryError | None = None
+    findings: Findings | None = None
+    """The facts of each column, if the compiler got as far as them."""
 
 
 def build_project_ir(
@@ -88,8 +91,8 @@ def run_stages(
     ordered = sorted(found, key=lambda each: (each.at.file, each.at.line, each.at.column))
     ir = replace(ir, warnings=tuple(ordered))
     if failures.found:
-        return Progress(Stage.GUARDRAILS, ir, batch(failures.found))
-    return Progress(Stage.COMPLETE, ir)
+        return Progress(Stage.GUARDRAILS, ir, batch(failures.found), findings)
+    return Progress(Stage.COMPLETE, ir, None, findings)
 
 
 def _with_entities(

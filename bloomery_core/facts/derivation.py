@@ -6,11 +6,12 @@ from dataclasses import replace
 from functools import partial
 from typing import TypeVar
 
+from bloomery_core.base.reuse import Same, forget_all_but, reused, shelf
 from bloomery_core.facts.columns import Privacy
 from bloomery_core.facts.entities import entity_table
 from bloomery_core.facts.erasures import with_erased_keys, with_erasures, with_lenient_columns
 from bloomery_core.facts.evidence import evidence_table, helper_table, reject_table
-from bloomery_core.facts.findings import Findings
+from bloomery_core.facts.findings import Findings, Share
 from bloomery_core.facts.marts import mart_table
 from bloomery_core.facts.metrics import Metrics
 from bloomery_core.facts.tables import Table
@@ -54,13 +55,45 @@ class _Pass:
                 self.unique.setdefault(link.to_entity, []).append(theirs)
             if link.cardinality != "many_to_one":
                 self.unique.setdefault(link.from_entity, []).append(ours)
-        self.derivations = {name.lower(): each for name, each in self._derivations()}
+        self.reusable: dict[str, object] = {}
+        """For entities and marts: all that their facts follow from, but for what they read."""
+        self.versions: dict[str, Share] = {}
+        listed = list(self._derivations())
+        self.derivations = {name.lower(): each for name, each in listed}
+        self.has_namesakes = len(self.derivations) < len(listed)
 
     def run(self) -> Findings:
+        # Two relations of one name are refused later; here, one would pass for the other.
+        remembers = shelf("facts") is not None and not self.has_namesakes
         for name in self._order(_without_catalog) or self._order(str) or self.derivations:
-            if name not in self.findings.tables:
+            if name in self.findings.tables:
+                continue
+            if remembers and name in self.reusable:
+                self._derive_or_reuse(name)
+            else:
                 self.findings.tables[name] = self.derivations[name][1]()
+        forget_all_but("facts", self.reusable)
         return self.findings
+
+    def _derive_or_reuse(self, name: str) -> None:
+        reads, derive = self.derivations[name]
+
+        def inputs() -> object:
+            read = [
+                (each, self._version(each), self._version(_without_catalog(each))) for each in reads
+            ]
+            return self.reusable[name], self.ir.canonical_fields, read
+
+        self.versions[name] = share = reused(
+            "facts", name, inputs, partial(self.findings.share_of, name, derive)
+        )
+        self.findings.add(share)
+
+    def _version(self, name: str) -> Same:
+        """Equal in two compiles only if the relation has the same facts in both, or none."""
+        owner = self._owner(name)
+        is_new = owner in self.findings.tables and owner not in self.versions
+        return Same(object() if is_new else self.versions.get(owner))
 
     def _order(self, spelled: Callable[[str], str]) -> list[str] | None:
         """None for a cycle. One of the project's own is refused; entities still come first."""
@@ -101,6 +134,10 @@ class _Pass:
                 yield f"silver.{entity.name}", (reads, partial(self._step, step, entity.name))
             else:
                 reads = [self._name(each.source) for each in entity.mappings if not entity.step]
+                self.reusable[f"silver.{entity.name}".lower()] = (
+                    Same(entity),
+                    self.unique.get(entity.name),
+                )
                 yield f"silver.{entity.name}", (reads, partial(self._entity, entity))
         for step in ir.steps:
             outputs = [f"silver.{each.entity}" for each in step.outputs]
@@ -113,6 +150,7 @@ class _Pass:
         for mart in ir.marts:
             reads = [f"silver.{name}" for name in mart.entities_read]
             reads += [f"gold.{mart.below.table}"] if mart.below else []
+            self.reusable[f"gold.{mart.table}".lower()] = Same(mart)
             yield f"gold.{mart.table}", (reads, partial(mart_table, mart, ir, findings))
         for rollup in ir.rollups:
             derive = partial(Metrics(ir, findings).rollup_table, rollup)

@@ -1,7 +1,9 @@
 """What the pass meets on its way, for the guardrails to judge."""
 
-from dataclasses import dataclass, field
-from typing import Literal
+from collections import ChainMap
+from collections.abc import Callable, MutableMapping
+from dataclasses import dataclass, field, replace
+from typing import Literal, NamedTuple
 
 from bloomery_core.base.location import Location
 from bloomery_core.facts.columns import Facts, Holder, Privacy, Symbols
@@ -55,9 +57,18 @@ class Statement:
     at: Location
 
 
+class Share(NamedTuple):
+    """What deriving one relation adds to the findings."""
+
+    tables: dict[str, Table]
+    aggregations: list[Aggregation]
+    additions: list[Addition]
+    statements: list[Statement]
+
+
 @dataclass
 class Findings:
-    tables: dict[str, Table] = field(default_factory=dict)
+    tables: MutableMapping[str, Table] = field(default_factory=dict)
     """By the name that specs read them by, such as `gold.mart_orders`, in lower case."""
     aggregations: list[Aggregation] = field(default_factory=list)
     additions: list[Addition] = field(default_factory=list)
@@ -74,6 +85,24 @@ class Findings:
 
     def gold(self, name: str) -> Table:
         return self.tables[f"gold.{self.mart_tables.get(name, f'mart_{name}')}".lower()]
+
+    def share_of(self, name: str, derive: Callable[[], Table]) -> Share:
+        """Takes out what `derive` adds, so that this compile and later ones can `add` it."""
+        whole = self.tables, self.aggregations, self.additions, self.statements
+        share = Share({}, [], [], [])
+        self.tables = ChainMap(share.tables, self.tables)
+        self.aggregations, self.additions, self.statements = share[1:]
+        share.tables[name] = derive()
+        self.tables, self.aggregations, self.additions, self.statements = whole
+        return share
+
+    def add(self, share: Share) -> None:
+        for name, table in share.tables.items():
+            # A table gains a column when one is asked for, which must not outlast this compile.
+            self.tables[name] = replace(table.copy(), columns=dict(table.columns))
+        self.aggregations += share.aggregations
+        self.additions += share.additions
+        self.statements += share.statements
 
     def classified(
         self, facts: Facts, holder: Holder, stated: Classification | None, at: Location

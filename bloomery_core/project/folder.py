@@ -1,22 +1,27 @@
 """Reads a project folder. The hosts import this on every command, so the compiler loads late."""
 
 import codecs
+import gc
 import hashlib
 import json
 import os
 import sys
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager, nullcontext
+from contextvars import ContextVar
+from dataclasses import dataclass, field, replace
+from functools import cache, cached_property, lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from bloomery_core.base.errors import Failures, SpecParseError
+from bloomery_core.base.errors import BloomeryError, Failures, InvariantViolated, SpecParseError
 from bloomery_core.base.location import Location
 from bloomery_core.base.naming import NamingPolicy, TargetNaming
+from bloomery_core.base.reuse import Memory, forget_all_but, reused
 from bloomery_core.project.root import SETTINGS_FILE, is_project
 
 if TYPE_CHECKING:
+    from bloomery_core.compiler import Progress
     from bloomery_core.ir.project import ProjectIR
     from bloomery_core.spec import Settings
     from bloomery_core.steps.registry import StepRegistry
@@ -25,6 +30,8 @@ LEDGER_FILE = ".bloomery-files.json"
 """Marks a folder of generated files, and lists them."""
 
 _THIS_PROCESS = os.urandom(8).hex()
+_MEMORY_OF: ContextVar[Callable[[Path], Memory] | None] = ContextVar("memories", default=None)
+_MOST_REMEMBERED = 8
 _SPEC_SUFFIXES = (".yaml", ".yml")
 _STEP_SUFFIXES = (*_SPEC_SUFFIXES, ".sql", ".py")
 _HIDDEN_PREFIXES = (".", "~$", "__pycache__")  # the second is an editor's lock file
@@ -42,16 +49,40 @@ class ProjectFolder:
     """Likewise, each manifest, SQL body and Python module in the folder of steps."""
     watched: tuple[Path, ...]
     """The files and folders in which a change may change the project."""
+    memory: Memory | None = field(default=None, compare=False, repr=False)
+    """What earlier compiles of this folder worked out."""
 
     def build_ir(self) -> "ProjectIR":
-        from bloomery_core.compiler import build_project_ir
+        progress = self.run_stages()
+        if progress.error:
+            raise progress.error
+        return progress.ir
+
+    def run_stages(self) -> "Progress":
+        """Go as far as the project allows. A refusal is returned, not raised."""
+        from bloomery_core.compiler import Progress, Stage, run_stages
+        from bloomery_core.ir.project import ProjectIR
         from bloomery_core.spec import load_project
 
-        ir = build_project_ir(load_project(self.sources), steps=self.steps)
+        progress = Progress(Stage.RESOLVE, ProjectIR())
+        try:
+            with self.memory.in_use() if self.memory else nullcontext(), _uncollected():
+                forget_all_but("files", self.sources.keys() | self.step_sources.keys())
+                progress = run_stages(load_project(self.sources), steps=self.steps)
+            if not progress.error:
+                self._require_known_schemas(progress.ir)
+        except InvariantViolated:
+            raise
+        except BloomeryError as error:
+            return replace(progress, stage=Stage.RESOLVE, error=error)
+        return replace(
+            progress, ir=replace(progress.ir, quality_history=self.settings.quality_history)
+        )
+
+    def _require_known_schemas(self, ir: "ProjectIR") -> None:
         read = [mapping.source for entity in ir.entities for mapping in entity.mappings]
         read += [each.source for step in ir.steps for each in step.inputs]
         self.settings.require_known_schemas({source.schema for source in read if source.schema})
-        return replace(ir, quality_history=self.settings.quality_history)
 
     @cached_property
     def steps(self) -> "StepRegistry":
@@ -61,7 +92,15 @@ class ProjectFolder:
             return EMPTY_REGISTRY
         from bloomery_core.project.steps.assembly import assemble_registry
 
-        return assemble_registry(self.step_sources, self.settings.steps)
+        inputs = dict(self.step_sources), self.settings.steps
+        if self._has_python:
+            return assemble_registry(*inputs)
+        return reused("steps", "registry", lambda: inputs, lambda: assemble_registry(*inputs))
+
+    @property
+    def _has_python(self) -> bool:
+        """Annotations are code, which may take its schemas from outside the project."""
+        return any(path.lower().endswith(".py") for path in self.step_sources)
 
     def naming(self, target: str | None = None) -> NamingPolicy:
         """Where the settings put relations under this target or gateway."""
@@ -73,10 +112,31 @@ class ProjectFolder:
         """Changes whenever the specs, the steps, the settings or bloomery's own code do."""
         files = {**self.sources, **self.step_sources}
         everything = [product_digest(), repr(self.settings), files]
-        if any(path.lower().endswith(".py") for path in self.step_sources):
-            # Annotations are code, which may take its schemas from outside the project.
+        if self._has_python:
             everything.append(repr(self.steps.annotated))
         return hashlib.sha256(json.dumps(everything).encode()).hexdigest()
+
+
+@contextmanager
+def remembering() -> Iterator[None]:
+    """In this block, a folder that is read again compiles only what has changed since."""
+    token = _MEMORY_OF.set(lru_cache(_MOST_REMEMBERED)(lambda root: Memory()))
+    try:
+        yield
+    finally:
+        _MEMORY_OF.reset(token)
+
+
+@contextmanager
+def _uncollected() -> Iterator[None]:
+    """A compile keeps nearly all that it makes, so looking for garbage in it only costs time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def product_digest() -> str:
@@ -99,13 +159,19 @@ def code_digest() -> str:
     return digest.hexdigest()
 
 
-def read_folder(path: Path, catalog: Path | None = None) -> ProjectFolder:
-    """Read a project, or a bare folder of specs. `catalog` replaces the setting of that name."""
+def read_folder(
+    path: Path, catalog: Path | None = None, unsaved: Mapping[Path, str] | None = None
+) -> ProjectFolder:
+    """Read a project, or a bare folder of specs. `catalog` replaces the setting of that name.
+
+    `unsaved` holds an editor's text for some files, which need not exist yet, by their real paths.
+    """
     from bloomery_core.spec import load_settings
 
-    root = path.resolve()
+    root, unsaved = path.resolve(), unsaved or {}
     marker = [root / SETTINGS_FILE] if is_project(root) else []
-    settings = load_settings(read_text(root, SETTINGS_FILE) if marker else "", SETTINGS_FILE)
+    written = _read_all(root, marker, unsaved).get(SETTINGS_FILE, "")
+    settings = load_settings(written, SETTINGS_FILE)
     specs = root / settings.specs if marker else root
     if not specs.is_dir():
         raise SpecParseError(
@@ -116,6 +182,7 @@ def read_folder(path: Path, catalog: Path | None = None) -> ProjectFolder:
 
     steps = root / settings.steps
     found = dict(_walk(specs, root, _SPEC_SUFFIXES, seen={steps.resolve()} - {specs.resolve()}))
+    _add_new_files(found, unsaved, _SPEC_SUFFIXES)
     files = [file for inside in found.values() for file in inside if file not in marker]
     if catalog is None and settings.catalog:
         catalog = root / settings.catalog
@@ -131,11 +198,13 @@ def read_folder(path: Path, catalog: Path | None = None) -> ProjectFolder:
     in_steps = (
         dict(_walk(steps, root, _STEP_SUFFIXES, seen={specs.resolve()})) if steps.is_dir() else {}
     )
+    _add_new_files(in_steps, unsaved, _STEP_SUFFIXES)
     step_files = [file for inside in in_steps.values() for file in inside]
     watched = (*marker, *found, *files, *in_steps, *step_files)
-    return ProjectFolder(
-        root, settings, _read_all(root, files), _read_all(root, step_files), watched
-    )
+    sources, step_sources = (_read_all(root, each, unsaved) for each in (files, step_files))
+    memory_of = _MEMORY_OF.get()
+    memory = memory_of(root) if memory_of else None
+    return ProjectFolder(root, settings, sources, step_sources, watched, memory)
 
 
 def read_text(root: Path, name: str) -> str:
@@ -149,9 +218,9 @@ def read_text(root: Path, name: str) -> str:
         raise _unreadable(name, error) from error
     encoding = encoding_of(data)
     try:
-        return _plain(data.decode(encoding))
+        return plain_text(data.decode(encoding))
     except UnicodeDecodeError as error:
-        before = _plain(data[: error.start].decode(encoding)).split("\n")
+        before = plain_text(data[: error.start].decode(encoding)).split("\n")
         raise SpecParseError(
             f"the byte 0x{data[error.start]:02X} is not {encoding.upper()} text",
             at=Location(name, len(before), len(before[-1]) + 1),
@@ -178,11 +247,22 @@ def _walk(
             yield from _walk(subfolder, root, suffixes, seen)
 
 
-def _read_all(root: Path, files: list[Path]) -> dict[str, str]:
+def _add_new_files(
+    found: dict[Path, list[Path]], unsaved: Iterable[Path], suffixes: tuple[str, ...]
+) -> None:
+    for file in unsaved:
+        is_visible = not file.name.startswith(_HIDDEN_PREFIXES)
+        if is_visible and file.suffix.lower() in suffixes and not os.path.lexists(file):
+            for folder in (each for each in found if each.resolve() == file.parent):
+                found[folder].append(folder / file.name)
+
+
+def _read_all(root: Path, files: list[Path], unsaved: Mapping[Path, str]) -> dict[str, str]:
     failures, sources = Failures(), {}
-    for name in sorted(_name_of(file, root) for file in files):
+    for name, file in sorted((_name_of(file, root), file) for file in files):
+        text = unsaved.get(Path(os.path.realpath(file))) if unsaved else None
         with failures.gathering():
-            sources[name] = read_text(root, name)
+            sources[name] = read_text(root, name) if text is None else plain_text(text)
     failures.raise_any()
     return sources
 
@@ -201,7 +281,7 @@ def encoding_of(data: bytes) -> str:
     return "utf-8"
 
 
-def _plain(text: str) -> str:
+def plain_text(text: str) -> str:
     return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
 
 

@@ -3,6 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
+from typing import NamedTuple, Self
 
 from bloomery_core.base import types
 from bloomery_core.base.errors import (
@@ -14,6 +16,7 @@ from bloomery_core.base.errors import (
     TypeCheckError,
 )
 from bloomery_core.base.location import Location
+from bloomery_core.base.reuse import Same, forget_all_but, reused
 from bloomery_core.ir.entities import (
     INGESTED_AT,
     INGESTION_TYPES,
@@ -30,7 +33,7 @@ from bloomery_core.resolve.erasures import resolve_erasures
 from bloomery_core.resolve.fields import Definitions, FieldResolver
 from bloomery_core.resolve.lookup import find_field, require_comparable
 from bloomery_core.resolve.mappings import resolve_mapping
-from bloomery_core.resolve.rules import resolve_rules
+from bloomery_core.resolve.rules import Relationships, resolve_rules
 from bloomery_core.resolve.storage import (
     clustering_of,
     materialization_of,
@@ -39,8 +42,11 @@ from bloomery_core.resolve.storage import (
 )
 from bloomery_core.spec import Catalog, Project
 from bloomery_core.spec.entities import EntitySpec, FieldSpec
+from bloomery_core.spec.fields import FieldMappingSpec
 from bloomery_core.spec.mappings import MappingSpec
 from bloomery_core.spec.model import defined_twice
+from bloomery_core.spec.rules import ReferentialRule
+from bloomery_core.steps.registry import EMPTY_REGISTRY
 from bloomery_core.typecheck.paths import parse_path
 
 
@@ -58,19 +64,64 @@ def resolve_entities(
     )
     entities = []
     for name, spec in project.entities.items():
-        entity = _Declaration(name, spec, definitions.catalog, failures).entity(written[name])
+        own = _Sources.of(spec, written[name], project, definitions)
+        entity = reused(
+            "entities", name, own.identity, partial(own.entity, name, failures), failures
+        )
+        entities.append(entity if entity.mappings else replace(entity, mappings=astray[:1]))
+    forget_all_but("entities", project.entities)
+    return tuple(entities)
+
+
+class _Sources(NamedTuple):
+    """All that one entity is made from. Resolving it sees nothing else."""
+
+    spec: EntitySpec
+    mappings: Sequence[MappingSpec]
+    relationships: Relationships
+    definitions: Definitions
+
+    @classmethod
+    def of(
+        cls, spec: EntitySpec, mappings: Sequence[MappingSpec], project: Project, given: Definitions
+    ) -> Self:
+        is_linked = given.catalog and any(field.canonical for field in spec.fields.values())
+        fields = (field for each in mappings for field in each.all_fields.values())
+        steps = given.steps if given.steps and any(map(_names_a_macro, fields)) else EMPTY_REGISTRY
+        catalog = given.catalog if is_linked else None
+        return cls(
+            spec, mappings, project.relationships, Definitions(catalog, given.fx_rates, steps)
+        )
+
+    def identity(self) -> object:
+        rules = (rule for rule in self.spec.quality if isinstance(rule, ReferentialRule))
+        return (
+            [each.identity for each in (self.spec, *self.mappings)],
+            [self.relationships.get(rule.via) for rule in rules],
+            Same(self.definitions.catalog),
+            self.definitions.fx_rates,
+            Same(self.definitions.steps),
+        )
+
+    def entity(self, name: str, failures: Failures) -> Entity:
+        spec = self.spec
+        entity = _Declaration(name, spec, self.definitions.catalog, failures).entity(self.mappings)
         mappings = []
-        for each in written[name]:
-            resolver = FieldResolver(spec, each, definitions)
+        for each in self.mappings:
+            resolver = FieldResolver(spec, each, self.definitions)
             mapping = resolve_mapping(resolver, failures)
-            rules = resolve_rules(entity, mapping, resolver, project.relationships, failures)
+            rules = resolve_rules(entity, mapping, resolver, self.relationships, failures)
             mappings.append(replace(mapping, rules=rules))
         entity = replace(entity, mappings=tuple(mappings))
         if spec.erasures:
             entity = replace(entity, erasures=(resolve_erasures(entity, spec.erasures, failures),))
-        failures.add(*_missing_metadata(entity, spec, written[name]))
-        entities.append(entity if mappings else replace(entity, mappings=astray[:1]))
-    return tuple(entities)
+        failures.add(*_missing_metadata(entity, spec, self.mappings))
+        return entity
+
+
+def _names_a_macro(field: FieldMappingSpec) -> bool:
+    in_chain = any(link.step or link.name == "step" for link in field.transform)
+    return bool(field.step or in_chain or any(rule.repair for rule in field.quality))
 
 
 def with_outputs(

@@ -1,5 +1,7 @@
 """Marts and their asserts."""
 
+from functools import partial
+
 from bloomery_core.base import types
 from bloomery_core.base.errors import (
     CircularDerivation,
@@ -8,6 +10,7 @@ from bloomery_core.base.errors import (
     MissingReference,
     suggest,
 )
+from bloomery_core.base.reuse import Same, forget_all_but, reused
 from bloomery_core.ir.dimensions import role_of
 from bloomery_core.ir.marts import HAS_QUALITY_FLAGS, Mart, MartAssert, MartColumn, QualityFlagged
 from bloomery_core.ir.node import Disposition, Metadata
@@ -49,9 +52,35 @@ def resolve_marts(project: Project, ir: ProjectIR, failures: Failures) -> tuple[
         has_base = below if heights[name] else spec.base not in faulty
         with failures.gathering():
             if has_base and broken.isdisjoint(spec.relationships):
-                flattening = _flattened(spec, below, stackable - {name}, ir)
-                marts[name] = _mart(name, spec, flattening, failures)
+                resolve = partial(_resolved, name, spec, below, stackable, ir, failures)
+                marts[name] = reused(
+                    "marts", name, partial(_inputs, spec, below, ir), resolve, failures
+                )
+    forget_all_but("marts", project.marts)
     return tuple(marts[name] for name in project.marts if name in marts)
+
+
+def _resolved(
+    name: str,
+    spec: MartSpec,
+    below: Mart | None,
+    marts: set[str],
+    ir: ProjectIR,
+    failures: Failures,
+) -> Mart:
+    return _mart(name, spec, _flattened(spec, below, marts - {name}, ir), failures)
+
+
+def _inputs(spec: MartSpec, below: Mart | None, ir: ProjectIR) -> object:
+    """All that a mart which resolves can have read."""
+    links = [*filter(None, map(ir.relationship_named.get, spec.relationships))]
+    if any(isinstance(step, SummarizeStep) for step in spec.flatten):
+        children = {end for each in links for end in (each.from_entity, each.to_entity)}
+        links = [each for each in ir.relationships if children & {each.from_entity, each.to_entity}]
+    names = [below.base if below else spec.base]
+    names += (end for each in links for end in (each.from_entity, each.to_entity))
+    read = (below, *links, *map(ir.entity_named.get, names))
+    return spec.identity, ir.calendar, ir.calendar.at, [*map(Same, read)]
 
 
 def _height(name: str, project: Project, stackable: set[str]) -> int:

@@ -1,7 +1,7 @@
 """A bare SQL file is a model: its columns, their types and its key follow from what it reads."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 from bloomery_core.base import types
@@ -9,10 +9,12 @@ from bloomery_core.base.errors import (
     CircularDerivation,
     Failures,
     MissingReference,
+    SpecWarning,
     TypeCheckError,
     suggest,
 )
 from bloomery_core.base.location import Location
+from bloomery_core.base.reuse import shelf
 from bloomery_core.ir.entities import Source
 from bloomery_core.ir.project import ProjectIR
 from bloomery_core.ir.queries import Query
@@ -25,6 +27,7 @@ from bloomery_core.resolve.step_outputs import output_entity
 from bloomery_core.resolve.step_wiring import Use
 from bloomery_core.spec import Project
 from bloomery_core.spec.scalars import IDENTIFIER
+from bloomery_core.steps.bodies import Body
 from bloomery_core.steps.definition import Definition, Table
 from bloomery_core.steps.directives import (
     description_of,
@@ -87,8 +90,7 @@ def _with_model(
         inputs.setdefault(written, StepInput(name=written, source=source, entity=entity, at=at))
         return shape
 
-    statement = Statement(body, relation)
-    query = statement.query()
+    query, warnings = _typed(body, relation)
     table = with_stated_key(with_stated_classes(_table(query, model.at), body), body)
     grain = f"one row per {' and '.join(table.key)}" if table.key else "the rows of its query"
     table = replace(table, grain=grain, description=description_of(body))
@@ -121,9 +123,32 @@ def _with_model(
             ir.entities, [output_entity(use, model.ref, None, failures)], failures
         ),
         steps=(*ir.steps, step),
-        warnings=(*ir.warnings, *statement.warnings),
+        warnings=(*ir.warnings, *warnings),
         unresolved=tuple(name for name in ir.unresolved if name != model.ref),
     )
+
+
+def _typed(
+    body: Body, relation: Callable[[str, Location], Shape]
+) -> tuple[Query, list[SpecWarning]]:
+    """The query, as it was last time if its text and the shapes of its tables are."""
+    kept = shelf("queries")
+    if kept is not None and body.at.file in kept:
+        earlier, read, query, warnings = kept[body.at.file]
+        if earlier == body and all(repr(relation(*table)) == shape for table, shape in read):
+            return query, warnings
+    read = []
+
+    def noted(written: str, at: Location) -> Shape:
+        shape = relation(written, at)
+        read.append(((written, at), repr(shape)))
+        return shape
+
+    statement = Statement(body, relation if kept is None else noted)
+    query = statement.query()
+    if kept is not None:
+        kept[body.at.file] = body, read, query, statement.warnings
+    return query, statement.warnings
 
 
 def _table(query: Query, at: Location) -> Table:

@@ -1,10 +1,13 @@
 """The references between documents that can be checked with no types and no steps."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
+from functools import partial
 from itertools import pairwise
 
 from bloomery_core.base.errors import Failures, MissingReference, ResolutionError
 from bloomery_core.base.location import Location
+from bloomery_core.base.reuse import forget_all_but, reused
 from bloomery_core.resolve.lookup import find, find_field
 from bloomery_core.resolve.recipes import chosen_recipe
 from bloomery_core.spec import Catalog, Project
@@ -12,7 +15,7 @@ from bloomery_core.spec.catalog import CanonicalFieldSpec
 from bloomery_core.spec.entities import EntitySpec
 from bloomery_core.spec.mappings import MappingSpec
 from bloomery_core.spec.metrics import MetricSpec
-from bloomery_core.spec.model import nearest_key
+from bloomery_core.spec.model import SpecModel, nearest_key
 from bloomery_core.spec.reserved import VALIDITY_COLUMNS
 
 _MOST_MISSPELT = 20
@@ -24,17 +27,38 @@ def check_references(
 ) -> None:
     """Raise one error for all that fail. `outputs` are entities that steps write with no wiring."""
     catalog, failures = project.catalog_or(catalog), Failures()
-    for name, entity in project.entities.items():
-        _check_entity(name, entity, catalog, failures)
+    mappings = defaultdict(list)
     for mapping in project.mappings:
+        mappings[mapping.target].append(mapping)
+    for name, entity in project.entities.items():
+        own = mappings.pop(name, [])
+        check = partial(_check_mapped, name, entity, own, catalog, failures)
+        reused("references", name, partial(_identities, catalog, entity, *own), check, failures)
+    forget_all_but("references", project.entities)
+    for mapping in (each for astray in mappings.values() for each in astray):
         with failures.gathering():
-            entity = find("entity", mapping.target, project.entities, mapping.at("target"))
-            _check_mapping(mapping, entity, catalog, failures)
+            find("entity", mapping.target, project.entities, mapping.at("target"))
     _check_relationships(project, outputs, failures)
     failures.add(*_repeated_sources(project), *_freshness_of_declared_sources(project))
     failures.add(*_repeated_ids("canonical fields", catalog.canonical_fields if catalog else {}))
     failures.add(*_repeated_ids("metrics", project.metrics))
     failures.raise_any()
+
+
+def _identities(*specs: SpecModel | None) -> object:
+    return [each and each.identity for each in specs]
+
+
+def _check_mapped(
+    name: str,
+    entity: EntitySpec,
+    mappings: Iterable[MappingSpec],
+    catalog: Catalog | None,
+    failures: Failures,
+) -> None:
+    _check_entity(name, entity, catalog, failures)
+    for mapping in mappings:
+        _check_mapping(mapping, entity, catalog, failures)
 
 
 def _check_entity(

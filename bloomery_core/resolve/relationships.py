@@ -6,6 +6,7 @@ from dataclasses import replace
 from bloomery_core.base import types
 from bloomery_core.base.errors import Failures, ResolutionError, SpecWarning, TypeCheckError
 from bloomery_core.base.location import Location
+from bloomery_core.base.reuse import forget_all_but, reused
 from bloomery_core.ir.entities import Entity, Relationship
 from bloomery_core.ir.project import ProjectIR
 from bloomery_core.resolve.cross_checks import resolve_cross_checks
@@ -31,13 +32,19 @@ def resolve_relationships(project: Project, ir: ProjectIR, failures: Failures) -
             if faulty.isdisjoint((spec.from_, spec.to)):
                 link = _relationship(spec, ir.entity_named)
                 warnings += _check_types(spec, ir.entity_named, is_joined=spec.name in joined)
-                relationships.append(link)
+                relationships.append(_as_before(link, spec))
+    forget_all_but("relationships", project.relationships)
     ir = replace(ir, relationships=tuple(relationships), warnings=(*ir.warnings, *warnings))
     for link, at in _followed_by_rules(ir):
         for name in (link.from_entity, link.to_entity):
             with failures.gathering():
                 require_built(ir.entity_named[name], at)
     return resolve_cross_checks(project, ir, failures)
+
+
+def _as_before(link: Relationship, spec: RelationshipSpec) -> Relationship:
+    """The very object that the last compile had, if it can be: a reused mart holds that one."""
+    return reused("relationships", spec.name, lambda: (spec.identity, link), lambda: link)
 
 
 def _joined_on(project: Project) -> set[str]:

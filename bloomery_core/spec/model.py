@@ -15,6 +15,7 @@ from pydantic import (
 
 from bloomery_core.base.errors import Failures, SpecParseError
 from bloomery_core.base.location import NOWHERE, Location
+from bloomery_core.base.reuse import Same
 from bloomery_core.spec import advice
 from bloomery_core.spec.written import (
     Keys,
@@ -72,6 +73,11 @@ class SpecModel(BaseModel):
         written = getattr(self, "_written", None)
         return NOWHERE if written is None else key_place_of(descend(written, steps))
 
+    @property
+    def identity(self) -> object:
+        """Equal only for a model that says the same, in the same place."""
+        return Same(getattr(self, "_written", None)), self
+
     def given(self, *keys: str) -> list[str]:
         """Those of `keys` that the author wrote."""
         written = self.model_fields_set
@@ -107,11 +113,15 @@ class SpecModel(BaseModel):
             for conflict in model.conflicts():
                 raise Refusal(conflict.message, conflict.hint or "")
             return model
+        if type(earlier := getattr(value, "model", None)) is cls:
+            return earlier
         known_before = len(failures.found)
         model = build(_known_keys(cls, value, failures))
         object.__setattr__(model, "_written", value)
         if len(failures.found) == known_before:  # a misspelt key would also look like a conflict
             failures.add(*model.conflicts())
+        if len(failures.found) == known_before and hasattr(value, "model"):
+            value.model = model
         return model
 
 

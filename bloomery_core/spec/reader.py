@@ -5,22 +5,34 @@ would crash the process before any limit could refuse it.
 """
 
 import re
+from collections.abc import Callable
 from typing import Any
 
 import yaml
-from yaml import AliasEvent, MappingEndEvent, MappingStartEvent, ScalarEvent, SequenceEndEvent
+from yaml import (
+    AliasEvent,
+    MappingEndEvent,
+    MappingStartEvent,
+    ScalarEvent,
+    SequenceEndEvent,
+    SequenceStartEvent,
+)
 
 from bloomery_core.base.engine_names import STRICTEST_ENGINE
 from bloomery_core.base.errors import Failures, SpecParseError, suggest
 from bloomery_core.base.location import Location
+from bloomery_core.base.reuse import shelf
+from bloomery_core.spec.passages import Reading
 from bloomery_core.spec.syntax_errors import explain_syntax
 from bloomery_core.spec.written import (
+    Anchor,
     Items,
     Keys,
     Span,
     Text,
     Written,
     key_place_of,
+    located,
     place_of,
     placed_like,
 )
@@ -36,6 +48,8 @@ _Parser = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _TEXT_TAGS = ("!", "tag:yaml.org,2002:str")
 _PLAIN_TAGS = re.compile(r"!|tag:yaml\.org,2002:(str|int|float|bool|null|timestamp|seq|map)")
 _CUT_DECIMAL = re.compile(r"decimal\( *[0-9]+$", re.IGNORECASE)
+_OF_PASSAGES = ("entities.", "marts.", "relationships[")
+_NESTING = {MappingStartEvent: 1, SequenceStartEvent: 1, MappingEndEvent: -1, SequenceEndEvent: -1}
 _DECIMAL_REST = re.compile(r"[0-9]+ *\)")
 
 
@@ -48,10 +62,26 @@ def read_documents(text: str, file: str, failures: Failures) -> list[Written]:
         return []
     with failures.gathering():
         try:
+            if (readings := shelf("files")) is not None:
+                return _read_again(text, file, failures, readings)
             return _Reader(text, file, failures).documents()
         except (yaml.YAMLError, UnicodeError) as error:
             raise explain_syntax(error, text, file) from error
     return []
+
+
+def _read_again(
+    text: str, file: str, failures: Failures, readings: dict[str, Reading]
+) -> list[Written]:
+    last = readings.get(file)
+    if last and last.documents is not None and last.text == text:
+        return last.documents
+    reading = readings[file] = Reading(text, last)
+    known_before = len(failures.found)
+    documents = _Rereader(reading, file, failures).documents()
+    if len(failures.found) == known_before:
+        reading.finish(documents)
+    return documents
 
 
 class _Reader:
@@ -68,15 +98,18 @@ class _Reader:
         while event := self.parser.get_event():
             if isinstance(event, yaml.DocumentStartEvent):
                 self.anchors.clear()
-                found.append(self.value(self.parser.get_event(), "", 0))
+                found.append(self.document())
         return [each for each in found if not (isinstance(each, Text) and each.is_null)]
+
+    def document(self) -> Written:
+        return self.value(self.parser.get_event(), "", 0)
 
     def value(self, event: Any, path: str, depth: int) -> Written:
         kind, path = type(event), path[-_LONGEST_PATH:]
         self.values += 1
         if self.values > MAX_VALUES:
             message = f"this file has more than {MAX_VALUES:,} keys and values"
-            at = Location(*self.span(event, event, path))
+            at = located(self.span(event, event, path))
             raise SpecParseError(message, at=at, hint="split it into several")
         if kind is AliasEvent:
             return self.alias(event, path)
@@ -89,7 +122,7 @@ class _Reader:
         elif depth >= MAX_NESTING:
             raise SpecParseError(
                 f"lists and maps are nested more than {MAX_NESTING} deep",
-                at=Location(*self.span(event, event, path)),
+                at=located(self.span(event, event, path)),
                 hint="no spec needs that; look for a bracket that is not closed",
             )
         else:
@@ -114,17 +147,18 @@ class _Reader:
     def items(self, path: str, depth: int) -> tuple[Items, Any]:
         items = Items()
         while type(event := self.parser.get_event()) is not SequenceEndEvent:
-            items.append(self.value(event, f"{path}[{len(items)}]", depth))
+            items.append(self.item(event, f"{path}[{len(items)}]", depth))
         return items, event
+
+    def item(self, event: Any, path: str, depth: int) -> Written:
+        return self.value(event, path, depth)
 
     def keys(self, path: str, depth: int) -> tuple[Keys, Any]:
         own, merged = Keys(), Keys()
         while type(event := self.parser.get_event()) is not MappingEndEvent:
             inner = getattr(event, "value", "")
             inner = f"{path}.{inner}" if path else inner
-            key = self.value(event, inner, depth)
-            value = self.value(self.mended(self.parser.get_event()), inner, depth)
-            value.key = key.span
+            key, value = self.entry(event, inner, depth)
             if not isinstance(key, Text):
                 hint = "if this is text that starts with a bracket, put it in quotes"
                 self.refuse("a key must be a name", event, path, hint)
@@ -136,6 +170,12 @@ class _Reader:
             else:
                 own[key] = value
         return Keys(merged | own) if merged else own, event
+
+    def entry(self, event: Any, path: str, depth: int) -> tuple[Written, Written]:
+        key = self.value(event, path, depth)
+        value = self.value(self.mended(self.parser.get_event()), path, depth)
+        value.key = key.span
+        return key, value
 
     def merge(self, value: Written, into: Keys) -> None:
         for each in value if isinstance(value, Items) else [value]:
@@ -152,14 +192,14 @@ class _Reader:
             if type(rest) is ScalarEvent and _DECIMAL_REST.match(rest.value):
                 self.parser.get_event()
                 if getattr(self.parser.get_event(), "value", True):
-                    at = Location(*self.span(rest, rest, ""))
+                    at = located(self.span(rest, rest, ""))
                     raise SpecParseError("a comma is missing", at=at, hint="add one after `)`")
                 event.value, event.end_mark = f"{event.value},{rest.value}", rest.end_mark
                 return self.mended(event)
         return event
 
     def alias(self, event: Any, path: str) -> Written:
-        at = Location(*self.span(event, event, path))
+        at = located(self.span(event, event, path))
         if event.anchor not in self.anchors:
             message = f"no complete value above, in this document, is marked `&{event.anchor}`"
             raise SpecParseError(message, at=at, hint=suggest(event.anchor, self.anchors))
@@ -184,5 +224,71 @@ class _Reader:
         return self.file, start.line + 1, start.column + 1, max(length, 1), path, text_column
 
     def refuse(self, message: str, event: Any, path: str, hint: str) -> None:
-        at = Location(*self.span(event, event, path))
+        at = located(self.span(event, event, path))
         self.failures.add(SpecParseError(message, at=at, hint=hint))
+
+
+class _Rereader(_Reader):
+    """Gives each unedited passage the value that it had."""
+
+    def __init__(self, reading: Reading, file: str, failures: Failures) -> None:
+        super().__init__(reading.text, file, failures)
+        self.reading, self.anchor = reading, Anchor()
+        self.end: Any = None
+        """The mark after the last value."""
+        self.foreign = 0
+        """Counts what keeps the text around it from being a passage: an alias or a tag, whose
+        meaning is written elsewhere, and another passage."""
+
+    def document(self) -> Written:
+        start = self.parser.peek_event().start_mark
+        document = self.passage(start, super().document)
+        if isinstance(document, Keys) and not hasattr(document, "model"):
+            document.model = None
+        return document
+
+    def entry(self, event: Any, path: str, depth: int) -> tuple[Written, Written]:
+        read = super().entry
+        if depth != 2 or type(event) is not ScalarEvent or not path.startswith(_OF_PASSAGES):
+            return read(event, path, depth)
+        value = self.unedited(path, event) or self.passage(
+            event.start_mark, lambda: read(event, path, depth)[1]
+        )
+        return self.text(event, path[-_LONGEST_PATH:]), value
+
+    def item(self, event: Any, path: str, depth: int) -> Written:
+        read = super().item
+        if depth != 2 or type(event) is not MappingStartEvent or not path.startswith(_OF_PASSAGES):
+            return read(event, path, depth)
+        return self.unedited(path, event) or self.passage(
+            event.start_mark, lambda: read(event, path, depth)
+        )
+
+    def passage(self, start: Any, read: Callable[[], Written]) -> Written:
+        around, anchor, values = self.anchor, Anchor(), self.values
+        self.anchor, before = anchor, (self.foreign, len(self.failures.found))
+        value = read()
+        is_own = before == (self.foreign, len(self.failures.found))
+        self.anchor, self.foreign = around, self.foreign + 1
+        if not (is_own and isinstance(value, Keys)):
+            return value
+        value.model = None
+        return self.reading.settled(value, anchor, start, self.end, self.values - values)
+
+    def unedited(self, path: str, event: Any) -> Written | None:
+        """The passage that starts with `event`. The parser is then moved past it."""
+        passage = self.reading.unedited(path, event.start_mark, MAX_VALUES - self.values)
+        if passage is None:
+            return None
+        self.values, self.foreign = self.values + passage.values, self.foreign + 1
+        if type(event) is ScalarEvent:
+            self.parser.get_event()
+        depth, next_event = 1, self.parser.get_event
+        while depth:
+            depth += _NESTING.get(type(next_event()), 0)
+        return passage.value
+
+    def span(self, first: Any, last: Any, path: str, text: str | None = None) -> Span:
+        self.foreign += type(first) is AliasEvent or bool(getattr(first, "tag", None))
+        self.end = last.end_mark
+        return *_Reader.span(self, first, last, path, text)[:6], self.anchor
