@@ -24,6 +24,7 @@ from bloomery_core.spec.model import (
 from bloomery_core.spec.reader import read_documents
 from bloomery_core.spec.rules import CoverageSpec, ReconcileSpec
 from bloomery_core.spec.steps import StepDocument, WiringSpec
+from bloomery_core.spec.tests import SpecTest, SpecTestDocument
 from bloomery_core.spec.written import Keys, Written, key_place_of, place_of
 
 Model = TypeVar("Model", bound=SpecModel)
@@ -37,6 +38,7 @@ class SpecKind(StrEnum):
     MARTS = "marts"
     METRICS = "metrics"
     STEPS = "steps"
+    TESTS = "tests"
 
 
 DOCUMENTS: dict[SpecKind, type[SpecModel]] = {
@@ -47,6 +49,7 @@ DOCUMENTS: dict[SpecKind, type[SpecModel]] = {
     SpecKind.MARTS: MartDocument,
     SpecKind.METRICS: MetricDocument,
     SpecKind.STEPS: StepDocument,
+    SpecKind.TESTS: SpecTestDocument,
 }
 _BY_VERSION_KEY = {
     key: model
@@ -74,6 +77,12 @@ class Project:
     steps: tuple[WiringSpec, ...] = ()
     catalog: Catalog | None = None
     calendar: CalendarSpec | None = None
+    tests: Mapping[str, SpecTest] = field(default_factory=dict)
+    """In the order in which they are written. The compiler never reads them."""
+
+    def tests_of(self, subject: str) -> dict[str, SpecTest]:
+        """Those that expect something of this entity, model, mart or metric."""
+        return {name: test for name, test in self.tests.items() if subject in test.subjects}
 
     @property
     def mart_tables(self) -> dict[str, str]:
@@ -154,6 +163,8 @@ def _merged(documents: list[SpecModel], failures: Failures) -> Project:
     failures.add(*(defined_twice("the calendar", c.at(), calendars[0].at()) for c in calendars[1:]))
     entities = named("entity", (pair for each in models for pair in each.entities.items()))
     inline = [entity.inline_mapping(name) for name, entity in entities.items() if entity.source]
+    tests = [pair for each in of(SpecTestDocument) for pair in each.tests.items()]
+    named("test", tests)
     return Project(
         entities=entities,
         mappings=tuple(sorted(inline + of(MappingSpec), key=lambda m: (m.target, m.source_name))),
@@ -170,6 +181,7 @@ def _merged(documents: list[SpecModel], failures: Failures) -> Project:
         steps=tuple(wiring for each in of(StepDocument) for wiring in each.steps),
         catalog=next(iter(catalogs), None),
         calendar=next(iter(calendars), None),
+        tests=dict(tests),
     )
 
 

@@ -108,7 +108,9 @@ def keys_under(model):
                 yield from keys_under(part)
 
 
-KEYS = {name: choices for model in DOCUMENTS.values() for name, choices in keys_under(model)}
+# Tests move no IR, by design. `tests/spec_tests/` holds what each of their keys does.
+COMPILED = [model for kind, model in DOCUMENTS.items() if kind != "tests"]
+KEYS = {name: choices for model in COMPILED for name, choices in keys_under(model)}
 
 
 def uses(parsed, written, path):

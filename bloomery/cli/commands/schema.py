@@ -4,7 +4,7 @@ import click
 
 from bloomery.cli.common import format_option, print_json
 
-_KINDS = ("catalog", "entity_model", "exposures", "mapping", "marts", "metrics", "steps")
+_KINDS = ("catalog", "entity_model", "exposures", "mapping", "marts", "metrics", "steps", "tests")
 
 
 @click.command()

@@ -1,0 +1,1 @@
+"""Tests of the specs, run on a database in memory."""

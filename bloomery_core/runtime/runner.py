@@ -1,0 +1,280 @@
+"""The least host that a blueprint needs. It builds tables to try specs on, never those of readers.
+
+It grants nothing, and it stores a view's rows.
+"""
+
+import re
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from datetime import UTC, date, datetime
+from functools import cached_property
+from graphlib import TopologicalSorter
+from typing import TYPE_CHECKING, Any
+
+from sqlglot import exp
+
+from bloomery_core.engines import Embedding
+from bloomery_core.lower import sql
+from bloomery_core.lower.blueprint import (
+    Column,
+    External,
+    Input,
+    Own,
+    Published,
+    Relation,
+    Snapshot,
+    Stored,
+    Upserted,
+    receipt_name,
+)
+from bloomery_core.warehouse import Warehouse, WarehouseError
+
+if TYPE_CHECKING:
+    from bloomery_core.storage.tables import Table, Tables
+
+_STOPPED = re.compile(r"\S+ is not published: .*")
+_FINDING = re.compile(r"(?:published: |\)[,;] )(\w+) fails on \d+ row\(s\)")
+
+
+class Blocked(WarehouseError):
+    """Blocking checks stopped a build."""
+
+    def __init__(self, message: str, checks: Iterable[str] = ()) -> None:
+        super().__init__(message)
+        self.checks = tuple(checks)
+
+
+def build_order(
+    relations: Iterable[Relation], wanted: Iterable[Own] | None = None, given: Container[Own] = ()
+) -> list[Relation]:
+    """The `wanted` relations, each after what it reads. Those `given` have their rows already."""
+    named = {each.name: each for each in relations if each.name not in given}
+    needs: dict[Own, list[Own]] = {}
+    pending = [*(named if wanted is None else wanted)]
+    for name in pending:
+        if name in named and name not in needs:
+            needs[name] = [i for i in named[name].inputs if isinstance(i, Own) and i in named]
+            pending += needs[name]
+    return [named[name] for name in TopologicalSorter(needs).static_order()]
+
+
+class Runner(Embedding):
+    """Relations go where the blueprint's naming puts them, and their schemas must exist."""
+
+    def __init__(self, warehouse: Warehouse, located: Mapping[Input, str] | None = None) -> None:
+        """`located` gives the SQL name of each input that is not where the blueprint says."""
+        super().__init__(warehouse.dialect)
+        self.warehouse, self.engine = warehouse, warehouse.dialect
+        self.located = dict(located or {})
+        self.now = datetime.now(UTC).replace(tzinfo=None)
+        """When the build starts. Move it on between builds."""
+        self.given_date: date | str | None = None
+        self.is_refresh = self.allows_loss = False
+        self._shapes: dict[Own, object] = {}
+        self.forget()
+
+    def forget(self) -> None:
+        """Call this after anything else has changed a table."""
+        self._types: dict[Input, Mapping[str, str]] = {}
+        self._listed: dict[str, set[str]] = {}
+
+    def build(
+        self, relations: Iterable[Relation], on_start: Callable[[Relation], object] | None = None
+    ) -> None:
+        """Build these, in an order that suits them. The first to be `Blocked` ends it."""
+        self.forget()
+        for relation in build_order(relations):
+            if on_start:
+                on_start(relation)
+            self.build_one(relation)
+
+    def build_one(self, relation: Relation) -> None:
+        with _naming_the_checks():
+            if relation.gate:
+                self.run(relation.gate)
+            self.store(relation)
+        for statement in relation.after:
+            self.execute(self.render(statement))
+        if relation.receipt:
+            self.replace(receipt_name(relation.name), self.render(relation.receipt))
+        for check in relation.checks:
+            if check.is_blocking and self.run(check.offenders):
+                raise Blocked(f"{relation.name} fails {check.name}", [check.name])
+
+    def store(self, relation: Relation) -> None:
+        name, storage = relation.name, relation.storage
+        if relation.python:
+            from bloomery_core.runtime.runner_steps import store_step  # it loads Arrow
+
+            store_step(self, relation)
+        elif isinstance(storage, Upserted):
+            self._upsert(relation, storage)
+        elif isinstance(storage, Snapshot):
+            self._snapshot(relation, storage)
+        else:
+            self.replace(name, self.render(relation.query))
+
+    def replace(self, name: Own, query: str) -> None:
+        """The query must not read the table."""
+        for statement in self.engine.client.replace_table(self.relation(name), query, None):
+            self.execute(statement)
+        self._types.pop(name, None)
+        self._names_in(name.schema).add(name.name.lower())
+
+    def drop(self, name: Own) -> None:
+        self.execute(f"DROP TABLE IF EXISTS {self.relation(name)}")
+        self._types.pop(name, None)
+        self._names_in(name.schema).discard(name.name.lower())
+
+    def exists(self, name: Own) -> bool:
+        return name in self.located or name.name.lower() in self._names_in(name.schema)
+
+    def execute(self, statement: str) -> None:
+        with self.warehouse.cursor() as cursor:
+            cursor.execute(statement)
+
+    def run(self, query: exp.Expr) -> list[tuple[Any, ...]]:
+        return self.warehouse.fetch(self.render(query))
+
+    def render(self, tree: exp.Expr) -> str:
+        return self.engine.render(tree, self)
+
+    def relation(self, source: Input) -> str:
+        if not isinstance(source, Stored | Published):
+            return self.located.get(source) or super().relation(source)
+        name = source.name if isinstance(source, Published) else source.relation
+        if not self.exists(name):
+            return f"({self.no_rows(source.columns)})"
+        values = self.tables.values_as(self._physical(source.columns), self.table(name))
+        return f"(SELECT {', '.join(values)} FROM {self.relation(name)})"
+
+    def no_rows(self, columns: Iterable[Column]) -> str:
+        types = self._physical(columns).items()
+        nulls = (f"CAST(NULL AS {of}) AS {self.identifier(name)}" for name, of in types)
+        return f"SELECT {', '.join(nulls)} WHERE FALSE"
+
+    def column_types(self, table: Input) -> Mapping[str, str]:
+        if table not in self._types:
+            self._types[table] = self.tables.column_types(self.table(table))
+        return self._types[table]
+
+    def run_time(self) -> str:
+        return f"TIMESTAMP '{self.now:%Y-%m-%d %H:%M:%S.%f}'"
+
+    def run_date(self) -> str:
+        return f"DATE '{self.given_date or self.now.date()}'"
+
+    def run_id(self) -> str:
+        return self.string(self.now.isoformat())
+
+    def is_rebuild(self) -> str:
+        return str(self.is_refresh).upper()
+
+    def may_lose(self, entity: str) -> str:
+        return str(self.allows_loss).upper()
+
+    @cached_property
+    def tables(self) -> "Tables":
+        from bloomery_core.storage.tables import Tables
+
+        return Tables(self.engine, self.execute, self.warehouse.fetch)
+
+    def table(self, source: Input) -> "Table":
+        """As the storage macros take it."""
+        from bloomery_core.storage.tables import Table
+
+        named = self.relation(source)
+        if isinstance(source, Own | External) and source not in self.located:
+            catalog, schema, name = getattr(source, "catalog", None), source.schema, source.name
+        else:
+            parsed = exp.to_table(named, dialect=self.engine.name)
+            catalog, schema, name = parsed.catalog, parsed.db, parsed.name
+        return Table(catalog or self._catalog, schema, name, named)
+
+    def _upsert(self, relation: Relation, storage: Upserted) -> None:
+        name, columns = relation.name, [each.name for each in relation.columns]
+        shape = (storage.key, relation.columns)
+        if storage.is_derived and self.exists(name) and self._shapes.get(name) != shape:
+            self.drop(name)
+        self._shapes[name] = shape
+        if self.exists(name):
+            self.tables.align_columns(self.table(name), self._physical(relation.columns))
+            self._types.pop(name, None)
+        with self._checkpoints(relation, storage) as query:
+            if self.exists(name):
+                self.tables.upsert(self.table(name), query, storage.key, columns, storage.tombstone)
+            elif storage.tombstone:
+                self.replace(name, self.tables.first_rows(query, columns, storage.tombstone))
+            else:
+                self.replace(name, query)
+
+    @contextmanager
+    def _checkpoints(self, relation: Relation, storage: Upserted) -> Iterator[str]:
+        """The relation's query, with tables for the CTEs that the engine would run again."""
+        names = storage.checkpoints if self.engine.inlines_ctes else ()
+        query = relation.query.copy() if names else relation.query
+        with ExitStack() as tables:
+            for number, cte in enumerate(query.ctes, 1):
+                if cte.alias in names:
+                    kept = Own(relation.name.schema, f"{relation.name.name}__{number}")
+                    rows = sql.select({}, cte.alias, star=True)
+                    rows.set("with_", exp.With(expressions=[c.copy() for c in query.ctes[:number]]))
+                    tables.callback(self.drop, kept)
+                    self.replace(kept, self.render(rows))
+                    cte.set("this", sql.select({}, kept, star=True))
+            yield self.render(query)
+
+    def _snapshot(self, relation: Relation, storage: Snapshot) -> None:
+        name, quoted, query = relation.name, self.identifier, self.render(relation.query)
+        now = f"CAST({self.run_time()} AS {self.engine.type_names['timestamp']})"
+        bounds = f"{now} AS valid_from, NULLIF({now}, {now}) AS valid_to"
+        if not self.exists(name):
+            self.replace(name, f"SELECT fresh.*, {bounds} FROM ({query}) AS fresh")
+            return
+        self.tables.align_columns(self.table(name), self._physical(relation.columns))
+        columns = [each.name for each in relation.columns]
+        listed, watched = ", ".join(map(quoted, columns)), quoted(storage.watched)
+        same = " AND ".join(f"fresh.{key} = held.{key}" for key in map(quoted, storage.key))
+        unchanged = f"{same} AND fresh.{watched} = held.{watched}"
+        may_close = (
+            "TRUE" if storage.closes_deletes else f"EXISTS (SELECT 1 FROM fresh WHERE {same})"
+        )
+        changes = f"""
+            WITH fresh AS ({query}),
+            held AS (SELECT * FROM {self.relation(name)} WHERE valid_to IS NULL)
+            SELECT {listed}, valid_from, {now} AS valid_to FROM held
+            WHERE {may_close} AND NOT EXISTS (SELECT 1 FROM fresh WHERE {unchanged})
+            UNION ALL
+            SELECT {listed}, {bounds} FROM fresh
+            WHERE NOT EXISTS (SELECT 1 FROM held WHERE {unchanged})
+        """
+        key, columns = (*storage.key, "valid_from"), [*columns, "valid_from", "valid_to"]
+        self.tables.upsert(self.table(name), changes, key, columns)
+
+    def _physical(self, columns: Iterable[Column]) -> dict[str, str]:
+        return {each.name: self.engine.physical_type(each.type) for each in columns}
+
+    def _names_in(self, schema: str) -> set[str]:
+        if schema not in self._listed:
+            listing = self.warehouse.fetch(
+                "SELECT table_name FROM information_schema.tables WHERE table_catalog = "
+                f"current_catalog AND LOWER(table_schema) = {self.string(schema.lower())}"
+            )
+            self._listed[schema] = {name.lower() for (name,) in listing}
+        return self._listed[schema]
+
+    @cached_property
+    def _catalog(self) -> str:
+        return str(self.warehouse.fetch("SELECT current_catalog")[0][0])
+
+
+@contextmanager
+def _naming_the_checks() -> Iterator[None]:
+    """A gate raises in the engine, and all that arrives here is its text."""
+    try:
+        yield
+    except WarehouseError as error:
+        stopped = _STOPPED.search(error.message)
+        if not (stopped and (checks := _FINDING.findall(stopped[0]))):
+            raise
+        raise Blocked(stopped[0].lstrip("\"'"), checks) from error
