@@ -40,11 +40,11 @@ def reference(source: Input) -> tuple[str, tuple[str, ...]]:
         case External():
             return "source", (source_name(source), source.name)
         case HostModel(name, _, declared_in):
-            return ("source", (declared_in, name)) if declared_in else ("ref", (name,))
+            return ("source", (declared_in, name)) if declared_in else ("ref", (*name.split("."),))
 
 
 def refer_to(source: Input) -> str:
-    if isinstance(source, HostModel) and not source.declared_in:
+    if isinstance(source, HostModel) and not (source.declared_in or "." in source.name):
         # dbt warns about a package that reads from the root project without naming it.
         # The plugin sets the variable where the specs are in a package.
         return f"ref(var('bloomery_project', project_name), {source.name!r})"

@@ -136,7 +136,7 @@ def missing_inputs(root: Path, name: str) -> list[MissingReference]:
         else MissingReference(
             f"the dbt project has no enabled model or seed named '{name}'",
             at=source.at,
-            hint="correct the name; for another package's model, write `source: schema.table`",
+            hint="correct the name; for another package's model, add `package: NAME`",
         )
         for source in sources
         if source.is_ref and str(source) == name

@@ -24,6 +24,7 @@ from bloomery_core.base.engine_names import DEFAULT_ENGINE
 from bloomery_core.base.errors import BloomeryError, batch
 from bloomery_core.project.root import is_project
 from bloomery_dbt import PACKAGE_NAME, host_project, project_semantics, project_sources
+from bloomery_dbt.namesakes import namesakes_allowed
 from bloomery_dbt.package_folder import LOCAL_PATH, PackageFolder
 from bloomery_dbt.patching import patched
 from bloomery_dbt.profile import declared_engine
@@ -54,6 +55,7 @@ def attach(command: click.Context) -> None:
     host_project.anchor_database(profile.credentials, package.root)
     command.with_resource(_parsing_watched(package, generated))
     command.with_resource(generated_models_testable())
+    command.with_resource(namesakes_allowed())
     if name == "retry":
         command.with_resource(sources_read_again())
 

@@ -36,6 +36,7 @@ class Tables:
 
         for node in nodes:
             is_root = node.package_name == manifest.metadata.project_name
+            tables.models[f"{node.package_name}.{node.name}"] = address(node)
             if node.package_name == PACKAGE_NAME:
                 tables.generated[node.name] = address(node)
             elif is_root or node.name not in tables.models:

@@ -80,7 +80,7 @@ def _unmatched(
     wiring: WiringSpec,
     noun: str,
     declared: Mapping[str, object],
-    wired: Mapping[str, str],
+    wired: Mapping[str, object],
 ) -> Iterator[StepError]:
     for name in wired:
         if name not in declared:

@@ -99,10 +99,11 @@ def _source(use: Use, name: str, upstream: Upstream) -> Source:
     expected = use.definition.inputs[name]
     if use.wiring is None:
         return upstream.named(expected.relation or name, expected.at)
-    written = use.wiring.inputs[name]
-    return upstream.named(
-        written if "." in written else f"silver.{written}", use.wiring.at("inputs", name)
-    )
+    written, at = use.wiring.inputs[name], use.wiring.at("inputs", name)
+    if not isinstance(written, str):
+        declared_in, table = written.names
+        return Source(name=table, declared_in=declared_in, is_ref=True, at=at)
+    return upstream.named(written if "." in written else f"silver.{written}", at)
 
 
 def _outputs(use: Use) -> Iterator[StepOutput]:

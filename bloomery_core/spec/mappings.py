@@ -63,11 +63,16 @@ class HostSource(SpecModel):
     """A hand-written model or seed of the host, by its unqualified name."""
     source: SourceAndTable | None = None
     """A source that the dbt project declares, and one of its tables."""
+    package: Name | None = None
+    """With `ref`: the installed dbt package that has the model or seed."""
 
     def conflicts(self) -> Iterator[SpecParseError]:
         if (self.ref is None) == (self.source is None):
             hint = "write {ref: model} or {source: [name, table]}"
             yield SpecParseError("a source takes either `ref` or `source`", at=self.at(), hint=hint)
+        elif self.package and self.source:
+            message, hint = "a declared source needs no `package`", "remove it"
+            yield SpecParseError(message, at=self.at("package"), hint=hint)
 
     @classmethod
     def json_schema_with(cls, keys: dict[str, Any]) -> dict[str, Any]:
@@ -76,7 +81,7 @@ class HostSource(SpecModel):
     @property
     def names(self) -> tuple[str | None, str]:
         """The source that declares it, if one does, and its own name."""
-        return self.source or (None, self.ref or "")
+        return self.source or (None, ".".join(filter(None, (self.package, self.ref))))
 
 
 SourceSpec = Annotated[

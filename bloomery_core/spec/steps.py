@@ -2,11 +2,24 @@
 
 from typing import Annotated
 
-from pydantic import Field
+from pydantic import Field, Tag
 
+from bloomery_core.spec.mappings import HostSource
 from bloomery_core.spec.model import SpecModel
 from bloomery_core.spec.rules import ExpressionRule
-from bloomery_core.spec.scalars import NOT_EMPTY, Constant, DottedName, Filled, StepUse, Version
+from bloomery_core.spec.scalars import (
+    NOT_EMPTY,
+    TEXT_OR_MAP,
+    Constant,
+    DottedName,
+    Filled,
+    StepUse,
+    Version,
+)
+
+InputSpec = Annotated[
+    Annotated[DottedName, Tag("text")] | Annotated[HostSource, Tag("map")], TEXT_OR_MAP
+]
 
 
 class WiringSpec(SpecModel):
@@ -16,7 +29,7 @@ class WiringSpec(SpecModel):
     """The step to run, as `ref@version`."""
     outputs: Annotated[dict[str, DottedName], NOT_EMPTY]
     """The relation that each output becomes, such as `silver.customer`."""
-    inputs: dict[str, DottedName] = Field(default_factory=dict)
+    inputs: dict[str, InputSpec] = Field(default_factory=dict)
     """The relation that each input reads."""
     parameters: dict[str, Constant] = Field(default_factory=dict)
     """Values for the step's parameters."""

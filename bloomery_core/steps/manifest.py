@@ -65,7 +65,7 @@ class StepOutput(SpecModel):
     noun = "an output"
 
     grain: str
-    key: Annotated[Names, NOT_EMPTY]
+    key: Names = ()
     produces: Annotated[dict[Name, StepProduces], NOT_EMPTY]
     references: dict[str, str] = Field(default_factory=dict)
     """For a column, the sibling output whose key it holds."""

@@ -242,6 +242,7 @@ class Checker:
         times = None
         if isinstance(interval := interval.unnest(), exp.Mul):
             times, interval = sorted(interval.iter_expressions(), key=_is_interval)
+            interval = interval.unnest()
         if not (type(interval) is exp.Interval and interval.this and interval.args.get("unit")):
             raise TypeCheckError(
                 "cannot read this interval", at=self.at, hint="write day + INTERVAL '3' DAY"
@@ -314,7 +315,7 @@ def _is_interval(node: exp.Expr) -> bool:
     """Or a multiple of one."""
     inside = node.unnest()
     factors = inside.iter_expressions() if isinstance(inside, exp.Mul) else [inside]
-    return any(isinstance(each, exp.Interval) for each in factors)
+    return any(isinstance(each.unnest(), exp.Interval) for each in factors)
 
 
 def _described(node: exp.Expr) -> str:

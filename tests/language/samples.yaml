@@ -5,7 +5,7 @@ entity:
       item:
         grain: a row
         key: [id]
-        source: {ref: items}
+        source: {ref: items, package: shop}
         owner: sales
         tags: [core]
         description: Items.

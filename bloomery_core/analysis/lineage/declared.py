@@ -122,7 +122,7 @@ class _Named:
 
     def step_edges(self, wiring: WiringSpec) -> Iterator[Edge]:
         step = _step(wiring)
-        for relation in wiring.inputs.values():
+        for relation in (each for each in wiring.inputs.values() if isinstance(each, str)):
             yield from (Edge(read, step, "step_input") for read in self._handed(relation))
         for output, relation in wiring.outputs.items():
             # Only the manifest knows an output's columns, so its name stands for them.
