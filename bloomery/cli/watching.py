@@ -5,9 +5,11 @@ from pathlib import Path
 
 from bloomery.cli.common import say
 from bloomery_core.base.errors import BloomeryError, InvariantViolated
+from bloomery_core.project.folder import remembering
 from bloomery_core.project.report import render_error
 
 
+@remembering()
 def on_each_save(root: Path, work: Callable[[], object], inputs: Callable[[], object]) -> None:
     """Work now, and whenever a save under `root` changes what `inputs` returns, until Ctrl-C.
 

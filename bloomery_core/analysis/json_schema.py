@@ -26,12 +26,16 @@ JsonDict = dict[str, object]
 def spec_json_schema(kind: SpecKind | str) -> JsonDict:
     """The schema of one kind of document, with its keys sorted."""
     kind = SpecKind(kind)
-    schema = DOCUMENTS[kind].model_json_schema(schema_generator=_AsWritten) | {
+    schema = schema_of(DOCUMENTS[kind]) | {
         "$schema": _AsWritten.schema_dialect,
         "$id": f"urn:bloomery:schema:v1:{kind}",
     }
     ordered: JsonDict = json.loads(json.dumps(schema, sort_keys=True))
     return ordered
+
+
+def schema_of(model: type[SpecModel]) -> dict[str, Any]:
+    return model.model_json_schema(schema_generator=_AsWritten)
 
 
 def all_spec_schemas() -> Mapping[SpecKind, JsonDict]:
@@ -80,7 +84,7 @@ class _AsWritten(GenerateJsonSchema):
             if key not in (*found.get("required", ()), *model.never_null):
                 default = {"default": value.pop("default")} if "default" in value else {}
                 value = {"anyOf": [value, {"type": "null"}], **default}
-            found["properties"][key] = value | {"description": _descriptions(model)[key]}
+            found["properties"][key] = value | {"description": _descriptions(model).get(key, "")}
         return _link_forms(found) if model is LinkSpec else model.json_schema_with(found)
 
 
