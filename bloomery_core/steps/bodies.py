@@ -148,6 +148,8 @@ class Body:
             if match and token.token_type == TokenType.COLON:
                 word = next(written)
                 token = Token(TokenType.VAR, match[0], word.line, word.col, token.start, word.end)
+            if token.token_type == TokenType.DIV and token.text.isalpha():
+                token.token_type = TokenType.VAR  # the function; the operator is `//`
             tokens.append(token)
         return tokens
 
