@@ -32,8 +32,8 @@ from bloomery_core.warehouse import Warehouse, WarehouseError
 if TYPE_CHECKING:
     from bloomery_core.storage.tables import Table, Tables
 
-_STOPPED = re.compile(r"\S+ is not published: .*")
-_FINDING = re.compile(r"(?:published: |\)[,;] )(\w+) fails on \d+ row\(s\)")
+_STOPPED = re.compile(r"(?:entity|mart|the output of step) .* is not published: .*")
+_FINDING = re.compile(r"(?:published: |\); )(\w+)(?: \([^;]*?\))? fails on \d+ row\(s\)")
 
 
 class Blocked(WarehouseError):
@@ -277,4 +277,4 @@ def _naming_the_checks() -> Iterator[None]:
         stopped = _STOPPED.search(error.message)
         if not (stopped and (checks := _FINDING.findall(stopped[0]))):
             raise
-        raise Blocked(stopped[0].lstrip("\"'"), checks) from error
+        raise Blocked(stopped[0].partition('", query_id=')[0], checks) from error

@@ -108,7 +108,7 @@ def keys_under(model):
                 yield from keys_under(part)
 
 
-# Tests move no IR, by design. `tests/spec_tests/` holds what each of their keys does.
+# Tests move no IR, by design. `tests/shell/test_spec_tests.py` tries their keys.
 COMPILED = [model for kind, model in DOCUMENTS.items() if kind != "tests"]
 KEYS = {name: choices for model in COMPILED for name, choices in keys_under(model)}
 

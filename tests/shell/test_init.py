@@ -35,11 +35,11 @@ def test_each_document_of_the_shop_points_at_its_schema(bloomery):
             assert yaml.safe_load(document).keys() <= schema["properties"].keys()
 
 
-def test_the_workflow_runs_check_and_plan(bloomery):
+def test_the_workflow_runs_check_test_and_plan(bloomery):
     bloomery("init . --template empty")
     [job] = yaml.safe_load(Path(".github/workflows/bloomery.yml").read_text())["jobs"].values()
     commands = [step["run"].split()[:2] for step in job["steps"] if "run" in step]
-    assert commands[1:] == [["bloomery", "check"], ["bloomery", "plan"]]
+    assert commands[1:] == [["bloomery", each] for each in ("check", "test", "plan")]
 
 
 @pytest.mark.parametrize("name", ["notes.txt", ".gitignore", "config.py"])
