@@ -70,6 +70,7 @@ from bloomery_core.metrics.planner.errors import (
     UnsupportedSortNulls,
     UnsupportedTextOperator,
 )
+from bloomery_core.runtime.runner import Blocked
 from bloomery_core.warehouse import WarehouseError
 
 __all__ = [
@@ -77,6 +78,7 @@ __all__ = [
     "AmbiguousDimension",
     "AssertLoweringError",
     "AudienceWidened",
+    "Blocked",
     "BloomeryError",
     "CircularDerivation",
     "ClassificationLowered",

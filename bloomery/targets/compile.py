@@ -1,5 +1,6 @@
 """The whole pipeline as one pure function."""
 
+from dataclasses import replace
 from enum import StrEnum
 
 from bloomery.targets.emitters import get_emitter
@@ -38,13 +39,15 @@ def compile_project(
 
 def checked_ir(folder: ProjectFolder) -> ProjectIR:
     """All that the host will do with the specs, short of writing a file."""
+    from bloomery.testing.checking import check_tests
+
     ir = folder.build_ir()
     if host := host_of(folder.root):
         folder_artifacts(folder, ir, host, default_engine(folder.root))
     else:
         for part in lower_project(ir, folder.naming()).parts:
             part.lower()
-    return ir
+    return replace(ir, warnings=(*ir.warnings, *check_tests(folder, ir)))
 
 
 def folder_artifacts(
