@@ -33,7 +33,7 @@ def resolve_summary(
         path.insert(0, _ascent(link, path[0].child if path else base.name, at))
         require_built(ir.entity_named[path[0].child], at)
     child, at = ir.entity_named[path[0].child], step.at("summarize")
-    parents = {each.relationship.name: each for each in _parents(child, ir, at)}
+    parents = {each.relationship.name: each for each in parents_of(child.name, ir, at)}
     scope = with_run_date({field.name: Ref(field.name, field.type) for field in child.fields})
     for link_name, parent in parents.items():
         for field in ir.entity_named[parent.parent].fields:
@@ -82,16 +82,16 @@ def _parameter(spec: SummaryColumnSpec) -> Const | None:
     return comparable(spec.p, types.INT, spec.at("p")) if spec.p else None
 
 
-def _parents(child: Entity, ir: ProjectIR, at: Location) -> Iterator[Ascent]:
+def parents_of(child: str, ir: ProjectIR, at: Location) -> Iterator[Ascent]:
     """Each relationship that leads from `child` to at most one row."""
     for link in ir.relationships:
-        if link.from_entity == child.name and link.cardinality != "one_to_many":
+        if link.from_entity == child and link.cardinality != "one_to_many":
             parent, on = link.to_entity, link.via
-        elif link.to_entity == child.name and link.cardinality != "many_to_one":
+        elif link.to_entity == child and link.cardinality != "many_to_one":
             parent, on = link.from_entity, link.via_reversed
         else:
             continue
-        yield Ascent(relationship=link, child=child.name, parent=parent, on=on, at=at)
+        yield Ascent(relationship=link, child=child, parent=parent, on=on, at=at)
 
 
 def _ascent(link: Relationship, parent: str, at: Location) -> Ascent:

@@ -1,0 +1,1 @@
+"""The language server. It only translates: every answer comes from `bloomery_core`."""

@@ -1,0 +1,74 @@
+"""Finds what only a host or an engine refuses, by doing all that the host will but write a file.
+
+Most of that time goes into entities, so one that passed is skipped until it changes.
+"""
+
+import hashlib
+import os
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from bloomery.targets.hosts import default_engine, host_of
+from bloomery_core.emit import EmitContext
+from bloomery_core.engines import get_dialect
+from bloomery_core.ir.project import ProjectIR, fingerprint
+from bloomery_core.lower.blueprint import Lowered, Part
+from bloomery_core.lower.project import lower_project
+from bloomery_core.project.folder import ProjectFolder, product_digest
+
+_WORTH_NOTING = 20
+"""With fewer entities a check is quick anyway."""
+
+
+def check_for_host(folder: ProjectFolder, ir: ProjectIR) -> None:
+    host, engine = host_of(folder.root), default_engine(folder.root)
+    passed = _Passed(folder.root, (host, engine), len(ir.entities) >= _WORTH_NOTING)
+    if host == "dbt":
+        from bloomery_dbt.emitter import project_files
+
+        project_files(
+            folder.settings, ir, engine, lambda part, make: () if passed.has(part) else make()
+        )
+    elif host == "sqlmesh":
+        from bloomery_sqlmesh.emitter import EMITTER
+
+        EMITTER.emit(ir, EmitContext(get_dialect(engine), folder.naming(), ""), passed.emptied)
+    else:
+        for part in lower_project(ir, folder.naming()).parts:
+            passed.emptied(part).lower()
+    passed.note()
+
+
+class _Passed:
+    """Hashes of the parts that passed the last check.
+
+    They lie in the user's cache, where no clone of a project can have put them.
+    """
+
+    def __init__(self, root: Path, target: object, is_kept: bool) -> None:
+        self._target, self._before, self._now = target, set[str](), set[str]()
+        self._file: Path | None = None
+        with suppress(OSError, RuntimeError):  # there may be no home folder
+            if is_kept:
+                cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+                name = hashlib.sha256(os.fsencode(root)).hexdigest()[:32]
+                self._file = cache / "bloomery" / "checked" / name
+                self._before = set(self._file.read_text("ascii", "replace").split())
+
+    def has(self, part: Part) -> bool:
+        if self._file is None or part.basis is None:
+            return False
+        key = fingerprint((product_digest(), self._target, part.basis))
+        self._now.add(key)
+        return key in self._before
+
+    def emptied(self, part: Part) -> Part:
+        return replace(part, lower=lambda: Lowered(())) if self.has(part) else part
+
+    def note(self) -> None:
+        """A file that is torn or missing only costs time."""
+        if self._file and self._now != self._before:
+            with suppress(OSError):
+                self._file.parent.mkdir(parents=True, exist_ok=True)
+                self._file.write_text("\n".join(sorted(self._now)), "ascii")

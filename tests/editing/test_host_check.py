@@ -1,0 +1,52 @@
+"""A check skips the entities that passed the last one, and no others."""
+
+import pytest
+
+from bloomery.targets.host_check import check_for_host
+from bloomery_core.base.errors import UnsupportedByTarget
+from bloomery_core.lower import project
+from bloomery_core.project.folder import read_folder
+
+ENTITY = "  e{}: {{grain: a row, key: [id], source: rows, fields: {{id: int}}}}\n"
+SPECS = "spec_version: 1\nentities:\n" + "".join(map(ENTITY.format, range(20)))
+
+
+@pytest.fixture
+def check(tmp_path, monkeypatch):
+    """Checks some specs, and returns the entities that it lowered."""
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    lowered, lower = [], project.lower_entity
+    monkeypatch.setattr(
+        project, "lower_entity", lambda layout: lowered.append(layout.entity.name) or lower(layout)
+    )
+
+    def run(specs, host_files):
+        lowered.clear()
+        (root := tmp_path / "project/specs").mkdir(parents=True, exist_ok=True)
+        for name, text in {"bloomery.yaml": "", "specs/a.yaml": specs, **host_files}.items():
+            (root.parent / name).write_text(text)
+        folder = read_folder(root.parent)
+        check_for_host(folder, folder.build_ir())
+        return lowered
+
+    return run
+
+
+@pytest.mark.parametrize(
+    "files", [{}, {"dbt_project.yml": "name: a"}, {"config.yaml": "gateways:"}]
+)
+def test_only_an_edited_entity_is_lowered_again(check, files):
+    assert len(check(SPECS, files)) == 20
+    assert check(SPECS.replace("id: int", "id: string", 1), files) == ["e0"]
+
+
+def test_passing_on_one_host_or_failing_is_not_passing(check, tmp_path):
+    specs = SPECS.replace("source: rows", "source: 'a @end_date'", 1)
+    check(specs, {})
+    for _ in range(2):
+        with pytest.raises(UnsupportedByTarget, match="as a macro"):
+            check(specs, {"config.yaml": "gateways:"})
+    [record] = (tmp_path / "cache/bloomery/checked").iterdir()
+    record.write_bytes(b"\xff\x00 torn")
+    (tmp_path / "project/config.yaml").unlink()
+    assert len(check(SPECS, {})) == 20
