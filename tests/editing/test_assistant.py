@@ -75,7 +75,12 @@ COMPLETIONS = [
         "is_paid SUM",
     ),
     ("expr: \"status = 'paid'\"}", "expr: \"status = '‸'\"}", "", "total COALESCE"),
-    ("expr: fee + tip}", "expr: fee + ‸}\n      rebate: int", "tip rebate ROUND", "paid weight"),
+    (
+        "expr: fee + tip}",
+        "expr: fee + ‸}\n      rebate: int",
+        "tip rebate ROUND run_date",
+        "paid weight",
+    ),
     ("via: order_of_customer, on", "via: ‸, on", "order_of_customer", "line_of_order referrer"),
     ("from: order, to: customer", "from: order, to: ‸", "customer per_order", "lines"),
     ("via: {customer_id: id}", "via: {‸}", "customer_id status", "email"),

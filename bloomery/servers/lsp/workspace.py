@@ -53,11 +53,12 @@ class Server(LanguageServer):
             return None
         if root not in self.projects:
             self.projects[root] = OpenProject(root, self._unsaved, self._publish)
-        self.projects[root].edited()
+        if self.may_change(self.projects[root], uri):
+            self.projects[root].edited()
         return self.projects[root]
 
     def may_change(self, project: OpenProject, uri: str) -> bool:
-        """A build writes many files, which are none of the compiler's."""
+        """The host's own models, and the many files that a build writes, change nothing."""
         path, folder = _path_of(uri), project.snapshot.folder
         if path is None or folder is None or path.parent == project.root:
             return path is not None
@@ -65,7 +66,10 @@ class Server(LanguageServer):
         inside = (
             [project.root / each for each in places] if is_project(project.root) else [project.root]
         )
-        return any(path.is_relative_to(each.resolve()) for each in inside)
+        written = Path(to_fs_path(uri) or path)  # a spec may be a link to elsewhere
+        return any(
+            path.is_relative_to(each.resolve()) or written.is_relative_to(each) for each in inside
+        )
 
     async def document(self, uri: str, *, waits: bool = True) -> Document | None:
         """None for a file that is not bloomery's. `waits` is for the compile of the latest edit."""

@@ -13,7 +13,7 @@ from bloomery_core.analysis.editing.outline import Site, sites_at, sites_in
 from bloomery_core.analysis.editing.queries import model_in, words_in_query
 from bloomery_core.analysis.editing.roles import role_of
 from bloomery_core.analysis.editing.vocabulary import Role, Thing, Vocabulary
-from bloomery_core.analysis.editing.words import CURSOR, Token, span_of, tokens_of
+from bloomery_core.analysis.editing.words import CURSOR, Token, line_and_column, span_of, tokens_of
 from bloomery_core.spec.model import SpecModel
 from bloomery_core.spec.written import place_of
 from bloomery_core.steps.bodies import SYNTAX
@@ -123,12 +123,10 @@ class Assistant:
 
     def _site_at(self, file: str, offset: int) -> Site | None:
         """The last that starts at or before `offset`."""
-        text, nearest, found = self.texts[file], -1, None
-        for site in sites_in(text, file):
-            start = span_of(place_of(site.text), text)[0]
-            if nearest < start <= offset and site.text:
-                nearest, found = start, site
-        return found
+        text = self.texts[file]
+        cursor = line_and_column(offset, text)
+        before = (s for s in sites_in(text, file) if s.text and s.text.span[1:3] <= cursor)
+        return max(before, key=lambda site: site.text.span[1:3], default=None)
 
     def _in_site(self, file: str, site: Site) -> Iterator[Mention]:
         role, text, at = self._role(file, site), self.texts[file], place_of(site.text)

@@ -5,11 +5,18 @@ from collections.abc import Iterator
 from bloomery_core.base.naming import NamingPolicy
 from bloomery_core.engines import Dialect, Embedding
 from bloomery_core.ir.project import ProjectIR
-from bloomery_core.lower.blueprint import Relation
+from bloomery_core.lower.blueprint import Relation, SourceColumn
 from bloomery_core.lower.context import Context
 from bloomery_core.lower.entity.layout import Layout
 from bloomery_core.lower.entity.relations import lower_entity
 from bloomery_core.lower.project import lower_project
+
+
+class _OverText(Embedding):
+    """Only a build knows the sources' types, and the SQL for any type is far longer."""
+
+    def type_of(self, source: SourceColumn | None) -> str:
+        return "varchar"
 
 
 def generated_sql(ir: ProjectIR, table: str, dialect: Dialect, naming: NamingPolicy) -> str:
@@ -29,7 +36,7 @@ def generated_sql(ir: ProjectIR, table: str, dialect: Dialect, naming: NamingPol
 
 
 def _statements(relation: Relation, dialect: Dialect) -> Iterator[str]:
-    embedding = Embedding(dialect)
+    embedding = _OverText(dialect)
     name = f"{relation.name.schema}.{relation.name.name}"
     if relation.gate:
         yield f"-- Runs before {name} is written.\n{dialect.render(relation.gate, embedding)};\n"

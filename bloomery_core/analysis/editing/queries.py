@@ -6,6 +6,7 @@ from functools import cached_property
 
 from bloomery_core.analysis.editing.vocabulary import (
     OF_QUERIES,
+    TODAY,
     Role,
     Thing,
     Vocabulary,
@@ -41,7 +42,7 @@ class _Scope:
 
     @cached_property
     def role(self) -> Role:
-        names = dict(self.outer.role.names if self.outer else {}) | self.aliases
+        names = dict(self.outer.role.names if self.outer else TODAY) | self.aliases
         for alias, (table, columns) in self.tables.items():
             names |= ({alias: table} if table else {}) | qualified(alias, columns)
         for _, columns in reversed(self.tables.values()):

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from bloomery_core.analysis.editing.outline import Site
 from bloomery_core.analysis.editing.vocabulary import (
     SCALARS,
+    TODAY,
     WINDOWS,
     Role,
     Thing,
@@ -15,12 +16,15 @@ from bloomery_core.analysis.editing.vocabulary import (
 from bloomery_core.base.location import NOWHERE
 from bloomery_core.ir.entities import INGESTION_TYPES, Relationship
 from bloomery_core.ir.marts import Aggregate
+from bloomery_core.ir.terms import Ref
 from bloomery_core.resolve.summaries import parents_of
 from bloomery_core.spec.written import Items, Keys, Text
 
 _Keys = Sequence[str | None]
 _NO_NAMES = Role()
-_INGESTION = {name: Thing("field", name) for name in INGESTION_TYPES}
+_INGESTION = {
+    name: Thing("field", name, node=Ref(name, of)) for name, of in INGESTION_TYPES.items()
+}
 
 
 def role_of(site: Site, known: Vocabulary) -> Role:
@@ -99,7 +103,7 @@ def _in_entity(site: Site, entity: str, keys: _Keys, known: Vocabulary) -> Role:
             role = _in_field(site, 2, fields, inner, known)
             return role._replace(fits=lambda each: (each.owner, each.name) != (entity, field))
         case ["quality", "expr"]:
-            return Role(fields, SCALARS)
+            return Role(TODAY | fields, SCALARS)
         case ["quality", "via"]:
             return _relationships(known, [link for link, _ in _to_one(entity, known)])
     return _in_reading(site, 2, keys, known)
@@ -122,7 +126,7 @@ def _in_field(
 ) -> Role:
     match keys:
         case ["expr"]:
-            return Role(fields, SCALARS)
+            return Role(TODAY | fields, SCALARS)
         case ["currency_in", "column"] | ["transform", "convert"]:
             return Role(fields)
         case ["from" | "direct"] | ["from", str()]:
@@ -272,14 +276,14 @@ class _InMart:
             case ["columns", None] | ["flatten", "columns", None]:
                 return Role(columns, declares=True)
             case ["flatten", "columns", _, "expr" | "where" | "order_by"]:
-                return Role(self._summarized(), SCALARS)
+                return Role(TODAY | self._summarized(), SCALARS)
             case ["where"] | ["columns", str()] | ["columns", _, "expr"]:
                 computed = [*_entries(site.maps[2].get("columns"))]
                 place = computed.index(keys[1]) if keys[1:] and keys[1] in computed else 0
                 later = {Thing("column", each, self.name) for each in computed[place:]}
                 new = {str(each): Thing("column", each, self.name) for each in computed[:place]}
                 functions = WINDOWS if keys[1:] else SCALARS
-                return Role(new | columns, functions, fits=lambda each: each not in later)
+                return Role(TODAY | new | columns, functions, fits=lambda each: each not in later)
             case ["assert", "measure" | "by"] | ["partition_by" | "cluster_by"]:
                 return Role(columns)
             case ["measures"]:

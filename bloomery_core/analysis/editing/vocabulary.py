@@ -12,6 +12,7 @@ from bloomery_core.facts.tables import Table
 from bloomery_core.ir.marts import Flattened, Mart, MartColumn
 from bloomery_core.ir.node import Node
 from bloomery_core.ir.project import ProjectIR
+from bloomery_core.ir.terms import RUN_DATE
 from bloomery_core.typecheck import aggregates, window_functions
 from bloomery_core.typecheck.functions import FUNCTIONS
 from bloomery_core.typecheck.shorthands import SHORTHANDS
@@ -44,6 +45,7 @@ Names = Mapping[str, Thing]
 Functions = Mapping[str, tuple[int, int]]
 """With the least and the most arguments that each takes."""
 
+TODAY = {"run_date": Thing("field", "run_date", node=RUN_DATE)}
 SCALARS: Functions = {
     **{name: (each.least, each.most) for name, each in (FUNCTIONS | SHORTHANDS).items()},
     **dict.fromkeys(("cast", "try_cast", "extract"), (1, 1)),

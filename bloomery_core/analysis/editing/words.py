@@ -1,6 +1,7 @@
 """The names in a piece of SQL or in a spec's value, which may be half typed."""
 
 import re
+from bisect import bisect_right
 from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
@@ -56,6 +57,13 @@ def span_of(at: Location, text: str) -> tuple[int, int]:
     last = starts[line] - 1
     start = min(starts[line - 1] + max(at.column - 1, 0), last)
     return start, min(start + at.length, last) if at.line else last
+
+
+def line_and_column(offset: int, yaml: str) -> tuple[int, int]:
+    """As the compiler counts them."""
+    starts = _line_starts(yaml, True)
+    line = bisect_right(starts, offset)
+    return line, offset - starts[line - 1] + 1
 
 
 @lru_cache(maxsize=16)
