@@ -9,7 +9,17 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 ROOT = Path(__file__).parent.parent
-SUITES = ("sizes", "compiling", "loading", "planning", "answering", "building", "models", "landing")
+SUITES = (
+    "sizes",
+    "compiling",
+    "loading",
+    "planning",
+    "answering",
+    "building",
+    "models",
+    "landing",
+    "editing",
+)
 
 
 def main() -> None:

@@ -4,13 +4,13 @@ from dataclasses import replace
 from enum import StrEnum
 
 from bloomery.targets.emitters import get_emitter
-from bloomery.targets.hosts import default_engine, host_of, reader_naming
+from bloomery.targets.host_check import check_for_host
+from bloomery.targets.hosts import reader_naming
 from bloomery_core.base.naming import DefaultNaming, NamingPolicy
 from bloomery_core.compiler import build_project_ir, project_fingerprint
 from bloomery_core.emit import EmitContext, EmittedArtifact
 from bloomery_core.engines import get_dialect
 from bloomery_core.ir.project import ProjectIR
-from bloomery_core.lower.project import lower_project
 from bloomery_core.project.folder import ProjectFolder
 from bloomery_core.spec import Catalog, Project
 from bloomery_core.steps.registry import EMPTY_REGISTRY, StepRegistry
@@ -42,11 +42,7 @@ def checked_ir(folder: ProjectFolder) -> ProjectIR:
     from bloomery.testing.checking import check_tests
 
     ir = folder.build_ir()
-    if host := host_of(folder.root):
-        folder_artifacts(folder, ir, host, default_engine(folder.root))
-    else:
-        for part in lower_project(ir, folder.naming()).parts:
-            part.lower()
+    check_for_host(folder, ir)
     return replace(ir, warnings=(*ir.warnings, *check_tests(folder, ir)))
 
 
