@@ -8,14 +8,15 @@ from sqlglot import exp
 from bloomery_core.base import types
 from bloomery_core.lower import sql
 from bloomery_core.lower.blueprint import Column, Input
-from bloomery_core.lower.terms import as_text
+from bloomery_core.lower.scalars import as_text, in_order
 
 RULE, OFFENDER, ROW_COUNT = "rule_name", "offender", "row_count"
 GATE = "gate"
+_BREACHES, _IS_BLOCKED = "breaches", "is_blocked"
 _EXAMPLES = 3
 
 
-def offender(columns: Iterable[Column]) -> exp.Expr:
+def offender(columns: Iterable[Column], *, may_be_null: bool = True) -> exp.Expr:
     """Text that names a row, such as `id=7`. Logs are read by many, so no pii or secret shows."""
     parts: list[sql.Operand] = []
     for column in columns:
@@ -23,7 +24,9 @@ def offender(columns: Iterable[Column]) -> exp.Expr:
         if column.is_sensitive:
             parts.append(f"{label}(hidden)")
         else:
-            parts += [label, sql.coalesce(as_text(sql.column(column.name), column.type), "NULL")]
+            text = as_text(sql.column(column.name), column.type)
+            has_text = not may_be_null and column.type in (types.STRING, types.INT)
+            parts += [label, text if has_text else sql.coalesce(text, "NULL")]
     return sql.op("concat", *parts or ["all rows"])
 
 
@@ -39,7 +42,7 @@ def breach(
 
 
 def gate(subject: str, breaches: Sequence[exp.Query], **ctes: exp.Query) -> exp.Query | None:
-    """One row if there are no breaches; else an engine error that describes them."""
+    """No row if there are no breaches; else an engine error that describes them."""
     if not breaches:
         return None
     steps = ctes | gate_steps(subject, breaches)
@@ -49,31 +52,49 @@ def gate(subject: str, breaches: Sequence[exp.Query], **ctes: exp.Query) -> exp.
 
 def gate_steps(subject: str, breaches: Sequence[exp.Query]) -> dict[str, exp.Query]:
     """The same as CTEs, of which the last is `GATE`."""
-    rule, example = sql.column(RULE), sql.column(OFFENDER)
-    rows = exp.Sum(this=sql.column(ROW_COUNT))
-    is_shown = sql.binary(exp.LTE, sql.over(exp.RowNumber(), [rule], [example]), _EXAMPLES)
-    offenders = {RULE: rule, ROW_COUNT: rows, "example": sql.when(is_shown, example)}
-    total = sql.cast(sql.cast(rows, types.INT), types.STRING)
-    examples = sql.op("joined", sql.column("example"))
-    finding = sql.op("concat", rule, " fails on ", total, " row(s) (", examples, ")")
+    first, *others = breaches
+    rule, total = sql.column(RULE), sql.cast(exp.Sum(this=sql.column(ROW_COUNT)), types.STRING)
+    counted = sql.op("concat", rule, " fails on ", total, " row(s)")
+    finding = sql.op("concat", counted, sql.op("concat", " (", _examples(), ")"))
     message = sql.op(
         "concat", f"{subject} is not published: ", sql.op("joined", sql.column("finding"))
     )
     failure = sql.op("raise", sql.op("error_text", message))
-    passed = sql.case((sql.eq(sql.count(), 0), exp.true()), otherwise=failure)
     return {
-        "breaches": sql.union_all(breaches),
-        "offenders": sql.select(offenders, "breaches", group_by=[rule, example]),
-        "findings": sql.select({"finding": finding}, "offenders", group_by=[rule]),
-        GATE: sql.select({"passed": passed}, "findings"),
+        _BREACHES: sql.union_all([first, *map(_without_names, others)]),
+        "findings": sql.select({"finding": finding}, _BREACHES, group_by=[rule]),
+        GATE: sql.select(
+            {_IS_BLOCKED: failure}, "findings", having=sql.binary(exp.GT, sql.count(), 0)
+        ),
     }
+
+
+def _examples() -> exp.Expr:
+    """The first few offenders against a rule."""
+    text = in_order(sql.column(OFFENDER), types.STRING)
+    is_ours = sql.same([RULE], "others", _BREACHES)
+    lowest = sql.unnamed([text], sql.table(_BREACHES, "others"), is_ours).distinct(copy=False)
+    lowest.set("order", exp.Order(expressions=[text.copy()]))
+    lowest.set("limit", exp.Limit(expression=exp.Literal.number(_EXAMPLES)))
+    return sql.op("examples", sql.column(OFFENDER), _EXAMPLES, sql.scalar(lowest))
+
+
+def _without_names(query: exp.Query) -> exp.Query:
+    """For a later branch of a union. Other gates may share the query, so it is left as it is."""
+    if not isinstance(query, exp.Select):
+        return query
+    return exp.Select(**query.args | {"expressions": [each.unalias() for each in query.selects]})
+
+
+def is_blocked() -> exp.Expr:
+    """A condition on `GATE`, for which the engine has to run it."""
+    return sql.column(_IS_BLOCKED, GATE)
 
 
 def behind_gate(rows: str, where: exp.Expr | None = None) -> exp.Query:
     """The rows of a CTE. As their filter, the gate would not be asked where there are none."""
     no_row = sql.join(sql.table(rows), exp.false())
-    is_stopped = sql.negate(sql.column("passed", GATE))
-    asked = sql.select({}, GATE, star=rows, joins=[no_row], where=is_stopped)
+    asked = sql.select({}, GATE, star=rows, joins=[no_row], where=is_blocked())
     return sql.union_all([sql.select({}, rows, star=True, where=where), asked])
 
 
@@ -92,7 +113,7 @@ class GroupCheck:
             varying = as_text(sql.column(self.varies.name), self.varies.type)
             found = exp.Count(this=exp.Distinct(expressions=[varying]))
         return sql.select(
-            breach(self.name, self.by, sql.count()),
+            breach(self.name, (), sql.count()) | {OFFENDER: offender(self.by, may_be_null=False)},
             rows,
             where=sql.all_of([*filter(None, [among]), sql.all_present(by)]),
             group_by=by.values(),

@@ -6,14 +6,23 @@ from typing import Any
 from sqlglot import exp
 from sqlglot.generator import Generator
 
+from bloomery_core.lower import sql
+
 WIDTH = 90
 """Of a line, before it is indented."""
 _CLAUSES = {"with_", "distinct", "expressions", "from_", "joins", "where", "group", "having"}
-_CLAUSES |= {"order", "limit"}
+_CLAUSES |= {"windows", "order", "limit"}
 
 
 def fits(text: str) -> bool:
     return len(text) <= WIDTH and "\n" not in text
+
+
+def unwrapped(node: exp.Expr, text: str) -> str:
+    """`text` for a place where it needs no parentheses."""
+    if type(node) is sql.Op and node.name == "concat" and text.startswith("("):
+        return text[1:-1].strip()
+    return text
 
 
 def select(printer: Generator, node: exp.Select) -> str:
@@ -40,12 +49,15 @@ def _clauses(printer: Generator, node: exp.Select) -> Iterator[str]:
         text = printer.sql(join).strip()
         line = text.replace("\n  ON ", " ON ")
         yield line if fits(line) else text
-    if where := node.args.get("where"):
-        yield _clause(printer, "WHERE", printer.sql(where, "this"))
+    if condition := node.args.get("where"):
+        yield _clause(printer, "WHERE", printer.sql(condition, "this"))
     if group := node.args.get("group"):
         yield _clause(printer, "GROUP BY", listed(printer, group.expressions))
     if having := node.args.get("having"):
         yield _clause(printer, "HAVING", printer.sql(having, "this"))
+    for window in node.args.get("windows") or ():
+        partition = ", ".join(map(printer.sql, window.args["partition_by"]))
+        yield f"WINDOW {printer.sql(window, 'this')} AS (PARTITION BY {partition})"
     if order := node.args.get("order"):
         yield _clause(printer, "ORDER BY", listed(printer, order.expressions))
     if limit := node.args.get("limit"):
@@ -57,7 +69,7 @@ def _clause(printer: Generator, start: str, body: str) -> str:
 
 
 def listed(printer: Any, nodes: Iterable[exp.Expr]) -> str:
-    items = [(node, printer.sql(node)) for node in nodes]
+    items = [(node, unwrapped(node, printer.sql(node))) for node in nodes]
     line = ", ".join(text for _, text in items)
     is_short = len(line) < WIDTH * 2 // 3 and not any(only_for(node) for node, _ in items)
     return line if is_short and fits(line) else in_lines(printer, items)
@@ -99,6 +111,11 @@ def cte(printer: Generator, node: exp.CTE) -> str:
     return f"{printer.sql(node, 'alias')} AS (\n{printer.indent(body)}\n)"
 
 
+def where(printer: Generator, node: exp.Where) -> str:
+    """Of a statement, or of an aggregate's FILTER. A query lays out its own."""
+    return "\n" + _clause(printer, "WHERE", printer.sql(node, "this"))
+
+
 def enclosed(printer: Generator, node: exp.Expr) -> str:
     text = printer.sql(node, "this")
     text = f"({text})" if "\n" not in text else f"(\n{printer.indent(text)}\n)"
@@ -123,5 +140,6 @@ def case(printer: Generator, node: exp.Case) -> str:
 FORMATS: dict[type[exp.Expr], Callable[[Any, Any], str]] = {
     exp.CTE: cte,
     exp.Case: case,
+    exp.Where: where,
     **dict.fromkeys((exp.Paren, exp.Subquery, exp.Exists), enclosed),
 }

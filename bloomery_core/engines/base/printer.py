@@ -15,6 +15,7 @@ from bloomery_core.base.errors import UnsupportedByTarget
 from bloomery_core.base.types import UNKNOWN
 from bloomery_core.engines.base import formatting
 from bloomery_core.engines.base.embedding import Embedding
+from bloomery_core.engines.base.formatting import unwrapped
 from bloomery_core.engines.base.syntax import Syntax
 from bloomery_core.engines.base.translation import Invocation
 from bloomery_core.lower import sql
@@ -60,7 +61,7 @@ class Printer(Generator):
             case "may_lose":
                 return self.embedding.may_lose(args[0].name)
             case "error_text":
-                return self.embedding.error_text(self.sql(args[0]))
+                return self.embedding.error_text(unwrapped(args[0], self.sql(args[0])))
             case "authored":
                 return self._authored(args[0])
             case "verbatim":
@@ -104,9 +105,10 @@ class Printer(Generator):
     ) -> str:
         if hole in _PLACES:
             place = _PLACES.index(hole)
-            return (_unwrapped if is_delimited else self._operand)(args[place], texts[place])
+            return (unwrapped if is_delimited else self._operand)(args[place], texts[place])
         if hole == "joined":
-            return self._listed([*map(self._operand, args, texts)], " || ", "\n|| ")
+            return self._listed([*map(self._joined_part, args, texts)], " || ", "\n|| ")
+        texts = [*map(unwrapped, args, texts)]
         if hole == "conditions":
             texts = [self.sql(arg.expressions[0]) for arg in args]
         if hole == "pairs":
@@ -114,6 +116,14 @@ class Printer(Generator):
         elif any(map(formatting.only_for, args)):
             return f"\n{self.indent(formatting.in_lines(self, [*zip(args, texts, strict=True)]))}\n"
         return self._listed(texts, ", ", ",\n")
+
+    def _joined_part(self, node: exp.Expr, text: str) -> str:
+        """Joined text within joined text is a phrase, which keeps a line to itself."""
+        return unwrapped(node, text) if type(node) is sql.Op else self._operand(node, text)
+
+    def format_args(self, *args: Any, sep: str = ", ") -> str:
+        texts = (unwrapped(arg, self.sql(arg)) if type(arg) is sql.Op else arg for arg in args)
+        return super().format_args(*texts, sep=sep)
 
     def _listed(self, texts: list[str], between: str, between_lines: str) -> str:
         text = between.join(texts)
@@ -163,7 +173,7 @@ class Printer(Generator):
 
     def alias(self, node: exp.Alias) -> str:
         value = node.args["this"]
-        return f"{_unwrapped(value, self.sql(value))} AS {self.name(node.args['alias'])}"
+        return f"{unwrapped(value, self.sql(value))} AS {self.name(node.args['alias'])}"
 
     def constant(self, node: exp.Expr) -> str:
         text = str(node.args["this"])
@@ -182,8 +192,10 @@ class Printer(Generator):
 
     def negation(self, node: exp.Not) -> str:
         inner = node.this.this if type(node.this) is exp.Paren else node.this
-        if type(inner) is exp.Is and isinstance(inner.expression, exp.Null):
+        if _is_null_test(inner):
             return f"{self.sql(inner, 'this')} IS NOT NULL"
+        if type(inner) is exp.Not and _is_null_test(inner.this):
+            return self.sql(inner, "this")
         if type(inner) is exp.In and not inner.args.get("unnest"):
             value = self.sql(inner, "this")
             return f"{value} NOT{self.sql(inner).removeprefix(value)}"
@@ -203,11 +215,8 @@ class Printer(Generator):
         return f"{text}\n{self.engine.fence}" if is_fenced else text
 
 
-def _unwrapped(node: exp.Expr, text: str) -> str:
-    """`text` for a place where it needs no parentheses."""
-    if type(node) is sql.Op and node.name == "concat" and text.startswith("("):
-        return text[1:-1].strip()
-    return text
+def _is_null_test(node: exp.Expr) -> bool:
+    return type(node) is exp.Is and isinstance(node.expression, exp.Null)
 
 
 def _continued(start: str, lines: str) -> str:

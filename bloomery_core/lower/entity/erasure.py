@@ -26,7 +26,7 @@ from bloomery_core.lower.entity.layout import (
     erased_mark,
 )
 from bloomery_core.lower.entity.name_lists import has_name, names_of
-from bloomery_core.lower.gates import breach, gate
+from bloomery_core.lower.gates import GATE, breach, gate, is_blocked
 from bloomery_core.lower.mapping.reading import read_rejects, read_source
 from bloomery_core.lower.terms import as_text, inline, read_inline
 
@@ -52,14 +52,14 @@ def requests_table(layout: Layout, erasure: Erasure) -> Relation:
     unreadable = sql.select(
         breach("erasure_coercible", hidden), last, where=sql.any_of(map(reading.violated, rules))
     )
-    passed = gate(f"entity '{layout.entity.name}'", [unreadable])
-    assert passed
+    readable = gate(f"entity '{layout.entity.name}'", [unreadable])
+    assert readable
     name = layout.helper("erased")
     spelt = (
         sql.select(each, last, where=sql.all_present(erasure.by))
         for each in _spellings(layout, erasure)
     )
-    ctes = {**reading.ctes, "gate": passed, "spelt": sql.union_all([*spelt])}
+    ctes = {**reading.ctes, GATE: readable, "spelt": sql.union_all([*spelt])}
     ctes["requested"] = sql.select({_REQUEST.name: _request(erasure, by)}, "spelt")
     requests: list[exp.Query] = [sql.select({}, "requested", star=True)]
     for each in layout.entity.erasures:
@@ -67,9 +67,7 @@ def requests_table(layout: Layout, erasure: Erasure) -> Relation:
             requests.append(_keys_requested(layout, erasure, each, ctes))
     ctes["found"] = sql.union_all(requests)
     found = sql.select(sql.columns([_REQUEST.name]), "found").distinct(copy=False)
-    stopped = sql.select(
-        {_REQUEST.name: sql.null(types.STRING)}, "gate", where=sql.negate(sql.column("passed"))
-    )
+    stopped = sql.select({_REQUEST.name: sql.null(types.STRING)}, GATE, where=is_blocked())
     return layout.relation(
         name,
         f"The people of {layout.entity.name} who are to be forgotten.",

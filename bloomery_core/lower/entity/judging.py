@@ -43,7 +43,7 @@ def judged_columns(layout: Layout) -> tuple[Column, ...]:
     wanted = {
         Column(ROW, types.STRING): layout.rejects_need_identity or _breaks_ties_by_hash(layout),
         Column(POSITION, types.INT): layout.has_elements,
-        Column(EXCLUDED, types.BOOL): layout.can_exclude,
+        Column(EXCLUDED, types.BOOL): layout.marks_excluded,
         Column(IGNORED, types.BOOL): layout.can_ignore,
         Column(OWN_FAILED, types.STRING): layout.has_rule(*RECORDED, spanning=False),
         Column(OWN_BLOCKING, types.STRING): layout.has_rule(Disposition.FAIL, spanning=False),
@@ -51,7 +51,10 @@ def judged_columns(layout: Layout) -> tuple[Column, ...]:
         Column(REPAIRS, types.STRING): layout.has_repairs,
         Column(RAW, types.VARIANT): layout.has_rejects,
     }
-    marks = (each for each in wanted if wanted[each] or layout.has_ledger)
+    # A ledger has each column that it stores, needed today or not.
+    marks = (
+        each for each in wanted if wanted[each] or (layout.has_ledger and each.name != EXCLUDED)
+    )
     return (*layout.kept_values, *marks, *layout.amounts, *layout.erased_marks)
 
 
@@ -139,7 +142,9 @@ class _Row:
 
     def _names(self, *dispositions: Disposition) -> exp.Expr:
         chosen = (rule for rule in self.rules if rule.disposition in dispositions)
-        return names_of((rule.name, self.marks[rule.name].copy()) for rule in chosen)
+        found = ((rule.name, self.marks[rule.name].copy()) for rule in chosen)
+        # Beside a ledger's hashing and sorting, this costs next to nothing.
+        return names_of(found, is_hot=not self.layout.has_ledger)
 
     def _repairs(self) -> exp.Expr:
         repairable = (rule for rule in self.rules if rule.repair)

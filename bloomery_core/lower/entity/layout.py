@@ -77,11 +77,9 @@ TOMBSTONES = (Outcome.REPLACED, Outcome.DROPPED)
 """An upsert cannot delete, so a ledger's row that is to go is first given one of these."""
 
 
-def outcome_is(*outcomes: Outcome) -> exp.Expr:
-    column = sql.column(OUTCOME)
-    return (
-        sql.is_in(column, map(str, outcomes)) if outcomes[1:] else sql.eq(column, str(outcomes[0]))
-    )
+def outcome_is(*outcomes: Outcome, column: str = OUTCOME) -> exp.Expr:
+    value = sql.column(column)
+    return sql.is_in(value, map(str, outcomes)) if outcomes[1:] else sql.eq(value, str(outcomes[0]))
 
 
 def is_current(of: str | None = None) -> exp.Expr:
@@ -94,12 +92,8 @@ def column_of(field: Field, name: str | None = None) -> Column:
 
 def distinct_text(columns: Iterable[Column]) -> exp.Expr:
     """One text for several values. Each is given with its length, so none runs into the next."""
-    parts = []
-    for column in columns:
-        text = as_text(sql.column(column.name), column.type)
-        length = sql.cast(exp.Anonymous(this="LENGTH", expressions=[text.copy()]), types.STRING)
-        parts.append(sql.coalesce(sql.op("concat", length, ":", text), "-"))
-    return sql.op("concat", *parts)
+    texts = (as_text(sql.column(column.name), column.type) for column in columns)
+    return sql.op("concat", *(sql.op("with_length", text) for text in texts))
 
 
 def earlier_by(moment: exp.Expr, duration: timedelta) -> exp.Expr:
@@ -226,6 +220,12 @@ class Layout:
     def can_exclude(self) -> bool:
         return self.can_ignore or any(each.exclude or each.each for each in self.entity.mappings)
 
+    @property
+    def marks_excluded(self) -> bool:
+        """Whether rows have `EXCLUDED`. Some features ask it of rows that earlier specs stored."""
+        asks = self.is_dated or self.is_merged or self.amounts or self.entity.erasures
+        return self.can_exclude or bool(self.has_ledger and asks)
+
     @cached_property
     def rules(self) -> tuple[Rule, ...]:
         return tuple(rule for mapping in self.entity.mappings for rule in mapping.rules)
@@ -343,6 +343,11 @@ class Layout:
     @property
     def has_any_time(self) -> bool:
         return any(supplies(mapping, INGESTED_AT) for mapping in self.entity.mappings)
+
+    @property
+    def has_only_key(self) -> bool:
+        """Whether a new row is a later state of any with its key: it has no id, time or rank."""
+        return not (self.has_any_row_id or self.has_any_time or self.entity.dedupe)
 
     @property
     def reads_recent_rows(self) -> bool:

@@ -161,13 +161,15 @@ class Router:
         if layout.is_dated and layout.can_exclude:
             deciding = sql.any_of([deciding, sql.column(EXCLUDED)])
             self.is_tied = sql.eq(sql.column(_RECENCY), newest(sql.column(EXCLUDED)))
-        bar = sql.case((sql.column(IS_GONE), 1), otherwise=newest(deciding))
-        is_outranked = sql.binary(exp.GT, sql.column(_RECENCY), bar)
-        is_superseded = sql.all_of([sql.all_present(key), is_outranked])
+        is_outranked = [
+            sql.all_of([sql.column(IS_GONE), sql.binary(exp.GT, sql.column(_RECENCY), 1)]),
+            sql.binary(exp.GT, sql.column(_RECENCY), newest(deciding)),
+        ]
+        is_superseded = [sql.all_of([sql.all_present(key), each]) for each in is_outranked]
         if any(rule.spans_rows for rule in layout.rules):
-            self._set_aside("deduped", [is_superseded])
+            self._set_aside("deduped", is_superseded)
         else:  # only the verdict asks, so it needs no name
-            self.set_aside.append((is_superseded, str(Outcome.DEDUPED)))
+            self.set_aside += ((each, str(Outcome.DEDUPED)) for each in is_superseded)
 
     def _set_aside(self, stage: str, reasons: list[exp.Expr]) -> None:
         """As deduplicated."""

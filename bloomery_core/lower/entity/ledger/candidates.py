@@ -33,9 +33,9 @@ from bloomery_core.lower.entity.ledger.state import (
     WAS,
     among,
     any_row,
-    earlier,
     has_id,
     was,
+    with_twins,
 )
 from bloomery_core.lower.entity.ledger.table import DELIVERY, DEPARTED, SEEN_AT, SPEC
 from bloomery_core.lower.entity.routing import first_landed
@@ -70,7 +70,8 @@ class Candidates:
         both = self._columns()
         read = {name: value for name, (value, _) in both.items()}
         stored = {name: layout.stored_value(name) for name in self.shared}
-        stored[EXCLUDED] = outcome_is(Outcome.EXCLUDED)
+        if layout.marks_excluded:
+            stored[EXCLUDED] = outcome_is(Outcome.EXCLUDED)
         stored |= {name: value for name, (_, value) in both.items()}
         affected = sql.select(stored, self._affected(), where=sql.negate(table.is_tombstone()))
         if layout.amounts:
@@ -84,7 +85,8 @@ class Candidates:
         )
         erase(layout, pipeline, [*self.shared, *read])
         self._match()
-        departures.mark(layout, pipeline, is_replay=self.is_replay)
+        is_distinct = sql.any_of([sql.column(IS_READ), sql.negate(sql.column(_IS_FOUND))])
+        departures.mark(layout, pipeline, is_distinct, is_replay=self.is_replay)
 
     def _columns(self) -> dict[str, tuple[exp.Expr, exp.Expr]]:
         """What is added to the judged columns: for a row just read, and for a stored one."""
@@ -141,7 +143,7 @@ class Candidates:
         return sql.table("affected")
 
     def _match(self) -> None:
-        """Give each row just read its identity, and leave out the stored row that had it."""
+        """Give each row just read its identity, and find the stored row that had it."""
         layout, pipeline, is_read = self.layout, self.pipeline, sql.column(IS_READ)
         is_gone, is_wanted = sql.column(self.sought), None
         if layout.is_dated:
@@ -155,39 +157,44 @@ class Candidates:
             pipeline.extend("identified", {self.identity: self._numbered(is_gone, is_wanted)})
             is_wanted = None
 
-        def twins(function: exp.Expr) -> exp.Expr:
-            return among(function, self.identity)
-
-        before = sql.columns([DELIVERY, WAS])
-        if layout.entity.quarantine and layout.entity.quarantine.fail_above is not None:
-            before |= {n: sql.when(sql.negate(is_read), sql.column(n)) for n in (INGESTED_AT, SPEC)}
-        matched = {state.earlier_name(n): twins(sql.highest(value)) for n, value in before.items()}
-        matched[_IS_FOUND] = sql.binary(exp.GT, twins(sql.count()), 1)
+        matched = {
+            state.earlier_name(name): with_twins(sql.highest(value))
+            for name, value in self._remembered().items()
+        }
         if self.is_replay:
             # A reject that the ledger lacks had left the source before the ledger was begun.
             is_held = sql.all_of([sql.negate(is_read), sql.negate(sql.column(DEPARTED))])
-            is_gone = sql.negate(any_row(is_held, self.identity))
+            is_gone = sql.eq(with_twins(sql.count(is_held)), 0)
         elif layout.has_any_row_id and layout.row_key and not layout.entity.removes_deletes:
             matched[state.HAS_MOVED] = self._has_moved(is_gone)
         matched |= {IS_GONE: is_gone} if self.sought != IS_GONE else {}
-        pipeline.extend("matched", matched, where=is_wanted)
-
         delivery = 0 if self.is_replay else state.total("next_delivery")
-        has_just_left = sql.all_of([sql.column(IS_GONE), sql.negate(sql.column(DEPARTED))])
-        news = {
-            DELIVERED: sql.coalesce(earlier(DELIVERY), delivery),
-            state.CHANGE: sql.case(
-                (sql.is_null(earlier(WAS)), 1), (has_just_left, -1), otherwise=0
-            ),
+        is_new = sql.is_null(with_twins(sql.highest(sql.column(WAS))))
+        has_just_left = sql.all_of([is_gone.copy(), sql.negate(sql.column(DEPARTED))])
+        matched |= {
+            _IS_FOUND: sql.binary(exp.GT, with_twins(sql.count()), 1),
+            DELIVERED: sql.coalesce(with_twins(sql.highest(sql.column(DELIVERY))), delivery),
+            state.CHANGE: sql.case((is_new, 1), (has_just_left, -1), otherwise=0),
         }
-        pipeline.extend(
-            "distinct_rows", news, where=sql.any_of([is_read, sql.negate(sql.column(_IS_FOUND))])
-        )
+        pipeline.extend("matched", matched, where=is_wanted)
+        state.name_twins(pipeline, self.identity)
+
+    def _remembered(self) -> dict[str, exp.Expr]:
+        """What the gate asks of the stored row that has a row's identity."""
+        layout, quarantine = self.layout, self.layout.entity.quarantine
+        if self.is_replay:
+            return {}
+        if quarantine and quarantine.fail_above is not None:
+            is_stored = sql.negate(sql.column(IS_READ)).copy
+            times = {name: sql.when(is_stored(), sql.column(name)) for name in (INGESTED_AT, SPEC)}
+            return sql.columns([WAS]) | times
+        counts_kept_rows = layout.entity.history or not routes_all_rows(layout)
+        return sql.columns([WAS]) if counts_kept_rows or layout.can_exclude else {}
 
     def _numbered(self, is_gone: exp.Expr, where: exp.Expr | None) -> exp.Expr:
         """The first row with an id is known by it. Its copies, and its versions, add to it."""
         layout, is_read, own = self.layout, sql.column(IS_READ), sql.column(ROW)
-        if layout.is_dated:
+        if layout.is_dated and layout.has_any_row_id:
             # An update in place leaves the version before it standing. A reject keeps the bare id.
             [changed_at] = layout.columns(layout.entity.version_key[-1])
             dated = sql.op(
@@ -195,6 +202,7 @@ class Candidates:
             )
             is_version = [is_read, sql.negate(sql.column(REFUSED)), has_id()]
             own = sql.coalesce(sql.when(sql.all_of(is_version), dated), own)
+        if layout.is_dated:
             is_gone = sql.all_of([is_gone, sql.negate(sql.column(IS_CLOSED))])  # it keeps its place
         order = [is_gone, is_read, *first_landed(layout)]
         number = sql.over(exp.RowNumber(), [sql.column(SOURCE), own], order)

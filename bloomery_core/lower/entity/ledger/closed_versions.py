@@ -21,7 +21,13 @@ from bloomery_core.lower.entity.layout import (
     outcome_is,
 )
 from bloomery_core.lower.entity.ledger import table
-from bloomery_core.lower.entity.ledger.state import IS_READ, IS_SOUGHT, among, any_row
+from bloomery_core.lower.entity.ledger.state import (
+    IS_READ,
+    IS_SOUGHT,
+    among,
+    name_twins,
+    with_twins,
+)
 from bloomery_core.lower.gates import breach
 from bloomery_core.lower.mapping.amounts import rated_fields
 
@@ -50,15 +56,15 @@ def mark(layout: Layout, pipeline: sql.Pipeline) -> None:
     pipeline.extend(
         "described", {_CONTENT: distinct_text([*_said(layout), Column(EXCLUDED, types.BOOL)])}
     )
-    same_row = (*layout.entity.version_key, INGESTED_AT, SOURCE_ROW_ID)
     is_stored = sql.all_of([sql.column(IS_SOUGHT), sql.negate(sql.column(table.DEPARTED))]).copy
 
     def agree(function: Callable[[exp.Expr], exp.Expr]) -> exp.Expr:
         sides = (sql.when(side(), content()) for side in (is_stored, is_read))
-        return sql.eq(*(among(function(side), *same_row) for side in sides))
+        return sql.eq(*(with_twins(function(side)) for side in sides))
 
     def is_held(*more: exp.Expr) -> exp.Expr:
-        return any_row(sql.all_of([is_stored(), sql.column(IS_CLOSED), *more]), *same_row)
+        held = sql.count(sql.all_of([is_stored(), sql.column(IS_CLOSED), *more]))
+        return sql.binary(exp.GT, with_twins(held), 0)
 
     # A row that earlier specs judged cannot be compared with what today's make of it.
     is_unedited = [
@@ -72,6 +78,7 @@ def mark(layout: Layout, pipeline: sql.Pipeline) -> None:
         sql.any_of(is_unedited),
     ]
     pipeline.extend("frozen", {IS_FROZEN: sql.is_true(sql.all_of(is_frozen))})
+    name_twins(pipeline, *layout.entity.version_key, INGESTED_AT, SOURCE_ROW_ID)
 
 
 def contradictions(layout: Layout) -> Check:

@@ -32,22 +32,34 @@ from bloomery_core.lower.entity.ledger.state import (
 from bloomery_core.lower.entity.routing import CONTENDING, STANDING
 
 
-def mark(layout: Layout, pipeline: sql.Pipeline, *, is_replay: bool) -> None:
-    """Adds `STANDING`: the outcome that a row has before it is ranked, if any."""
+def mark(layout: Layout, pipeline: sql.Pipeline, rows: exp.Expr, *, is_replay: bool) -> None:
+    """Keeps those `rows`, and adds `STANDING`: the outcome that one has before it is ranked."""
     is_gone = sql.column(IS_GONE)
-    replaced = [] if is_replay else _replaced(layout, pipeline)
+    replaced, resent = ([], {}) if is_replay else _replaced(layout)
     dropped = [is_gone] if layout.entity.removes_deletes else [] if is_replay else _dropped(layout)
     standing = sql.case(
         *((each, str(Outcome.REPLACED)) for each in replaced),
         *((each, str(Outcome.DROPPED)) for each in dropped),
-        (was(Outcome.EXPIRED), str(Outcome.EXPIRED)),
-        (sql.column(EXCLUDED), str(Outcome.EXCLUDED)),
+        *_inactive(layout),
         otherwise=CONTENDING,
     )
-    pipeline.extend("classified", {STANDING: standing})
+    if resent:
+        pipeline.extend("resent", resent, where=rows)
+    pipeline.extend("classified", {STANDING: standing}, where=None if resent else rows)
 
 
-def _replaced(layout: Layout, pipeline: sql.Pipeline) -> list[exp.Expr]:
+def _inactive(layout: Layout) -> list[tuple[exp.Expr, sql.Operand]]:
+    """Where a row has expired or is excluded, and that outcome."""
+    if not layout.marks_excluded:
+        return [(was(Outcome.EXPIRED, Outcome.EXCLUDED), sql.column(WAS))]
+    return [
+        (was(Outcome.EXPIRED), str(Outcome.EXPIRED)),
+        (sql.column(EXCLUDED), str(Outcome.EXCLUDED)),
+    ]
+
+
+def _replaced(layout: Layout) -> tuple[list[exp.Expr], dict[str, exp.Expr]]:
+    """The reasons, and the columns that they need first."""
     reasons = [*_replacements(layout)]
     resent: dict[str, exp.Expr] = {}
     for each in layout.elements:
@@ -57,10 +69,9 @@ def _replaced(layout: Layout, pipeline: sql.Pipeline) -> list[exp.Expr]:
             resent[name] = any_row(is_present(), *layout.entity.version_key, *each.label)
             is_resent = any_row(sql.column(name), *each.label, INGESTED_AT)
             reasons.append(_is_gone(layout.is_element_of(each), is_resent))
-    pipeline.extend("resent", resent)
     if layout.is_dated and reasons:
         reasons = [sql.all_of([sql.negate(_is_settled(layout)), sql.any_of(reasons)])]
-    return [*reasons, *[_has_changed_source(layout)] * layout.is_merged]
+    return [*reasons, *[_has_changed_source(layout)] * layout.is_merged], resent
 
 
 def _replacements(layout: Layout) -> Iterator[exp.Expr]:
@@ -81,7 +92,9 @@ def _replacements(layout: Layout) -> Iterator[exp.Expr]:
         if layout.is_dated:  # a reject whose time did not convert, mended in place
             is_undated = sql.is_null(sql.column(key[-1]))
             yield sql.all_of([has_just_left(), is_undated, any_row(is_twin, *entity.key)])
-        yield _is_reidentified(layout)
+        # With only a key, this could add just the rows that lack it, and those would block.
+        if not layout.has_only_key or layout.has_rejects or layout.can_exclude:
+            yield _is_reidentified(layout)
     yield _is_restamped(layout)
     for each in layout.elements:
         if each.row_key or each.is_indexed:
@@ -142,7 +155,9 @@ def _is_reidentified(layout: Layout) -> exp.Expr:
         has_same_keys = sql.any_of([sql.any_null([INGESTED_AT]), total("has_same_keys")])
         keys = [sql.when(has_same_keys, each) for each in keys]
     peers = [sql.column(SOURCE), sql.column(INGESTED_AT), *keys]
-    has_no_twin = [sql.any_null(key), table.has_old_key(layout), table.has_old_ranking(layout)]
+    has_no_twin = [sql.any_null(key)]
+    if not layout.has_only_key:
+        has_no_twin += (table.has_old_key(layout), table.has_old_ranking(layout))
     is_outdated = [table.may_have_old_paths(layout), sql.any_of(has_no_twin)]
     return sql.all_of([has_just_left(), *is_outdated, _is_made_up_for(peers)])
 
@@ -170,13 +185,13 @@ def _dropped(layout: Layout) -> list[exp.Expr]:
         *[sql.op("is_rebuild")] * (not layout.entity.history),
         table.is_abandoned(),
     ]
-    is_refused = sql.any_of(map(sql.column, (REFUSED, EXCLUDED)))
-    is_live = [sql.negate(is_refused), sql.ne(sql.column(WAS), str(Outcome.EXPIRED))]
+    inactive = (condition for condition, _ in _inactive(layout))
+    is_live = sql.negate(sql.any_of([sql.column(REFUSED), *inactive]))
     is_unrecognisable = [table.has_old_key(layout), table.may_have_old_paths(layout)]
     return [
         _is_gone(sql.any_of(starts_afresh)),
         # The key has gained a field, which this row can no longer be asked for.
-        _is_gone(sql.any_null(layout.entity.version_key), *is_live),
+        _is_gone(sql.any_null(layout.entity.version_key), is_live),
         # It may be in the source still, under a new key and a new identity.
         sql.all_of([has_just_left(), sql.any_null([SOURCE_ROW_ID]), *is_unrecognisable]),
     ]

@@ -78,23 +78,30 @@ def _broken_rules(layout: Layout, *, can_tie: bool) -> Iterator[exp.Query]:
         yield check.breaches(rows, sql.column(_IS_CURRENT) if layout.is_dated else is_kept)
 
 
+def _has_no_successor(layout: Layout) -> list[exp.Expr]:
+    """A condition on a dropped row, unless a successor would have replaced it instead."""
+    if layout.has_only_key and not layout.is_dated:
+        return []
+    is_successor = [
+        is_new("later"),
+        sql.same([SOURCE, *layout.entity.version_key], "later", SETTLED),
+        sql.negate(ranks_below(layout, "later", SETTLED)),
+    ]
+    return [sql.negate(sql.exists(sql.table(SETTLED, "later"), sql.all_of(is_successor)))]
+
+
 def _is_lost(layout: Layout) -> exp.Expr:
     """A published row or a deletion that is dropped, though the user has not asked for that."""
     entity = layout.entity
-    is_successor = [
-        is_new("later"),
-        sql.same([SOURCE, *entity.version_key], "later", SETTLED),
-        sql.negate(ranks_below(layout, "later", SETTLED)),
-    ]
-    has_no_successor = sql.negate(sql.exists(sql.table(SETTLED, "later"), sql.all_of(is_successor)))
-    reasons = [has_no_successor]
+    is_missed = _has_no_successor(layout)
     if entity.removes_deletes:
         reasons = [receipts.has_kept(Keeps.DATED_VERSIONS)]
         if not (entity.deletes or entity.history):
             # With no receipt, the ledger is of a release that always kept departed rows.
             was_removing = receipts.has_kept(Keeps.NOTHING, Keeps.OBSERVED_VERSIONS)
-            reasons.append(sql.all_of([sql.negate(was_removing), has_no_successor]))
-    is_lost = sql.all_of([was(Outcome.KEPT), sql.any_of(reasons)])
+            reasons.append(sql.all_of([sql.negate(was_removing), *is_missed]))
+        is_missed = [sql.any_of(reasons)]
+    is_lost = sql.all_of([was(Outcome.KEPT), *is_missed])
     if layout.can_exclude and not entity.removes_deletes:
         was_hidden = [sql.eq(sql.column(earlier_name(WAS), "older"), str(Outcome.DEDUPED))]
         if entity.dedupe:  # or it would have been, had it landed a build earlier

@@ -35,8 +35,7 @@ _COMMENTS = {
     "both_sides": "The rows of an hour cancel out if the ledger holds what the source holds.",
     "affected": "Only stored rows that share a key with a row in an unread hour can change.",
     "candidates": "The hashes stand for the current specs. A stored row may have older ones.",
-    "matched": "A row that is read again takes the place of its stored self.",
-    "distinct_rows": "A new row counts 1, and one that has just left the source -1.",
+    "matched": "A row read again finds its stored self. A new one counts 1, one just gone -1.",
     "classified": "A row that is gone stays, unless a new row is a later state of it.",
     "changed": "The second branch gives no row. It makes the engine run the gate.",
 }

@@ -4,7 +4,7 @@ from sqlglot import exp
 
 from bloomery_core.ir.entities import SOURCE_ROW_ID
 from bloomery_core.lower import sql
-from bloomery_core.lower.entity.layout import IS_GONE, ROW, SOURCE, Layout, Outcome
+from bloomery_core.lower.entity.layout import IS_GONE, ROW, SOURCE, Layout, Outcome, outcome_is
 
 TOTALS = "totals"
 IS_READ = "_quality_is_read"
@@ -17,6 +17,7 @@ CHANGE = "_quality_change"
 IS_REVALUED = "_quality_is_revalued"
 HAS_MOVED = "_quality_has_moved"
 """A row just read, whose id was that of another published key."""
+_TWINS = "same_row"
 
 
 def identity_name(layout: Layout, *, is_replay: bool = False) -> str:
@@ -39,8 +40,8 @@ def total(name: str) -> exp.Expr:
     return sql.scalar(sql.select(sql.columns([name]), TOTALS))
 
 
-def was(outcome: Outcome) -> exp.Expr:
-    return sql.eq(sql.column(WAS), str(outcome))
+def was(*outcomes: Outcome) -> exp.Expr:
+    return outcome_is(*outcomes, column=WAS)
 
 
 def is_new(of: str | None = None) -> exp.Expr:
@@ -62,6 +63,18 @@ def is_present() -> exp.Expr:
 def among(function: exp.Expr, *names: str) -> exp.Expr:
     """Over the rows of the same source that agree in `names`."""
     return sql.over(function, sql.columns([SOURCE, *names]).values())
+
+
+def with_twins(function: exp.Expr) -> exp.Expr:
+    """Over the rows that `name_twins` says are one source row, read and stored."""
+    return exp.Window(this=function, alias=sql.identifier(_TWINS), over="OVER")
+
+
+def name_twins(pipeline: sql.Pipeline, *names: str) -> None:
+    """For the last stage: they are of the same source, and agree in `names`."""
+    partition = [*sql.columns([SOURCE, *names]).values()]
+    window = exp.Window(this=sql.identifier(_TWINS), partition_by=partition)
+    pipeline.ctes[pipeline.last].set("windows", [window])
 
 
 def any_row(condition: exp.Expr, *names: str) -> exp.Expr:

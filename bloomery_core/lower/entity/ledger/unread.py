@@ -56,7 +56,10 @@ def unread_hours(layout: Layout) -> dict[str, exp.Query]:
     weight, landed, source = sql.column("weight"), sql.column(INGESTED_AT), sql.column(SOURCE)
     # Multiplying such wide numbers would cost more than hashing.
     hashed = sql.column("row_hash")
-    checksum = sql.case((sql.eq(weight, 1), hashed), (sql.eq(weight, -1), exp.Neg(this=hashed)))
+    checksum = sql.case(
+        (sql.binary(exp.GT, weight, 0), hashed),
+        (sql.binary(exp.LT, weight, 0), exp.Neg(this=hashed)),
+    )
     differs = [sql.ne(exp.Sum(this=each), 0) for each in (weight, checksum)]
     hours = {
         SOURCE: source,

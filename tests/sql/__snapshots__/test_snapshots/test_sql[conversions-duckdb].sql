@@ -88,7 +88,7 @@ WITH last_build AS (
 ), breaches AS (
   SELECT
     'key_unique' AS rule_name,
-    'id=' || COALESCE(CAST(id AS TEXT), 'NULL') AS offender,
+    'id=' || CAST(id AS TEXT) AS offender,
     COUNT(*) AS row_count
   FROM silver.item__staged
   WHERE id IS NOT NULL
@@ -96,22 +96,22 @@ WITH last_build AS (
   HAVING COUNT(*) > 1
   UNION ALL
   SELECT
-    _quality_rule AS rule_name,
-    'id=' || COALESCE(CAST(id AS TEXT), 'NULL') AS offender,
-    1 AS row_count
+    _quality_rule,
+    'id=' || COALESCE(CAST(id AS TEXT), 'NULL'),
+    1
   FROM silver.item__staged AS judged_row
   CROSS JOIN UNNEST(STRING_SPLIT(judged_row._quality_blocking, ',')) AS broken(_quality_rule)
   WHERE _quality_blocking IS NOT NULL
   UNION ALL
   SELECT
-    'max_loss' AS rule_name,
+    'max_loss',
     'it has '
       || CAST(rows_before AS TEXT)
       || ' and would have '
       || CAST(rows_after AS TEXT)
       || ': look for a source that is short, or rows that are newly rejected or excluded'
-      || '; to allow it once, set BLOOMERY_ALLOW_LOSS=item' AS offender,
-    rows_before - rows_after AS row_count
+      || '; to allow it once, set BLOOMERY_ALLOW_LOSS=item',
+    rows_before - rows_after
   FROM (
     SELECT
       (SELECT COUNT(*) FROM silver.item AS published WHERE valid_to IS NULL) AS rows_before,
@@ -131,10 +131,10 @@ WITH last_build AS (
     )
   UNION ALL
   SELECT
-    'stored_rows' AS rule_name,
+    'stored_rows',
     'only the warehouse holds them, and the new materialization or history drops them'
-      || '; to allow it once, set BLOOMERY_ALLOW_LOSS=item' AS offender,
-    SUM(lost) AS row_count
+      || '; to allow it once, set BLOOMERY_ALLOW_LOSS=item',
+    SUM(lost)
   FROM (
     SELECT GREATEST(SUM(_quality_surplus), SUM(_quality_ended)) AS lost
     FROM (
@@ -165,30 +165,17 @@ WITH last_build AS (
   ) AS by_key
   WHERE NOT FALSE
   HAVING SUM(lost) > 0
-), offenders AS (
-  SELECT
-    rule_name,
-    SUM(row_count) AS row_count,
-    CASE WHEN ROW_NUMBER() OVER (PARTITION BY rule_name ORDER BY offender) <= 3 THEN offender END AS example
-  FROM breaches
-  GROUP BY rule_name, offender
 ), findings AS (
   SELECT
-    rule_name
-      || ' fails on '
-      || CAST(CAST(SUM(row_count) AS BIGINT) AS TEXT)
-      || ' row(s) ('
-      || STRING_AGG(example, '; ' ORDER BY example)
-      || ')' AS finding
-  FROM offenders
+    rule_name || ' fails on ' || CAST(SUM(row_count) AS TEXT) || ' row(s)'
+      || ' (' || ARRAY_TO_STRING(MIN(DISTINCT offender, 3), '; ') || ')' AS finding
+  FROM breaches
   GROUP BY rule_name
 )
 SELECT
-  CASE
-    WHEN COUNT(*) = 0 THEN TRUE
-    ELSE CAST(ERROR(('entity ''item'' is not published: ' || STRING_AGG(finding, '; ' ORDER BY finding))) AS BOOLEAN)
-  END AS passed
-FROM findings;
+  CAST(ERROR('entity ''item'' is not published: ' || STRING_AGG(finding, '; ' ORDER BY finding)) AS BOOLEAN) AS is_blocked
+FROM findings
+HAVING COUNT(*) > 0;
 
 -- silver.item
 SELECT
@@ -200,7 +187,7 @@ FROM silver.item__staged;
 -- check item__key_unique
 SELECT
   'key_unique' AS rule_name,
-  'id=' || COALESCE(CAST(id AS TEXT), 'NULL') AS offender,
+  'id=' || CAST(id AS TEXT) AS offender,
   COUNT(*) AS row_count
 FROM silver.item
 WHERE id IS NOT NULL
@@ -216,13 +203,13 @@ FROM silver.item__staged
 WHERE
   _quality_blocking IS NOT NULL
   AND (
-    STRPOS((',' || _quality_blocking || ','), ',details_coercible,') > 0
-    OR STRPOS((',' || _quality_blocking || ','), ',id_coercible,') > 0
-    OR STRPOS((',' || _quality_blocking || ','), ',is_active_coercible,') > 0
-    OR STRPOS((',' || _quality_blocking || ','), ',listed_on_coercible,') > 0
-    OR STRPOS((',' || _quality_blocking || ','), ',price_coercible,') > 0
-    OR STRPOS((',' || _quality_blocking || ','), ',updated_at_coercible,') > 0
-    OR STRPOS((',' || _quality_blocking || ','), ',weight_coercible,') > 0
+    STRPOS(',' || _quality_blocking || ',', ',details_coercible,') > 0
+    OR STRPOS(',' || _quality_blocking || ',', ',id_coercible,') > 0
+    OR STRPOS(',' || _quality_blocking || ',', ',is_active_coercible,') > 0
+    OR STRPOS(',' || _quality_blocking || ',', ',listed_on_coercible,') > 0
+    OR STRPOS(',' || _quality_blocking || ',', ',price_coercible,') > 0
+    OR STRPOS(',' || _quality_blocking || ',', ',updated_at_coercible,') > 0
+    OR STRPOS(',' || _quality_blocking || ',', ',weight_coercible,') > 0
   );
 
 -- check item__all_not_null
@@ -233,7 +220,7 @@ SELECT
 FROM silver.item__staged
 WHERE
   _quality_blocking IS NOT NULL
-  AND STRPOS((',' || _quality_blocking || ','), ',id_not_null,') > 0;
+  AND STRPOS(',' || _quality_blocking || ',', ',id_not_null,') > 0;
 
 -- gold.mart_data_quality
 WITH counted AS (
@@ -268,7 +255,7 @@ WITH counted AS (
         SUM(
           CASE
             WHEN mapping = read_by
-              AND STRPOS((',' || broken || ','), (',' || rule || ',')) > 0
+              AND STRPOS(',' || broken || ',', ',' || rule || ',') > 0
               AND _quality_outcome IN ('kept', 'quarantined', 'expired')
             THEN row_count
           END
@@ -333,5 +320,4 @@ WHERE
 
 -- after gold.mart_data_quality_history
 DELETE FROM gold.mart_data_quality_history
-WHERE
-  built_at < ((CURRENT_TIMESTAMP AT TIME ZONE 'UTC') - INTERVAL '400' DAY);
+WHERE built_at < ((CURRENT_TIMESTAMP AT TIME ZONE 'UTC') - INTERVAL '400' DAY);

@@ -103,24 +103,17 @@ WITH last_build AS (
 ), described AS (
   SELECT
     *,
-    COALESCE((CAST(LENGTH(code) AS TEXT) || ':' || code), '-')
-      || COALESCE((CAST(LENGTH(CAST(since AS TEXT)) AS TEXT) || ':' || CAST(since AS TEXT)), '-')
-      || COALESCE(
-        (
-          CAST(LENGTH(CAST(_quality_excluded AS TEXT)) AS TEXT)
-          || ':'
-          || CAST(_quality_excluded AS TEXT)
-        ),
-        '-'
-      ) AS _quality_content
+    COALESCE(CAST(LENGTH(code) AS VARCHAR) || ':' || code, '-')
+      || COALESCE(CAST(LENGTH(CAST(since AS TEXT)) AS VARCHAR) || ':' || CAST(since AS TEXT), '-')
+      || COALESCE(CAST(LENGTH(CAST(_quality_excluded AS TEXT)) AS VARCHAR) || ':' || CAST(_quality_excluded AS TEXT), '-') AS _quality_content
   FROM candidates
 ), frozen AS (
   SELECT
     *,
     COALESCE(
       (_quality_is_read OR (_quality_is_sought AND NOT _quality_departed))
-      AND COUNT(CASE WHEN _quality_is_sought AND NOT _quality_departed AND _quality_is_closed THEN 1 END) OVER (PARTITION BY _source, code, since, _ingested_at, _source_row_id) > 0
-      AND COUNT(CASE WHEN _quality_is_sought AND NOT _quality_departed THEN _quality_content END) OVER (PARTITION BY _source, code, since, _ingested_at, _source_row_id) = COUNT(CASE WHEN _quality_is_read THEN _quality_content END) OVER (PARTITION BY _source, code, since, _ingested_at, _source_row_id)
+      AND COUNT(CASE WHEN _quality_is_sought AND NOT _quality_departed AND _quality_is_closed THEN 1 END) OVER same_row > 0
+      AND COUNT(CASE WHEN _quality_is_sought AND NOT _quality_departed THEN _quality_content END) OVER same_row = COUNT(CASE WHEN _quality_is_read THEN _quality_content END) OVER same_row
       AND (
         COUNT(
           CASE
@@ -130,26 +123,21 @@ WITH last_build AS (
               AND NOT (_quality_spec = '347d892137242e1c')
             THEN 1
           END
-        ) OVER (PARTITION BY _source, code, since, _ingested_at, _source_row_id) > 0
+        ) OVER same_row > 0
         OR (
-          MIN(CASE WHEN _quality_is_sought AND NOT _quality_departed THEN _quality_content END) OVER (PARTITION BY _source, code, since, _ingested_at, _source_row_id) = MIN(CASE WHEN _quality_is_read THEN _quality_content END) OVER (PARTITION BY _source, code, since, _ingested_at, _source_row_id)
-          AND MAX(CASE WHEN _quality_is_sought AND NOT _quality_departed THEN _quality_content END) OVER (PARTITION BY _source, code, since, _ingested_at, _source_row_id) = MAX(CASE WHEN _quality_is_read THEN _quality_content END) OVER (PARTITION BY _source, code, since, _ingested_at, _source_row_id)
+          MIN(CASE WHEN _quality_is_sought AND NOT _quality_departed THEN _quality_content END) OVER same_row = MIN(CASE WHEN _quality_is_read THEN _quality_content END) OVER same_row
+          AND MAX(CASE WHEN _quality_is_sought AND NOT _quality_departed THEN _quality_content END) OVER same_row = MAX(CASE WHEN _quality_is_read THEN _quality_content END) OVER same_row
         )
       ),
       FALSE
     ) AS _quality_is_frozen
   FROM described
+  WINDOW same_row AS (PARTITION BY _source, code, since, _ingested_at, _source_row_id)
 ), numbered AS (
   SELECT
     *,
     ROW_NUMBER() OVER (
-      PARTITION BY _source, COALESCE(
-        CASE
-          WHEN _quality_is_read AND NOT _quality_refused AND _source_row_id IS NOT NULL
-          THEN (_quality_row || '@' || CAST(since AS TEXT))
-        END,
-        _quality_row
-      )
+      PARTITION BY _source, _quality_row
       ORDER BY
         _quality_is_sought AND NOT _quality_is_frozen AND NOT _quality_is_closed,
         _quality_is_read,
@@ -164,48 +152,30 @@ WITH last_build AS (
     CASE
       WHEN _quality_is_read AND _quality_copy > 1
       THEN (
-        COALESCE(
-          CASE
-            WHEN _quality_is_read AND NOT _quality_refused AND _source_row_id IS NOT NULL
-            THEN (_quality_row || '@' || CAST(since AS TEXT))
-          END,
-          _quality_row
-        )
+        _quality_row
         || '~'
         || COALESCE(CAST(_ingested_at AS TEXT), '')
         || '~'
         || CAST(_quality_copy AS TEXT)
       )
-      ELSE COALESCE(
-        CASE
-          WHEN _quality_is_read AND NOT _quality_refused AND _source_row_id IS NOT NULL
-          THEN (_quality_row || '@' || CAST(since AS TEXT))
-        END,
-        _quality_row
-      )
+      ELSE _quality_row
     END AS _quality_identity
   FROM numbered
 ), matched AS (
-  -- A row that is read again takes the place of its stored self.
+  -- A row read again finds its stored self. A new one counts 1, one just gone -1.
   SELECT
     *,
-    MAX(_quality_delivery) OVER (PARTITION BY _source, _quality_identity) AS _quality_earlier_delivery,
-    MAX(_quality_was) OVER (PARTITION BY _source, _quality_identity) AS _quality_earlier_was,
-    COUNT(*) OVER (PARTITION BY _source, _quality_identity) > 1 AS _quality_is_found,
-    _quality_is_sought AND NOT _quality_is_frozen AS _quality_is_gone
-  FROM identified
-), distinct_rows AS (
-  -- A new row counts 1, and one that has just left the source -1.
-  SELECT
-    *,
-    COALESCE(_quality_earlier_delivery, (SELECT next_delivery FROM totals)) AS _quality_delivered,
+    MAX(_quality_was) OVER same_row AS _quality_earlier_was,
+    _quality_is_sought AND NOT _quality_is_frozen AS _quality_is_gone,
+    COUNT(*) OVER same_row > 1 AS _quality_is_found,
+    COALESCE(MAX(_quality_delivery) OVER same_row, (SELECT next_delivery FROM totals)) AS _quality_delivered,
     CASE
-      WHEN _quality_earlier_was IS NULL THEN 1
-      WHEN _quality_is_gone AND NOT _quality_departed THEN -1
+      WHEN MAX(_quality_was) OVER same_row IS NULL THEN 1
+      WHEN _quality_is_sought AND NOT _quality_is_frozen AND NOT _quality_departed THEN -1
       ELSE 0
     END AS _quality_change
-  FROM matched
-  WHERE _quality_is_read OR NOT _quality_is_found
+  FROM identified
+  WINDOW same_row AS (PARTITION BY _source, _quality_identity)
 ), classified AS (
   -- A row that is gone stays, unless a new row is a later state of it.
   SELECT
@@ -233,17 +203,6 @@ WITH last_build AS (
           )
           OR (
             _quality_change < 0
-            AND (_quality_paths IS DISTINCT FROM 'fb48195c99886db4')
-            AND (
-              code IS NULL
-              OR since IS NULL
-              OR _quality_keyed <> '9d6de94cf9513dc6'
-              OR _quality_ranking <> '2e67d0c07cac8ab6'
-            )
-            AND SUM(_quality_change) OVER (PARTITION BY _source, _ingested_at, code, since) >= 0
-          )
-          OR (
-            _quality_change < 0
             AND (
               _ingested_at > _quality_seen_at
               OR (_ingested_at IS NOT NULL AND _quality_paths <> 'fb48195c99886db4')
@@ -256,8 +215,7 @@ WITH last_build AS (
       THEN 'dropped'
       WHEN _quality_is_gone
         AND (code IS NULL OR since IS NULL)
-        AND NOT (_quality_refused OR _quality_excluded)
-        AND _quality_was <> 'expired'
+        AND NOT (_quality_refused OR _quality_was = 'expired' OR _quality_excluded)
       THEN 'dropped'
       WHEN _quality_change < 0
         AND _source_row_id IS NULL
@@ -268,7 +226,8 @@ WITH last_build AS (
       WHEN _quality_excluded THEN 'excluded'
       ELSE 'contending'
     END AS _quality_standing
-  FROM distinct_rows
+  FROM matched
+  WHERE _quality_is_read OR NOT _quality_is_found
 ), ordered AS (
   SELECT
     *,
@@ -282,17 +241,16 @@ WITH last_build AS (
     *,
     CASE
       WHEN _quality_standing <> 'contending' THEN _quality_standing
+      WHEN code IS NOT NULL AND since IS NOT NULL AND _quality_is_gone AND _quality_recency > 1
+      THEN 'deduped'
       WHEN code IS NOT NULL
         AND since IS NOT NULL
-        AND _quality_recency > CASE
-          WHEN _quality_is_gone THEN 1
-          ELSE MIN(
-            CASE
-              WHEN (_quality_standing = 'contending' AND NOT _quality_refused) OR _quality_is_closed
-              THEN _quality_recency
-            END
-          ) OVER (PARTITION BY code, since, _quality_standing IN ('replaced', 'dropped'))
-        END
+        AND _quality_recency > MIN(
+          CASE
+            WHEN (_quality_standing = 'contending' AND NOT _quality_refused) OR _quality_is_closed
+            THEN _quality_recency
+          END
+        ) OVER (PARTITION BY code, since, _quality_standing IN ('replaced', 'dropped'))
       THEN 'deduped'
       WHEN _quality_refused THEN 'quarantined'
       ELSE 'kept'
@@ -326,21 +284,21 @@ WITH last_build AS (
     )
   UNION ALL
   SELECT
-    'key_unique' AS rule_name,
-    'code=' || COALESCE(code, 'NULL') || ' since=' || COALESCE(CAST(since AS TEXT), 'NULL') AS offender,
-    COUNT(*) AS row_count
+    'key_unique',
+    'code=' || code || ' since=' || COALESCE(CAST(since AS TEXT), 'NULL'),
+    COUNT(*)
   FROM settled
   WHERE _quality_outcome = 'kept' AND code IS NOT NULL AND since IS NOT NULL
   GROUP BY code, since
   HAVING COUNT(*) > 1
   UNION ALL
   SELECT
-    'stored_rows' AS rule_name,
+    'stored_rows',
     'such as '
-      || MIN(('code=' || COALESCE(code, 'NULL') || ' since=' || COALESCE(CAST(since AS TEXT), 'NULL')))
+      || MIN('code=' || COALESCE(code, 'NULL') || ' since=' || COALESCE(CAST(since AS TEXT), 'NULL'))
       || '; no source row stands for them, so only the warehouse holds them'
-      || '; to allow it once, set BLOOMERY_ALLOW_LOSS=dated' AS offender,
-    COUNT(*) AS row_count
+      || '; to allow it once, set BLOOMERY_ALLOW_LOSS=dated',
+    COUNT(*)
   FROM settled
   WHERE
     NOT FALSE
@@ -360,14 +318,14 @@ WITH last_build AS (
   HAVING COUNT(*) > 0
   UNION ALL
   SELECT
-    'max_loss' AS rule_name,
+    'max_loss',
     'it has '
       || CAST(rows_before AS TEXT)
       || ' and would have '
       || CAST(rows_after AS TEXT)
       || ': look for a source that is short, or rows that are newly rejected or excluded'
-      || '; to allow it once, set BLOOMERY_ALLOW_LOSS=dated' AS offender,
-    rows_before - rows_after AS row_count
+      || '; to allow it once, set BLOOMERY_ALLOW_LOSS=dated',
+    rows_before - rows_after
   FROM (
     SELECT
       (SELECT COUNT(*) FROM silver.dated AS published WHERE valid_to IS NULL) AS rows_before,
@@ -378,33 +336,26 @@ WITH last_build AS (
     AND NOT FALSE
     AND rows_before > rows_after
     AND (rows_after = 0 OR (rows_before >= 100 AND (rows_before - rows_after) * 2 > rows_before))
-), offenders AS (
-  SELECT
-    rule_name,
-    SUM(row_count) AS row_count,
-    CASE WHEN ROW_NUMBER() OVER (PARTITION BY rule_name ORDER BY offender) <= 3 THEN offender END AS example
-  FROM breaches
-  GROUP BY rule_name, offender
 ), findings AS (
   SELECT
-    rule_name
-      || ' fails on '
-      || CAST(CAST(SUM(row_count) AS BIGINT) AS TEXT)
-      || ' row(s) ('
-      || STRING_AGG(example, '; ' ORDER BY (example COLLATE "C"))
-      || ')' AS finding
-  FROM offenders
+    rule_name || ' fails on ' || CAST(SUM(row_count) AS TEXT) || ' row(s)'
+      || ' ('
+        || ARRAY_TO_STRING(ARRAY(
+          SELECT DISTINCT (offender COLLATE "C")
+          FROM breaches AS others
+          WHERE others.rule_name = breaches.rule_name
+          ORDER BY (offender COLLATE "C")
+          LIMIT 3
+        ), '; ')
+        || ')' AS finding
+  FROM breaches
   GROUP BY rule_name
 ), gate AS (
   SELECT
-    CASE
-      WHEN COUNT(*) = 0 THEN TRUE
-      ELSE CAST((
-        'entity ''dated'' is not published: '
-        || STRING_AGG(finding, '; ' ORDER BY (finding COLLATE "C"))
-      ) AS BOOLEAN)
-    END AS passed
+    CAST('entity ''dated'' is not published: '
+      || STRING_AGG(finding, '; ' ORDER BY (finding COLLATE "C")) AS BOOLEAN) AS is_blocked
   FROM findings
+  HAVING COUNT(*) > 0
 ), changed AS (
   -- The second branch gives no row. It makes the engine run the gate.
   SELECT *
@@ -421,7 +372,7 @@ WITH last_build AS (
       AND (_quality_compared IS DISTINCT FROM '347d892137242e1c2e67d0c07cac8ab6')
     )
   UNION ALL
-  SELECT settled.* FROM gate LEFT JOIN settled ON FALSE WHERE NOT gate.passed
+  SELECT settled.* FROM gate LEFT JOIN settled ON FALSE WHERE gate.is_blocked
 )
 SELECT
   code, since, _load_id, _ingested_at, _source_row_id, _source,
@@ -445,8 +396,7 @@ FROM changed;
 
 -- after silver.dated__ledger
 DELETE FROM silver.dated__ledger
-WHERE
-  _quality_outcome IN ('replaced', 'dropped');
+WHERE _quality_outcome IN ('replaced', 'dropped');
 
 -- before silver.dated
 WITH last_build AS (
@@ -485,33 +435,26 @@ WITH last_build AS (
   ) AS by_key
   WHERE NOT FALSE
   HAVING SUM(lost) > 0
-), offenders AS (
-  SELECT
-    rule_name,
-    SUM(row_count) AS row_count,
-    CASE WHEN ROW_NUMBER() OVER (PARTITION BY rule_name ORDER BY offender) <= 3 THEN offender END AS example
-  FROM breaches
-  GROUP BY rule_name, offender
 ), findings AS (
   SELECT
-    rule_name
-      || ' fails on '
-      || CAST(CAST(SUM(row_count) AS BIGINT) AS TEXT)
-      || ' row(s) ('
-      || STRING_AGG(example, '; ' ORDER BY (example COLLATE "C"))
-      || ')' AS finding
-  FROM offenders
+    rule_name || ' fails on ' || CAST(SUM(row_count) AS TEXT) || ' row(s)'
+      || ' ('
+        || ARRAY_TO_STRING(ARRAY(
+          SELECT DISTINCT (offender COLLATE "C")
+          FROM breaches AS others
+          WHERE others.rule_name = breaches.rule_name
+          ORDER BY (offender COLLATE "C")
+          LIMIT 3
+        ), '; ')
+        || ')' AS finding
+  FROM breaches
   GROUP BY rule_name
 )
 SELECT
-  CASE
-    WHEN COUNT(*) = 0 THEN TRUE
-    ELSE CAST((
-      'entity ''dated'' is not published: '
-      || STRING_AGG(finding, '; ' ORDER BY (finding COLLATE "C"))
-    ) AS BOOLEAN)
-  END AS passed
-FROM findings;
+  CAST('entity ''dated'' is not published: '
+    || STRING_AGG(finding, '; ' ORDER BY (finding COLLATE "C")) AS BOOLEAN) AS is_blocked
+FROM findings
+HAVING COUNT(*) > 0;
 
 -- silver.dated
 WITH changes AS (
@@ -546,7 +489,7 @@ WHERE _quality_outcome = 'kept';
 -- check dated__key_unique
 SELECT
   'key_unique' AS rule_name,
-  'code=' || COALESCE(code, 'NULL') AS offender,
+  'code=' || code AS offender,
   COUNT(*) AS row_count
 FROM silver.dated
 WHERE valid_to IS NULL AND code IS NOT NULL
@@ -563,8 +506,8 @@ WHERE
   _quality_blocking IS NOT NULL
   AND _quality_outcome = 'kept'
   AND (
-    STRPOS((',' || _quality_blocking || ','), ',code_not_null,') > 0
-    OR STRPOS((',' || _quality_blocking || ','), ',since_not_null,') > 0
+    STRPOS(',' || _quality_blocking || ',', ',code_not_null,') > 0
+    OR STRPOS(',' || _quality_blocking || ',', ',since_not_null,') > 0
   );
 
 -- check dated__all_coercible
@@ -576,7 +519,7 @@ FROM silver.dated__ledger
 WHERE
   _quality_blocking IS NOT NULL
   AND _quality_outcome = 'kept'
-  AND STRPOS((',' || _quality_blocking || ','), ',since_coercible,') > 0;
+  AND STRPOS(',' || _quality_blocking || ',', ',since_coercible,') > 0;
 
 -- check dated__closed_version
 SELECT
@@ -586,16 +529,16 @@ SELECT
 FROM (
   SELECT
     *,
-    COALESCE((CAST(LENGTH(code) AS TEXT) || ':' || code), '-')
-      || COALESCE((CAST(LENGTH(CAST(since AS TEXT)) AS TEXT) || ':' || CAST(since AS TEXT)), '-') AS _quality_content,
+    COALESCE(CAST(LENGTH(code) AS VARCHAR) || ':' || code, '-')
+      || COALESCE(CAST(LENGTH(CAST(since AS TEXT)) AS VARCHAR) || ':' || CAST(since AS TEXT), '-') AS _quality_content,
     MAX(
       CASE
         WHEN _quality_outcome = 'kept'
           AND COALESCE(_quality_departed, FALSE)
           AND _quality_spec = '347d892137242e1c'
         THEN (
-          COALESCE((CAST(LENGTH(code) AS TEXT) || ':' || code), '-')
-          || COALESCE((CAST(LENGTH(CAST(since AS TEXT)) AS TEXT) || ':' || CAST(since AS TEXT)), '-')
+          COALESCE(CAST(LENGTH(code) AS VARCHAR) || ':' || code, '-')
+          || COALESCE(CAST(LENGTH(CAST(since AS TEXT)) AS VARCHAR) || ':' || CAST(since AS TEXT), '-')
         )
       END
     ) OVER (PARTITION BY _source, code, since) AS held_as,
@@ -635,30 +578,27 @@ WITH last_build AS (
 ), breaches AS (
   SELECT
     'key_unique' AS rule_name,
-    'code=' || COALESCE(code, 'NULL') AS offender,
+    'code=' || code AS offender,
     COUNT(*) AS row_count
   FROM silver.observed__staged
   WHERE code IS NOT NULL
   GROUP BY code
   HAVING COUNT(*) > 1
   UNION ALL
-  SELECT
-    _quality_rule AS rule_name,
-    'code=' || COALESCE(code, 'NULL') AS offender,
-    1 AS row_count
+  SELECT _quality_rule, 'code=' || COALESCE(code, 'NULL'), 1
   FROM silver.observed__staged AS judged_row
   CROSS JOIN UNNEST(STRING_TO_ARRAY(judged_row._quality_blocking, ',')) AS broken(_quality_rule)
   WHERE _quality_blocking IS NOT NULL
   UNION ALL
   SELECT
-    'max_loss' AS rule_name,
+    'max_loss',
     'it has '
       || CAST(rows_before AS TEXT)
       || ' and would have '
       || CAST(rows_after AS TEXT)
       || ': look for a source that is short, or rows that are newly rejected or excluded'
-      || '; to allow it once, set BLOOMERY_ALLOW_LOSS=observed' AS offender,
-    rows_before - rows_after AS row_count
+      || '; to allow it once, set BLOOMERY_ALLOW_LOSS=observed',
+    rows_before - rows_after
   FROM (
     SELECT
       (SELECT COUNT(*) FROM silver.observed AS published WHERE valid_to IS NULL) AS rows_before,
@@ -682,23 +622,23 @@ WITH last_build AS (
     AND (rows_after = 0 OR (rows_before >= 100 AND (rows_before - rows_after) * 2 > rows_before))
   UNION ALL
   SELECT
-    'stored_rows' AS rule_name,
+    'stored_rows',
     'these closed versions have no value for the new key'
-      || '; to allow it once, set BLOOMERY_ALLOW_LOSS=observed' AS offender,
-    COUNT(*) AS row_count
+      || '; to allow it once, set BLOOMERY_ALLOW_LOSS=observed',
+    COUNT(*)
   FROM silver.observed AS published
   WHERE
     NOT FALSE
     AND valid_to IS NOT NULL
-    AND NOT (code IS NOT NULL)
+    AND code IS NULL
     AND EXISTS (SELECT 1 FROM last_build WHERE keeps IN ('observed versions'))
   HAVING COUNT(*) > 0
   UNION ALL
   SELECT
-    'stored_rows' AS rule_name,
+    'stored_rows',
     'only the warehouse holds them, and the new materialization or history drops them'
-      || '; to allow it once, set BLOOMERY_ALLOW_LOSS=observed' AS offender,
-    SUM(lost) AS row_count
+      || '; to allow it once, set BLOOMERY_ALLOW_LOSS=observed',
+    SUM(lost)
   FROM (
     SELECT GREATEST(SUM(_quality_surplus), SUM(_quality_ended)) AS lost
     FROM (
@@ -724,33 +664,26 @@ WITH last_build AS (
   ) AS by_key
   WHERE NOT FALSE
   HAVING SUM(lost) > 0
-), offenders AS (
-  SELECT
-    rule_name,
-    SUM(row_count) AS row_count,
-    CASE WHEN ROW_NUMBER() OVER (PARTITION BY rule_name ORDER BY offender) <= 3 THEN offender END AS example
-  FROM breaches
-  GROUP BY rule_name, offender
 ), findings AS (
   SELECT
-    rule_name
-      || ' fails on '
-      || CAST(CAST(SUM(row_count) AS BIGINT) AS TEXT)
-      || ' row(s) ('
-      || STRING_AGG(example, '; ' ORDER BY (example COLLATE "C"))
-      || ')' AS finding
-  FROM offenders
+    rule_name || ' fails on ' || CAST(SUM(row_count) AS TEXT) || ' row(s)'
+      || ' ('
+        || ARRAY_TO_STRING(ARRAY(
+          SELECT DISTINCT (offender COLLATE "C")
+          FROM breaches AS others
+          WHERE others.rule_name = breaches.rule_name
+          ORDER BY (offender COLLATE "C")
+          LIMIT 3
+        ), '; ')
+        || ')' AS finding
+  FROM breaches
   GROUP BY rule_name
 )
 SELECT
-  CASE
-    WHEN COUNT(*) = 0 THEN TRUE
-    ELSE CAST((
-      'entity ''observed'' is not published: '
-      || STRING_AGG(finding, '; ' ORDER BY (finding COLLATE "C"))
-    ) AS BOOLEAN)
-  END AS passed
-FROM findings;
+  CAST('entity ''observed'' is not published: '
+    || STRING_AGG(finding, '; ' ORDER BY (finding COLLATE "C")) AS BOOLEAN) AS is_blocked
+FROM findings
+HAVING COUNT(*) > 0;
 
 -- silver.observed__history
 WITH today AS (
@@ -763,7 +696,7 @@ WITH today AS (
   FROM silver.observed__staged
 )
 SELECT
-  COALESCE((CAST(LENGTH(code) AS TEXT) || ':' || code), '-') AS _quality_key,
+  COALESCE(CAST(LENGTH(code) AS VARCHAR) || ':' || code, '-') AS _quality_key,
   code, "name", _quality_flags, _quality_ok, _quality_withdrawn, _quality_shape,
   NULLIF(CONCAT_WS(',',
     CASE WHEN _quality_flags IS NOT NULL THEN '_quality_flags' END,
@@ -771,16 +704,9 @@ SELECT
     CASE WHEN code IS NOT NULL THEN 'code' END,
     CASE WHEN "name" IS NOT NULL THEN 'name' END
   ), '') AS _quality_present,
-  MD5(COALESCE((CAST(LENGTH(code) AS TEXT) || ':' || code), '-')
-    || COALESCE((CAST(LENGTH("name") AS TEXT) || ':' || "name"), '-')
-    || COALESCE(
-      (
-        CAST(LENGTH(CAST(_quality_withdrawn AS TEXT)) AS TEXT)
-        || ':'
-        || CAST(_quality_withdrawn AS TEXT)
-      ),
-      '-'
-    )) AS _quality_digest
+  MD5(COALESCE(CAST(LENGTH(code) AS VARCHAR) || ':' || code, '-')
+    || COALESCE(CAST(LENGTH("name") AS VARCHAR) || ':' || "name", '-')
+    || COALESCE(CAST(LENGTH(CAST(_quality_withdrawn AS TEXT)) AS VARCHAR) || ':' || CAST(_quality_withdrawn AS TEXT), '-')) AS _quality_digest
 FROM today;
 
 -- after silver.observed__history
@@ -802,7 +728,7 @@ WHERE
           FROM silver.observed__staged
         )
         SELECT
-          COALESCE((CAST(LENGTH(code) AS TEXT) || ':' || code), '-') AS _quality_key,
+          COALESCE(CAST(LENGTH(code) AS VARCHAR) || ':' || code, '-') AS _quality_key,
           code, "name", _quality_flags, _quality_ok, _quality_withdrawn, _quality_shape,
           NULLIF(CONCAT_WS(',',
             CASE WHEN _quality_flags IS NOT NULL THEN '_quality_flags' END,
@@ -810,16 +736,9 @@ WHERE
             CASE WHEN code IS NOT NULL THEN 'code' END,
             CASE WHEN "name" IS NOT NULL THEN 'name' END
           ), '') AS _quality_present,
-          MD5(COALESCE((CAST(LENGTH(code) AS TEXT) || ':' || code), '-')
-            || COALESCE((CAST(LENGTH("name") AS TEXT) || ':' || "name"), '-')
-            || COALESCE(
-              (
-                CAST(LENGTH(CAST(_quality_withdrawn AS TEXT)) AS TEXT)
-                || ':'
-                || CAST(_quality_withdrawn AS TEXT)
-              ),
-              '-'
-            )) AS _quality_digest
+          MD5(COALESCE(CAST(LENGTH(code) AS VARCHAR) || ':' || code, '-')
+            || COALESCE(CAST(LENGTH("name") AS VARCHAR) || ':' || "name", '-')
+            || COALESCE(CAST(LENGTH(CAST(_quality_withdrawn AS TEXT)) AS VARCHAR) || ':' || CAST(_quality_withdrawn AS TEXT), '-')) AS _quality_digest
         FROM today
       ) AS wanted
       WHERE
@@ -833,30 +752,27 @@ WITH last_build AS (
 ), breaches AS (
   SELECT
     'key_unique' AS rule_name,
-    'code=' || COALESCE(code, 'NULL') AS offender,
+    'code=' || code AS offender,
     COUNT(*) AS row_count
   FROM silver.observed__staged
   WHERE code IS NOT NULL
   GROUP BY code
   HAVING COUNT(*) > 1
   UNION ALL
-  SELECT
-    _quality_rule AS rule_name,
-    'code=' || COALESCE(code, 'NULL') AS offender,
-    1 AS row_count
+  SELECT _quality_rule, 'code=' || COALESCE(code, 'NULL'), 1
   FROM silver.observed__staged AS judged_row
   CROSS JOIN UNNEST(STRING_TO_ARRAY(judged_row._quality_blocking, ',')) AS broken(_quality_rule)
   WHERE _quality_blocking IS NOT NULL
   UNION ALL
   SELECT
-    'max_loss' AS rule_name,
+    'max_loss',
     'it has '
       || CAST(rows_before AS TEXT)
       || ' and would have '
       || CAST(rows_after AS TEXT)
       || ': look for a source that is short, or rows that are newly rejected or excluded'
-      || '; to allow it once, set BLOOMERY_ALLOW_LOSS=observed' AS offender,
-    rows_before - rows_after AS row_count
+      || '; to allow it once, set BLOOMERY_ALLOW_LOSS=observed',
+    rows_before - rows_after
   FROM (
     SELECT
       (SELECT COUNT(*) FROM silver.observed AS published WHERE valid_to IS NULL) AS rows_before,
@@ -880,23 +796,23 @@ WITH last_build AS (
     AND (rows_after = 0 OR (rows_before >= 100 AND (rows_before - rows_after) * 2 > rows_before))
   UNION ALL
   SELECT
-    'stored_rows' AS rule_name,
+    'stored_rows',
     'these closed versions have no value for the new key'
-      || '; to allow it once, set BLOOMERY_ALLOW_LOSS=observed' AS offender,
-    COUNT(*) AS row_count
+      || '; to allow it once, set BLOOMERY_ALLOW_LOSS=observed',
+    COUNT(*)
   FROM silver.observed AS published
   WHERE
     NOT FALSE
     AND valid_to IS NOT NULL
-    AND NOT (code IS NOT NULL)
+    AND code IS NULL
     AND EXISTS (SELECT 1 FROM last_build WHERE keeps IN ('observed versions'))
   HAVING COUNT(*) > 0
   UNION ALL
   SELECT
-    'stored_rows' AS rule_name,
+    'stored_rows',
     'only the warehouse holds them, and the new materialization or history drops them'
-      || '; to allow it once, set BLOOMERY_ALLOW_LOSS=observed' AS offender,
-    SUM(lost) AS row_count
+      || '; to allow it once, set BLOOMERY_ALLOW_LOSS=observed',
+    SUM(lost)
   FROM (
     SELECT GREATEST(SUM(_quality_surplus), SUM(_quality_ended)) AS lost
     FROM (
@@ -922,33 +838,26 @@ WITH last_build AS (
   ) AS by_key
   WHERE NOT FALSE
   HAVING SUM(lost) > 0
-), offenders AS (
-  SELECT
-    rule_name,
-    SUM(row_count) AS row_count,
-    CASE WHEN ROW_NUMBER() OVER (PARTITION BY rule_name ORDER BY offender) <= 3 THEN offender END AS example
-  FROM breaches
-  GROUP BY rule_name, offender
 ), findings AS (
   SELECT
-    rule_name
-      || ' fails on '
-      || CAST(CAST(SUM(row_count) AS BIGINT) AS TEXT)
-      || ' row(s) ('
-      || STRING_AGG(example, '; ' ORDER BY (example COLLATE "C"))
-      || ')' AS finding
-  FROM offenders
+    rule_name || ' fails on ' || CAST(SUM(row_count) AS TEXT) || ' row(s)'
+      || ' ('
+        || ARRAY_TO_STRING(ARRAY(
+          SELECT DISTINCT (offender COLLATE "C")
+          FROM breaches AS others
+          WHERE others.rule_name = breaches.rule_name
+          ORDER BY (offender COLLATE "C")
+          LIMIT 3
+        ), '; ')
+        || ')' AS finding
+  FROM breaches
   GROUP BY rule_name
 )
 SELECT
-  CASE
-    WHEN COUNT(*) = 0 THEN TRUE
-    ELSE CAST((
-      'entity ''observed'' is not published: '
-      || STRING_AGG(finding, '; ' ORDER BY (finding COLLATE "C"))
-    ) AS BOOLEAN)
-  END AS passed
-FROM findings;
+  CAST('entity ''observed'' is not published: '
+    || STRING_AGG(finding, '; ' ORDER BY (finding COLLATE "C")) AS BOOLEAN) AS is_blocked
+FROM findings
+HAVING COUNT(*) > 0;
 
 -- silver.observed
 WITH today AS (
@@ -961,10 +870,10 @@ WITH today AS (
   FROM silver.observed__staged
 ), observed AS (
   SELECT
-    CASE WHEN STRPOS((',' || _quality_present || ','), ',code,') > 0 THEN code END AS code,
-    CASE WHEN STRPOS((',' || _quality_present || ','), ',name,') > 0 THEN "name" END AS "name",
-    CASE WHEN STRPOS((',' || _quality_present || ','), ',_quality_flags,') > 0 THEN _quality_flags END AS _quality_flags,
-    CASE WHEN STRPOS((',' || _quality_present || ','), ',_quality_ok,') > 0 THEN _quality_ok END AS _quality_ok,
+    CASE WHEN STRPOS(',' || _quality_present || ',', ',code,') > 0 THEN code END AS code,
+    CASE WHEN STRPOS(',' || _quality_present || ',', ',name,') > 0 THEN "name" END AS "name",
+    CASE WHEN STRPOS(',' || _quality_present || ',', ',_quality_flags,') > 0 THEN _quality_flags END AS _quality_flags,
+    CASE WHEN STRPOS(',' || _quality_present || ',', ',_quality_ok,') > 0 THEN _quality_ok END AS _quality_ok,
     _quality_withdrawn, _quality_shape, valid_from, valid_to,
     FALSE AS _quality_is_today
   FROM silver.observed__history
@@ -981,16 +890,9 @@ WITH today AS (
 ), digested AS (
   SELECT
     *,
-    MD5(COALESCE((CAST(LENGTH(code) AS TEXT) || ':' || code), '-')
-      || COALESCE((CAST(LENGTH("name") AS TEXT) || ':' || "name"), '-')
-      || COALESCE(
-        (
-          CAST(LENGTH(CAST(_quality_withdrawn AS TEXT)) AS TEXT)
-          || ':'
-          || CAST(_quality_withdrawn AS TEXT)
-        ),
-        '-'
-      )) AS _quality_digest
+    MD5(COALESCE(CAST(LENGTH(code) AS VARCHAR) || ':' || code, '-')
+      || COALESCE(CAST(LENGTH("name") AS VARCHAR) || ':' || "name", '-')
+      || COALESCE(CAST(LENGTH(CAST(_quality_withdrawn AS TEXT)) AS VARCHAR) || ':' || CAST(_quality_withdrawn AS TEXT), '-')) AS _quality_digest
   FROM observed
   WHERE code IS NOT NULL
 ), bounded AS (
@@ -1037,7 +939,7 @@ WHERE _quality_is_last AND (_quality_until IS NULL OR _quality_until > _quality_
 -- check observed__key_unique
 SELECT
   'key_unique' AS rule_name,
-  'code=' || COALESCE(code, 'NULL') AS offender,
+  'code=' || code AS offender,
   COUNT(*) AS row_count
 FROM silver.observed
 WHERE valid_to IS NULL AND code IS NOT NULL
@@ -1052,7 +954,7 @@ SELECT
 FROM silver.observed__staged
 WHERE
   _quality_blocking IS NOT NULL
-  AND STRPOS((',' || _quality_blocking || ','), ',code_not_null,') > 0;
+  AND STRPOS(',' || _quality_blocking || ',', ',code_not_null,') > 0;
 
 -- gold.mart_data_quality
 WITH counted AS (
@@ -1096,7 +998,7 @@ WITH counted AS (
         SUM(
           CASE
             WHEN mapping = read_by
-              AND STRPOS((',' || broken || ','), (',' || rule || ',')) > 0
+              AND STRPOS(',' || broken || ',', ',' || rule || ',') > 0
               AND _quality_outcome IN ('kept', 'quarantined', 'expired')
             THEN row_count
           END
@@ -1158,5 +1060,4 @@ WHERE
 
 -- after gold.mart_data_quality_history
 DELETE FROM gold.mart_data_quality_history
-WHERE
-  built_at < ((CURRENT_TIMESTAMP AT TIME ZONE 'UTC') - INTERVAL '400' DAY);
+WHERE built_at < ((CURRENT_TIMESTAMP AT TIME ZONE 'UTC') - INTERVAL '400' DAY);

@@ -46,7 +46,7 @@ WITH last_build AS (
     _source,
     DATE_TRUNC('HOUR', _ingested_at) AS ingestion_hour,
     SUM(weight) <> 0
-    OR SUM(CASE WHEN weight = 1 THEN row_hash WHEN weight = (-1) THEN -row_hash END) <> 0
+    OR SUM(CASE WHEN weight > 0 THEN row_hash WHEN weight < 0 THEN -row_hash END) <> 0
     OR BOOL_OR(is_stale) AS differs,
     MAX(MAX(past_time)) OVER (PARTITION BY _source) AS newest
   FROM both_sides
@@ -138,20 +138,14 @@ WITH last_build AS (
     CAST('events' AS TEXT) AS _source,
     _quality_hash || '-' || CAST(ROW_NUMBER() OVER (PARTITION BY _quality_hash) AS TEXT) AS _quality_row,
     CAST(0 AS BIGINT) AS _quality_position,
-    FALSE AS _quality_excluded,
     FALSE AS _quality_ignored,
     CAST(NULL AS TEXT) AS _quality_own_failed,
-    CASE WHEN TRUE IN (
-      _ingested_at IS NULL,
-      CASE WHEN amount IS NULL THEN REGEXP_MATCHES(_amount, '[^\s\v\x85\pZ]') END,
-      CASE WHEN id IS NULL THEN REGEXP_MATCHES(_id, '[^\s\v\x85\pZ]') END,
-      id IS NULL
-    ) THEN CONCAT_WS(',',
+    NULLIF(CONCAT_WS(',',
       CASE WHEN _ingested_at IS NULL THEN '_ingested_at_not_null' END,
       CASE WHEN CASE WHEN amount IS NULL THEN REGEXP_MATCHES(_amount, '[^\s\v\x85\pZ]') END THEN 'amount_coercible' END,
       CASE WHEN CASE WHEN id IS NULL THEN REGEXP_MATCHES(_id, '[^\s\v\x85\pZ]') END THEN 'id_coercible' END,
       CASE WHEN id IS NULL THEN 'id_not_null' END
-    ) END AS _quality_own_blocking,
+    ), '') AS _quality_own_blocking,
     FALSE AS _quality_refused,
     CAST(NULL AS TEXT) AS _quality_repairs,
     CAST(NULL AS JSON) AS _quality_raw,
@@ -203,11 +197,9 @@ WITH last_build AS (
   UNION ALL
   SELECT
     id, kind, amount, _load_id, _ingested_at, _source_row_id, _source, _quality_row,
-    _quality_position,
-    _quality_outcome = 'excluded' AS _quality_excluded,
-    _quality_ignored, _quality_own_failed, _quality_own_blocking, _quality_refused,
-    _quality_repairs, _quality_raw, _quality_seen_at, _quality_spec, _quality_ranking,
-    _quality_paths, _quality_keyed, _quality_compared, _quality_delivery,
+    _quality_position, _quality_ignored, _quality_own_failed, _quality_own_blocking,
+    _quality_refused, _quality_repairs, _quality_raw, _quality_seen_at, _quality_spec,
+    _quality_ranking, _quality_paths, _quality_keyed, _quality_compared, _quality_delivery,
     _quality_outcome AS _quality_was,
     FALSE AS _quality_is_read,
     COALESCE(_quality_departed, FALSE) AS _quality_departed,
@@ -217,25 +209,19 @@ WITH last_build AS (
   FROM affected
   WHERE _quality_outcome NOT IN ('replaced', 'dropped')
 ), matched AS (
-  -- A row that is read again takes the place of its stored self.
+  -- A row read again finds its stored self. A new one counts 1, one just gone -1.
   SELECT
     *,
-    MAX(_quality_delivery) OVER (PARTITION BY _source, _quality_row) AS _quality_earlier_delivery,
-    MAX(_quality_was) OVER (PARTITION BY _source, _quality_row) AS _quality_earlier_was,
-    COUNT(*) OVER (PARTITION BY _source, _quality_row) > 1 AS _quality_is_found
-  FROM candidates
-), distinct_rows AS (
-  -- A new row counts 1, and one that has just left the source -1.
-  SELECT
-    *,
-    COALESCE(_quality_earlier_delivery, (SELECT next_delivery FROM totals)) AS _quality_delivered,
+    MAX(_quality_was) OVER same_row AS _quality_earlier_was,
+    COUNT(*) OVER same_row > 1 AS _quality_is_found,
+    COALESCE(MAX(_quality_delivery) OVER same_row, (SELECT next_delivery FROM totals)) AS _quality_delivered,
     CASE
-      WHEN _quality_earlier_was IS NULL THEN 1
+      WHEN MAX(_quality_was) OVER same_row IS NULL THEN 1
       WHEN _quality_is_gone AND NOT _quality_departed THEN -1
       ELSE 0
     END AS _quality_change
-  FROM matched
-  WHERE _quality_is_read OR NOT _quality_is_found
+  FROM candidates
+  WINDOW same_row AS (PARTITION BY _source, _quality_row)
 ), classified AS (
   -- A row that is gone stays, unless a new row is a later state of it.
   SELECT
@@ -263,19 +249,18 @@ WITH last_build AS (
       THEN 'dropped'
       WHEN _quality_is_gone
         AND id IS NULL
-        AND NOT (_quality_refused OR _quality_excluded)
-        AND _quality_was <> 'expired'
+        AND NOT (_quality_refused OR _quality_was IN ('expired', 'excluded'))
       THEN 'dropped'
       WHEN _quality_change < 0
         AND _source_row_id IS NULL
         AND _quality_keyed <> '955468d99f321899'
         AND (_quality_paths IS DISTINCT FROM 'f113e4df745f375a')
       THEN 'dropped'
-      WHEN _quality_was = 'expired' THEN 'expired'
-      WHEN _quality_excluded THEN 'excluded'
+      WHEN _quality_was IN ('expired', 'excluded') THEN _quality_was
       ELSE 'contending'
     END AS _quality_standing
-  FROM distinct_rows
+  FROM matched
+  WHERE _quality_is_read OR NOT _quality_is_found
 ), ordered AS (
   SELECT
     *,
@@ -289,15 +274,13 @@ WITH last_build AS (
     *,
     CASE
       WHEN _quality_standing <> 'contending' THEN _quality_standing
+      WHEN id IS NOT NULL AND _quality_is_gone AND _quality_recency > 1 THEN 'deduped'
       WHEN id IS NOT NULL
-        AND _quality_recency > CASE
-          WHEN _quality_is_gone THEN 1
-          ELSE MIN(
-            CASE
-              WHEN _quality_standing = 'contending' AND NOT _quality_refused THEN _quality_recency
-            END
-          ) OVER (PARTITION BY id, _quality_standing IN ('replaced', 'dropped'))
-        END
+        AND _quality_recency > MIN(
+          CASE
+            WHEN _quality_standing = 'contending' AND NOT _quality_refused THEN _quality_recency
+          END
+        ) OVER (PARTITION BY id, _quality_standing IN ('replaced', 'dropped'))
       THEN 'deduped'
       WHEN _quality_refused THEN 'quarantined'
       ELSE 'kept'
@@ -316,22 +299,19 @@ WITH last_build AS (
     _quality_blocking IS NOT NULL
     AND (_quality_rule IN ('_ingested_at_not_null') OR _quality_outcome IN ('kept', 'quarantined'))
   UNION ALL
-  SELECT
-    'key_unique' AS rule_name,
-    'id=' || COALESCE(CAST(id AS TEXT), 'NULL') AS offender,
-    COUNT(*) AS row_count
+  SELECT 'key_unique', 'id=' || CAST(id AS TEXT), COUNT(*)
   FROM settled
   WHERE _quality_outcome = 'kept' AND id IS NOT NULL
   GROUP BY id
   HAVING COUNT(*) > 1
   UNION ALL
   SELECT
-    'stored_rows' AS rule_name,
+    'stored_rows',
     'such as '
-      || MIN(('id=' || COALESCE(CAST(id AS TEXT), 'NULL')))
+      || MIN('id=' || COALESCE(CAST(id AS TEXT), 'NULL'))
       || '; no source row stands for them, so only the warehouse holds them'
-      || '; to allow it once, set BLOOMERY_ALLOW_LOSS=event' AS offender,
-    COUNT(*) AS row_count
+      || '; to allow it once, set BLOOMERY_ALLOW_LOSS=event',
+    COUNT(*)
   FROM settled
   WHERE
     NOT FALSE
@@ -350,14 +330,14 @@ WITH last_build AS (
   HAVING COUNT(*) > 0
   UNION ALL
   SELECT
-    'max_loss' AS rule_name,
+    'max_loss',
     'it has '
       || CAST(rows_before AS TEXT)
       || ' and would have '
       || CAST(rows_after AS TEXT)
       || ': look for a source that is short, or rows that are newly rejected or excluded'
-      || '; to allow it once, set BLOOMERY_ALLOW_LOSS=event' AS offender,
-    rows_before - rows_after AS row_count
+      || '; to allow it once, set BLOOMERY_ALLOW_LOSS=event',
+    rows_before - rows_after
   FROM (
     SELECT
       (SELECT COUNT(*) FROM silver.event AS published WHERE valid_to IS NULL) AS rows_before,
@@ -379,30 +359,17 @@ WITH last_build AS (
         AND NOT EXISTS (SELECT 1 FROM last_build WHERE spec_stamp <> 'ebf6cabeea3b3d32')
       )
     )
-), offenders AS (
-  SELECT
-    rule_name,
-    SUM(row_count) AS row_count,
-    CASE WHEN ROW_NUMBER() OVER (PARTITION BY rule_name ORDER BY offender) <= 3 THEN offender END AS example
-  FROM breaches
-  GROUP BY rule_name, offender
 ), findings AS (
   SELECT
-    rule_name
-      || ' fails on '
-      || CAST(CAST(SUM(row_count) AS BIGINT) AS TEXT)
-      || ' row(s) ('
-      || STRING_AGG(example, '; ' ORDER BY example)
-      || ')' AS finding
-  FROM offenders
+    rule_name || ' fails on ' || CAST(SUM(row_count) AS TEXT) || ' row(s)'
+      || ' (' || ARRAY_TO_STRING(MIN(DISTINCT offender, 3), '; ') || ')' AS finding
+  FROM breaches
   GROUP BY rule_name
 ), gate AS (
   SELECT
-    CASE
-      WHEN COUNT(*) = 0 THEN TRUE
-      ELSE CAST(ERROR(('entity ''event'' is not published: ' || STRING_AGG(finding, '; ' ORDER BY finding))) AS BOOLEAN)
-    END AS passed
+    CAST(ERROR('entity ''event'' is not published: ' || STRING_AGG(finding, '; ' ORDER BY finding)) AS BOOLEAN) AS is_blocked
   FROM findings
+  HAVING COUNT(*) > 0
 ), changed AS (
   -- The second branch gives no row. It makes the engine run the gate.
   SELECT *
@@ -413,7 +380,7 @@ WITH last_build AS (
     OR _quality_is_gone <> _quality_departed
     OR _quality_ranking <> '85746875ad1521a9'
   UNION ALL
-  SELECT settled.* FROM gate LEFT JOIN settled ON FALSE WHERE NOT gate.passed
+  SELECT settled.* FROM gate LEFT JOIN settled ON FALSE WHERE gate.is_blocked
 )
 SELECT
   id, kind, amount, _load_id, _ingested_at, _source_row_id, _source, _quality_row,
@@ -431,8 +398,7 @@ FROM changed;
 
 -- after silver.event__ledger
 DELETE FROM silver.event__ledger
-WHERE
-  _quality_outcome IN ('replaced', 'dropped');
+WHERE _quality_outcome IN ('replaced', 'dropped');
 
 -- before silver.event
 WITH last_build AS (
@@ -471,30 +437,17 @@ WITH last_build AS (
   ) AS by_key
   WHERE NOT FALSE
   HAVING SUM(lost) > 0
-), offenders AS (
-  SELECT
-    rule_name,
-    SUM(row_count) AS row_count,
-    CASE WHEN ROW_NUMBER() OVER (PARTITION BY rule_name ORDER BY offender) <= 3 THEN offender END AS example
-  FROM breaches
-  GROUP BY rule_name, offender
 ), findings AS (
   SELECT
-    rule_name
-      || ' fails on '
-      || CAST(CAST(SUM(row_count) AS BIGINT) AS TEXT)
-      || ' row(s) ('
-      || STRING_AGG(example, '; ' ORDER BY example)
-      || ')' AS finding
-  FROM offenders
+    rule_name || ' fails on ' || CAST(SUM(row_count) AS TEXT) || ' row(s)'
+      || ' (' || ARRAY_TO_STRING(MIN(DISTINCT offender, 3), '; ') || ')' AS finding
+  FROM breaches
   GROUP BY rule_name
 )
 SELECT
-  CASE
-    WHEN COUNT(*) = 0 THEN TRUE
-    ELSE CAST(ERROR(('entity ''event'' is not published: ' || STRING_AGG(finding, '; ' ORDER BY finding))) AS BOOLEAN)
-  END AS passed
-FROM findings;
+  CAST(ERROR('entity ''event'' is not published: ' || STRING_AGG(finding, '; ' ORDER BY finding)) AS BOOLEAN) AS is_blocked
+FROM findings
+HAVING COUNT(*) > 0;
 
 -- silver.event
 SELECT
@@ -523,7 +476,7 @@ WHERE
 -- check event__key_unique
 SELECT
   'key_unique' AS rule_name,
-  'id=' || COALESCE(CAST(id AS TEXT), 'NULL') AS offender,
+  'id=' || CAST(id AS TEXT) AS offender,
   COUNT(*) AS row_count
 FROM silver.event
 WHERE id IS NOT NULL
@@ -539,7 +492,7 @@ FROM silver.event__ledger
 WHERE
   _quality_blocking IS NOT NULL
   AND _quality_outcome = 'kept'
-  AND STRPOS((',' || _quality_blocking || ','), ',_ingested_at_not_null,') > 0;
+  AND STRPOS(',' || _quality_blocking || ',', ',_ingested_at_not_null,') > 0;
 
 -- check event__all_coercible
 SELECT
@@ -551,8 +504,8 @@ WHERE
   _quality_blocking IS NOT NULL
   AND _quality_outcome = 'kept'
   AND (
-    STRPOS((',' || _quality_blocking || ','), ',amount_coercible,') > 0
-    OR STRPOS((',' || _quality_blocking || ','), ',id_coercible,') > 0
+    STRPOS(',' || _quality_blocking || ',', ',amount_coercible,') > 0
+    OR STRPOS(',' || _quality_blocking || ',', ',id_coercible,') > 0
   );
 
 -- check event__all_not_null
@@ -564,7 +517,7 @@ FROM silver.event__ledger
 WHERE
   _quality_blocking IS NOT NULL
   AND _quality_outcome = 'kept'
-  AND STRPOS((',' || _quality_blocking || ','), ',id_not_null,') > 0;
+  AND STRPOS(',' || _quality_blocking || ',', ',id_not_null,') > 0;
 
 -- gold.mart_data_quality
 WITH counted AS (
@@ -600,7 +553,7 @@ WITH counted AS (
         SUM(
           CASE
             WHEN mapping = read_by
-              AND STRPOS((',' || broken || ','), (',' || rule || ',')) > 0
+              AND STRPOS(',' || broken || ',', ',' || rule || ',') > 0
               AND _quality_outcome IN ('kept', 'quarantined', 'expired')
             THEN row_count
           END
@@ -661,5 +614,4 @@ WHERE
 
 -- after gold.mart_data_quality_history
 DELETE FROM gold.mart_data_quality_history
-WHERE
-  built_at < ((CURRENT_TIMESTAMP AT TIME ZONE 'UTC') - INTERVAL '400' DAY);
+WHERE built_at < ((CURRENT_TIMESTAMP AT TIME ZONE 'UTC') - INTERVAL '400' DAY);

@@ -36,7 +36,7 @@ WITH last_build AS (
     _source,
     DATE_TRUNC('HOUR', _ingested_at) AS ingestion_hour,
     SUM(weight) <> 0
-    OR SUM(CASE WHEN weight = 1 THEN row_hash WHEN weight = (-1) THEN -row_hash END) <> 0
+    OR SUM(CASE WHEN weight > 0 THEN row_hash WHEN weight < 0 THEN -row_hash END) <> 0
     OR BOOL_OR(is_stale) AS differs,
     MAX(MAX(past_time)) OVER (PARTITION BY _source) AS newest
   FROM both_sides
@@ -107,7 +107,6 @@ WITH last_build AS (
     CAST('events' AS VARCHAR) AS _source,
     _quality_hash || '-' || CAST(ROW_NUMBER() OVER (PARTITION BY _quality_hash) AS VARCHAR) AS _quality_row,
     CAST(0 AS BIGINT) AS _quality_position,
-    FALSE AS _quality_excluded,
     FALSE AS _quality_ignored,
     CAST(NULL AS VARCHAR) AS _quality_own_failed,
     NULLIF(CONCAT_WS(',',
@@ -167,11 +166,9 @@ WITH last_build AS (
   UNION ALL
   SELECT
     id, kind, amount, _load_id, _ingested_at, _source_row_id, _source, _quality_row,
-    _quality_position,
-    _quality_outcome = 'excluded' AS _quality_excluded,
-    _quality_ignored, _quality_own_failed, _quality_own_blocking, _quality_refused,
-    _quality_repairs, _quality_raw, _quality_seen_at, _quality_spec, _quality_ranking,
-    _quality_paths, _quality_keyed, _quality_compared, _quality_delivery,
+    _quality_position, _quality_ignored, _quality_own_failed, _quality_own_blocking,
+    _quality_refused, _quality_repairs, _quality_raw, _quality_seen_at, _quality_spec,
+    _quality_ranking, _quality_paths, _quality_keyed, _quality_compared, _quality_delivery,
     _quality_outcome AS _quality_was,
     FALSE AS _quality_is_read,
     COALESCE(_quality_departed, FALSE) AS _quality_departed,
@@ -181,25 +178,19 @@ WITH last_build AS (
   FROM affected
   WHERE _quality_outcome NOT IN ('replaced', 'dropped')
 ), matched AS (
-  -- A row that is read again takes the place of its stored self.
+  -- A row read again finds its stored self. A new one counts 1, one just gone -1.
   SELECT
     *,
-    MAX(_quality_delivery) OVER (PARTITION BY _source, _quality_row) AS _quality_earlier_delivery,
-    MAX(_quality_was) OVER (PARTITION BY _source, _quality_row) AS _quality_earlier_was,
-    COUNT(*) OVER (PARTITION BY _source, _quality_row) > 1 AS _quality_is_found
-  FROM candidates
-), distinct_rows AS (
-  -- A new row counts 1, and one that has just left the source -1.
-  SELECT
-    *,
-    COALESCE(_quality_earlier_delivery, (SELECT next_delivery FROM totals)) AS _quality_delivered,
+    MAX(_quality_was) OVER same_row AS _quality_earlier_was,
+    COUNT(*) OVER same_row > 1 AS _quality_is_found,
+    COALESCE(MAX(_quality_delivery) OVER same_row, (SELECT next_delivery FROM totals)) AS _quality_delivered,
     CASE
-      WHEN _quality_earlier_was IS NULL THEN 1
+      WHEN MAX(_quality_was) OVER same_row IS NULL THEN 1
       WHEN _quality_is_gone AND NOT _quality_departed THEN -1
       ELSE 0
     END AS _quality_change
-  FROM matched
-  WHERE _quality_is_read OR NOT _quality_is_found
+  FROM candidates
+  WINDOW same_row AS (PARTITION BY _source, _quality_row)
 ), classified AS (
   -- A row that is gone stays, unless a new row is a later state of it.
   SELECT
@@ -227,19 +218,18 @@ WITH last_build AS (
       THEN 'dropped'
       WHEN _quality_is_gone
         AND id IS NULL
-        AND NOT (_quality_refused OR _quality_excluded)
-        AND _quality_was <> 'expired'
+        AND NOT (_quality_refused OR _quality_was IN ('expired', 'excluded'))
       THEN 'dropped'
       WHEN _quality_change < 0
         AND _source_row_id IS NULL
         AND _quality_keyed <> '955468d99f321899'
         AND (_quality_paths IS DISTINCT FROM 'f113e4df745f375a')
       THEN 'dropped'
-      WHEN _quality_was = 'expired' THEN 'expired'
-      WHEN _quality_excluded THEN 'excluded'
+      WHEN _quality_was IN ('expired', 'excluded') THEN _quality_was
       ELSE 'contending'
     END AS _quality_standing
-  FROM distinct_rows
+  FROM matched
+  WHERE _quality_is_read OR NOT _quality_is_found
 ), ordered AS (
   SELECT
     *,
@@ -253,15 +243,13 @@ WITH last_build AS (
     *,
     CASE
       WHEN _quality_standing <> 'contending' THEN _quality_standing
+      WHEN id IS NOT NULL AND _quality_is_gone AND _quality_recency > 1 THEN 'deduped'
       WHEN id IS NOT NULL
-        AND _quality_recency > CASE
-          WHEN _quality_is_gone THEN 1
-          ELSE MIN(
-            CASE
-              WHEN _quality_standing = 'contending' AND NOT _quality_refused THEN _quality_recency
-            END
-          ) OVER (PARTITION BY id, _quality_standing IN ('replaced', 'dropped'))
-        END
+        AND _quality_recency > MIN(
+          CASE
+            WHEN _quality_standing = 'contending' AND NOT _quality_refused THEN _quality_recency
+          END
+        ) OVER (PARTITION BY id, _quality_standing IN ('replaced', 'dropped'))
       THEN 'deduped'
       WHEN _quality_refused THEN 'quarantined'
       ELSE 'kept'
@@ -280,22 +268,19 @@ WITH last_build AS (
     _quality_blocking IS NOT NULL
     AND (_quality_rule IN ('_ingested_at_not_null') OR _quality_outcome IN ('kept', 'quarantined'))
   UNION ALL
-  SELECT
-    'key_unique' AS rule_name,
-    'id=' || COALESCE(CAST(id AS VARCHAR), 'NULL') AS offender,
-    COUNT(*) AS row_count
+  SELECT 'key_unique', 'id=' || CAST(id AS VARCHAR), COUNT(*)
   FROM settled
   WHERE _quality_outcome = 'kept' AND id IS NOT NULL
   GROUP BY id
   HAVING COUNT(*) > 1
   UNION ALL
   SELECT
-    'stored_rows' AS rule_name,
+    'stored_rows',
     'such as '
-      || MIN(('id=' || COALESCE(CAST(id AS VARCHAR), 'NULL')))
+      || MIN('id=' || COALESCE(CAST(id AS VARCHAR), 'NULL'))
       || '; no source row stands for them, so only the warehouse holds them'
-      || '; to allow it once, set BLOOMERY_ALLOW_LOSS=event' AS offender,
-    COUNT(*) AS row_count
+      || '; to allow it once, set BLOOMERY_ALLOW_LOSS=event',
+    COUNT(*)
   FROM settled
   WHERE
     NOT FALSE
@@ -314,14 +299,14 @@ WITH last_build AS (
   HAVING COUNT(*) > 0
   UNION ALL
   SELECT
-    'max_loss' AS rule_name,
+    'max_loss',
     'it has '
       || CAST(rows_before AS VARCHAR)
       || ' and would have '
       || CAST(rows_after AS VARCHAR)
       || ': look for a source that is short, or rows that are newly rejected or excluded'
-      || '; to allow it once, set BLOOMERY_ALLOW_LOSS=event' AS offender,
-    rows_before - rows_after AS row_count
+      || '; to allow it once, set BLOOMERY_ALLOW_LOSS=event',
+    rows_before - rows_after
   FROM (
     SELECT
       (SELECT COUNT(*) FROM silver.event AS published WHERE valid_to IS NULL) AS rows_before,
@@ -343,33 +328,18 @@ WITH last_build AS (
         AND NOT EXISTS (SELECT 1 FROM last_build WHERE spec_stamp <> 'ebf6cabeea3b3d32')
       )
     )
-), offenders AS (
-  SELECT
-    rule_name,
-    SUM(row_count) AS row_count,
-    CASE WHEN ROW_NUMBER() OVER (PARTITION BY rule_name ORDER BY offender) <= 3 THEN offender END AS example
-  FROM breaches
-  GROUP BY rule_name, offender
 ), findings AS (
   SELECT
-    rule_name
-      || ' fails on '
-      || CAST(CAST(SUM(row_count) AS BIGINT) AS VARCHAR)
-      || ' row(s) ('
-      || NULLIF(ARRAY_JOIN(ARRAY_SORT(ARRAY_AGG(example)), '; '), '')
-      || ')' AS finding
-  FROM offenders
+    rule_name || ' fails on ' || CAST(SUM(row_count) AS VARCHAR) || ' row(s)'
+      || ' (' || ARRAY_JOIN(MIN(DISTINCT offender, 3), '; ') || ')' AS finding
+  FROM breaches
   GROUP BY rule_name
 ), gate AS (
   SELECT
-    CASE
-      WHEN COUNT(*) = 0 THEN TRUE
-      ELSE CAST(FAIL((
-        'entity ''event'' is not published: '
-        || NULLIF(ARRAY_JOIN(ARRAY_SORT(ARRAY_AGG(finding)), '; '), '')
-      )) AS BOOLEAN)
-    END AS passed
+    CAST(FAIL('entity ''event'' is not published: '
+      || NULLIF(ARRAY_JOIN(ARRAY_SORT(ARRAY_AGG(finding)), '; '), '')) AS BOOLEAN) AS is_blocked
   FROM findings
+  HAVING COUNT(*) > 0
 ), changed AS (
   -- The second branch gives no row. It makes the engine run the gate.
   SELECT *
@@ -380,7 +350,7 @@ WITH last_build AS (
     OR _quality_is_gone <> _quality_departed
     OR _quality_ranking <> '85746875ad1521a9'
   UNION ALL
-  SELECT settled.* FROM gate LEFT JOIN settled ON FALSE WHERE NOT gate.passed
+  SELECT settled.* FROM gate LEFT JOIN settled ON FALSE WHERE gate.is_blocked
 )
 SELECT
   id, kind, amount, _load_id, _ingested_at, _source_row_id, _source, _quality_row,
@@ -398,8 +368,7 @@ FROM changed;
 
 -- after silver.event__ledger
 DELETE FROM silver.event__ledger
-WHERE
-  _quality_outcome IN ('replaced', 'dropped');
+WHERE _quality_outcome IN ('replaced', 'dropped');
 
 -- before silver.event
 WITH last_build AS (
@@ -438,33 +407,18 @@ WITH last_build AS (
   ) AS by_key
   WHERE NOT FALSE
   HAVING SUM(lost) > 0
-), offenders AS (
-  SELECT
-    rule_name,
-    SUM(row_count) AS row_count,
-    CASE WHEN ROW_NUMBER() OVER (PARTITION BY rule_name ORDER BY offender) <= 3 THEN offender END AS example
-  FROM breaches
-  GROUP BY rule_name, offender
 ), findings AS (
   SELECT
-    rule_name
-      || ' fails on '
-      || CAST(CAST(SUM(row_count) AS BIGINT) AS VARCHAR)
-      || ' row(s) ('
-      || NULLIF(ARRAY_JOIN(ARRAY_SORT(ARRAY_AGG(example)), '; '), '')
-      || ')' AS finding
-  FROM offenders
+    rule_name || ' fails on ' || CAST(SUM(row_count) AS VARCHAR) || ' row(s)'
+      || ' (' || ARRAY_JOIN(MIN(DISTINCT offender, 3), '; ') || ')' AS finding
+  FROM breaches
   GROUP BY rule_name
 )
 SELECT
-  CASE
-    WHEN COUNT(*) = 0 THEN TRUE
-    ELSE CAST(FAIL((
-      'entity ''event'' is not published: '
-      || NULLIF(ARRAY_JOIN(ARRAY_SORT(ARRAY_AGG(finding)), '; '), '')
-    )) AS BOOLEAN)
-  END AS passed
-FROM findings;
+  CAST(FAIL('entity ''event'' is not published: '
+    || NULLIF(ARRAY_JOIN(ARRAY_SORT(ARRAY_AGG(finding)), '; '), '')) AS BOOLEAN) AS is_blocked
+FROM findings
+HAVING COUNT(*) > 0;
 
 -- silver.event
 SELECT
@@ -493,7 +447,7 @@ WHERE
 -- check event__key_unique
 SELECT
   'key_unique' AS rule_name,
-  'id=' || COALESCE(CAST(id AS VARCHAR), 'NULL') AS offender,
+  'id=' || CAST(id AS VARCHAR) AS offender,
   COUNT(*) AS row_count
 FROM silver.event
 WHERE id IS NOT NULL
@@ -509,7 +463,7 @@ FROM silver.event__ledger
 WHERE
   _quality_blocking IS NOT NULL
   AND _quality_outcome = 'kept'
-  AND STRPOS((',' || _quality_blocking || ','), ',_ingested_at_not_null,') > 0;
+  AND STRPOS(',' || _quality_blocking || ',', ',_ingested_at_not_null,') > 0;
 
 -- check event__all_coercible
 SELECT
@@ -521,8 +475,8 @@ WHERE
   _quality_blocking IS NOT NULL
   AND _quality_outcome = 'kept'
   AND (
-    STRPOS((',' || _quality_blocking || ','), ',amount_coercible,') > 0
-    OR STRPOS((',' || _quality_blocking || ','), ',id_coercible,') > 0
+    STRPOS(',' || _quality_blocking || ',', ',amount_coercible,') > 0
+    OR STRPOS(',' || _quality_blocking || ',', ',id_coercible,') > 0
   );
 
 -- check event__all_not_null
@@ -534,7 +488,7 @@ FROM silver.event__ledger
 WHERE
   _quality_blocking IS NOT NULL
   AND _quality_outcome = 'kept'
-  AND STRPOS((',' || _quality_blocking || ','), ',id_not_null,') > 0;
+  AND STRPOS(',' || _quality_blocking || ',', ',id_not_null,') > 0;
 
 -- gold.mart_data_quality
 WITH counted AS (
@@ -570,7 +524,7 @@ WITH counted AS (
         SUM(
           CASE
             WHEN mapping = read_by
-              AND STRPOS((',' || broken || ','), (',' || rule || ',')) > 0
+              AND STRPOS(',' || broken || ',', ',' || rule || ',') > 0
               AND _quality_outcome IN ('kept', 'quarantined', 'expired')
             THEN row_count
           END

@@ -20,30 +20,27 @@ WITH last_build AS (
 ), breaches AS (
   SELECT
     'key_unique' AS rule_name,
-    'code=' || COALESCE(code, 'NULL') AS offender,
+    'code=' || code AS offender,
     COUNT(*) AS row_count
   FROM silver.shop__staged
   WHERE code IS NOT NULL
   GROUP BY code
   HAVING COUNT(*) > 1
   UNION ALL
-  SELECT
-    _quality_rule AS rule_name,
-    'code=' || COALESCE(code, 'NULL') AS offender,
-    1 AS row_count
+  SELECT _quality_rule, 'code=' || COALESCE(code, 'NULL'), 1
   FROM silver.shop__staged AS judged_row
   CROSS JOIN UNNEST(STRING_TO_ARRAY(judged_row._quality_blocking, ',')) AS broken(_quality_rule)
   WHERE _quality_blocking IS NOT NULL
   UNION ALL
   SELECT
-    'max_loss' AS rule_name,
+    'max_loss',
     'it has '
       || CAST(rows_before AS TEXT)
       || ' and would have '
       || CAST(rows_after AS TEXT)
       || ': look for a source that is short, or rows that are newly rejected or excluded'
-      || '; to allow it once, set BLOOMERY_ALLOW_LOSS=shop' AS offender,
-    rows_before - rows_after AS row_count
+      || '; to allow it once, set BLOOMERY_ALLOW_LOSS=shop',
+    rows_before - rows_after
   FROM (
     SELECT
       (SELECT COUNT(*) FROM silver.shop AS published WHERE valid_to IS NULL) AS rows_before,
@@ -63,10 +60,10 @@ WITH last_build AS (
     )
   UNION ALL
   SELECT
-    'stored_rows' AS rule_name,
+    'stored_rows',
     'only the warehouse holds them, and the new materialization or history drops them'
-      || '; to allow it once, set BLOOMERY_ALLOW_LOSS=shop' AS offender,
-    SUM(lost) AS row_count
+      || '; to allow it once, set BLOOMERY_ALLOW_LOSS=shop',
+    SUM(lost)
   FROM (
     SELECT GREATEST(SUM(_quality_surplus), SUM(_quality_ended)) AS lost
     FROM (
@@ -97,33 +94,26 @@ WITH last_build AS (
   ) AS by_key
   WHERE NOT FALSE
   HAVING SUM(lost) > 0
-), offenders AS (
-  SELECT
-    rule_name,
-    SUM(row_count) AS row_count,
-    CASE WHEN ROW_NUMBER() OVER (PARTITION BY rule_name ORDER BY offender) <= 3 THEN offender END AS example
-  FROM breaches
-  GROUP BY rule_name, offender
 ), findings AS (
   SELECT
-    rule_name
-      || ' fails on '
-      || CAST(CAST(SUM(row_count) AS BIGINT) AS TEXT)
-      || ' row(s) ('
-      || STRING_AGG(example, '; ' ORDER BY (example COLLATE "C"))
-      || ')' AS finding
-  FROM offenders
+    rule_name || ' fails on ' || CAST(SUM(row_count) AS TEXT) || ' row(s)'
+      || ' ('
+        || ARRAY_TO_STRING(ARRAY(
+          SELECT DISTINCT (offender COLLATE "C")
+          FROM breaches AS others
+          WHERE others.rule_name = breaches.rule_name
+          ORDER BY (offender COLLATE "C")
+          LIMIT 3
+        ), '; ')
+        || ')' AS finding
+  FROM breaches
   GROUP BY rule_name
 )
 SELECT
-  CASE
-    WHEN COUNT(*) = 0 THEN TRUE
-    ELSE CAST((
-      'entity ''shop'' is not published: '
-      || STRING_AGG(finding, '; ' ORDER BY (finding COLLATE "C"))
-    ) AS BOOLEAN)
-  END AS passed
-FROM findings;
+  CAST('entity ''shop'' is not published: '
+    || STRING_AGG(finding, '; ' ORDER BY (finding COLLATE "C")) AS BOOLEAN) AS is_blocked
+FROM findings
+HAVING COUNT(*) > 0;
 
 -- silver.shop
 SELECT
@@ -135,7 +125,7 @@ FROM silver.shop__staged;
 -- check shop__key_unique
 SELECT
   'key_unique' AS rule_name,
-  'code=' || COALESCE(code, 'NULL') AS offender,
+  'code=' || code AS offender,
   COUNT(*) AS row_count
 FROM silver.shop
 WHERE code IS NOT NULL
@@ -150,7 +140,7 @@ SELECT
 FROM silver.shop__staged
 WHERE
   _quality_blocking IS NOT NULL
-  AND STRPOS((',' || _quality_blocking || ','), ',code_not_null,') > 0;
+  AND STRPOS(',' || _quality_blocking || ',', ',code_not_null,') > 0;
 
 -- silver.visit__staged
 WITH extracted AS (
@@ -190,30 +180,27 @@ WITH last_build AS (
 ), breaches AS (
   SELECT
     'key_unique' AS rule_name,
-    'code=' || COALESCE(code, 'NULL') AS offender,
+    'code=' || code AS offender,
     COUNT(*) AS row_count
   FROM silver.visit__staged
   WHERE code IS NOT NULL
   GROUP BY code
   HAVING COUNT(*) > 1
   UNION ALL
-  SELECT
-    _quality_rule AS rule_name,
-    'code=' || COALESCE(code, 'NULL') AS offender,
-    1 AS row_count
+  SELECT _quality_rule, 'code=' || COALESCE(code, 'NULL'), 1
   FROM silver.visit__staged AS judged_row
   CROSS JOIN UNNEST(STRING_TO_ARRAY(judged_row._quality_blocking, ',')) AS broken(_quality_rule)
   WHERE _quality_blocking IS NOT NULL
   UNION ALL
   SELECT
-    'max_loss' AS rule_name,
+    'max_loss',
     'it has '
       || CAST(rows_before AS TEXT)
       || ' and would have '
       || CAST(rows_after AS TEXT)
       || ': look for a source that is short, or rows that are newly rejected or excluded'
-      || '; to allow it once, set BLOOMERY_ALLOW_LOSS=visit' AS offender,
-    rows_before - rows_after AS row_count
+      || '; to allow it once, set BLOOMERY_ALLOW_LOSS=visit',
+    rows_before - rows_after
   FROM (
     SELECT
       (SELECT COUNT(*) FROM silver.visit AS published WHERE valid_to IS NULL) AS rows_before,
@@ -233,10 +220,10 @@ WITH last_build AS (
     )
   UNION ALL
   SELECT
-    'stored_rows' AS rule_name,
+    'stored_rows',
     'only the warehouse holds them, and the new materialization or history drops them'
-      || '; to allow it once, set BLOOMERY_ALLOW_LOSS=visit' AS offender,
-    SUM(lost) AS row_count
+      || '; to allow it once, set BLOOMERY_ALLOW_LOSS=visit',
+    SUM(lost)
   FROM (
     SELECT GREATEST(SUM(_quality_surplus), SUM(_quality_ended)) AS lost
     FROM (
@@ -267,33 +254,26 @@ WITH last_build AS (
   ) AS by_key
   WHERE NOT FALSE
   HAVING SUM(lost) > 0
-), offenders AS (
-  SELECT
-    rule_name,
-    SUM(row_count) AS row_count,
-    CASE WHEN ROW_NUMBER() OVER (PARTITION BY rule_name ORDER BY offender) <= 3 THEN offender END AS example
-  FROM breaches
-  GROUP BY rule_name, offender
 ), findings AS (
   SELECT
-    rule_name
-      || ' fails on '
-      || CAST(CAST(SUM(row_count) AS BIGINT) AS TEXT)
-      || ' row(s) ('
-      || STRING_AGG(example, '; ' ORDER BY (example COLLATE "C"))
-      || ')' AS finding
-  FROM offenders
+    rule_name || ' fails on ' || CAST(SUM(row_count) AS TEXT) || ' row(s)'
+      || ' ('
+        || ARRAY_TO_STRING(ARRAY(
+          SELECT DISTINCT (offender COLLATE "C")
+          FROM breaches AS others
+          WHERE others.rule_name = breaches.rule_name
+          ORDER BY (offender COLLATE "C")
+          LIMIT 3
+        ), '; ')
+        || ')' AS finding
+  FROM breaches
   GROUP BY rule_name
 )
 SELECT
-  CASE
-    WHEN COUNT(*) = 0 THEN TRUE
-    ELSE CAST((
-      'entity ''visit'' is not published: '
-      || STRING_AGG(finding, '; ' ORDER BY (finding COLLATE "C"))
-    ) AS BOOLEAN)
-  END AS passed
-FROM findings;
+  CAST('entity ''visit'' is not published: '
+    || STRING_AGG(finding, '; ' ORDER BY (finding COLLATE "C")) AS BOOLEAN) AS is_blocked
+FROM findings
+HAVING COUNT(*) > 0;
 
 -- silver.visit
 SELECT
@@ -305,7 +285,7 @@ FROM silver.visit__staged;
 -- check visit__key_unique
 SELECT
   'key_unique' AS rule_name,
-  'code=' || COALESCE(code, 'NULL') AS offender,
+  'code=' || code AS offender,
   COUNT(*) AS row_count
 FROM silver.visit
 WHERE code IS NOT NULL
@@ -320,7 +300,7 @@ SELECT
 FROM silver.visit__staged
 WHERE
   _quality_blocking IS NOT NULL
-  AND STRPOS((',' || _quality_blocking || ','), ',code_not_null,') > 0;
+  AND STRPOS(',' || _quality_blocking || ',', ',code_not_null,') > 0;
 
 -- check visit__all_coercible
 SELECT
@@ -331,8 +311,8 @@ FROM silver.visit__staged
 WHERE
   _quality_blocking IS NOT NULL
   AND (
-    STRPOS((',' || _quality_blocking || ','), ',day_coercible,') > 0
-    OR STRPOS((',' || _quality_blocking || ','), ',minutes_coercible,') > 0
+    STRPOS(',' || _quality_blocking || ',', ',day_coercible,') > 0
+    OR STRPOS(',' || _quality_blocking || ',', ',minutes_coercible,') > 0
   );
 
 -- gold.mart_visits
@@ -396,7 +376,7 @@ WITH counted AS (
         SUM(
           CASE
             WHEN mapping = read_by
-              AND STRPOS((',' || broken || ','), (',' || rule || ',')) > 0
+              AND STRPOS(',' || broken || ',', ',' || rule || ',') > 0
               AND _quality_outcome IN ('kept', 'quarantined', 'expired')
             THEN row_count
           END
@@ -458,8 +438,7 @@ WHERE
 
 -- after gold.mart_data_quality_history
 DELETE FROM gold.mart_data_quality_history
-WHERE
-  built_at < ((CURRENT_TIMESTAMP AT TIME ZONE 'UTC') - INTERVAL '400' DAY);
+WHERE built_at < ((CURRENT_TIMESTAMP AT TIME ZONE 'UTC') - INTERVAL '400' DAY);
 
 -- gold.dim_date
 SELECT

@@ -16,30 +16,27 @@ WITH last_build AS (
 ), breaches AS (
   SELECT
     'key_unique' AS rule_name,
-    'code=' || COALESCE(code, 'NULL') AS offender,
+    'code=' || code AS offender,
     COUNT(*) AS row_count
   FROM silver.shop__staged
   WHERE code IS NOT NULL
   GROUP BY code
   HAVING COUNT(*) > 1
   UNION ALL
-  SELECT
-    _quality_rule AS rule_name,
-    'code=' || COALESCE(code, 'NULL') AS offender,
-    1 AS row_count
+  SELECT _quality_rule, 'code=' || COALESCE(code, 'NULL'), 1
   FROM silver.shop__staged AS judged_row
   CROSS JOIN UNNEST(SPLIT(judged_row._quality_blocking, ',')) AS broken(_quality_rule)
   WHERE _quality_blocking IS NOT NULL
   UNION ALL
   SELECT
-    'max_loss' AS rule_name,
+    'max_loss',
     'it has '
       || CAST(rows_before AS VARCHAR)
       || ' and would have '
       || CAST(rows_after AS VARCHAR)
       || ': look for a source that is short, or rows that are newly rejected or excluded'
-      || '; to allow it once, set BLOOMERY_ALLOW_LOSS=shop' AS offender,
-    rows_before - rows_after AS row_count
+      || '; to allow it once, set BLOOMERY_ALLOW_LOSS=shop',
+    rows_before - rows_after
   FROM (
     SELECT
       (SELECT COUNT(*) FROM silver.shop AS published WHERE valid_to IS NULL) AS rows_before,
@@ -59,10 +56,10 @@ WITH last_build AS (
     )
   UNION ALL
   SELECT
-    'stored_rows' AS rule_name,
+    'stored_rows',
     'only the warehouse holds them, and the new materialization or history drops them'
-      || '; to allow it once, set BLOOMERY_ALLOW_LOSS=shop' AS offender,
-    SUM(lost) AS row_count
+      || '; to allow it once, set BLOOMERY_ALLOW_LOSS=shop',
+    SUM(lost)
   FROM (
     SELECT GREATEST(SUM(_quality_surplus), SUM(_quality_ended)) AS lost
     FROM (
@@ -93,33 +90,18 @@ WITH last_build AS (
   ) AS by_key
   WHERE NOT FALSE
   HAVING SUM(lost) > 0
-), offenders AS (
-  SELECT
-    rule_name,
-    SUM(row_count) AS row_count,
-    CASE WHEN ROW_NUMBER() OVER (PARTITION BY rule_name ORDER BY offender) <= 3 THEN offender END AS example
-  FROM breaches
-  GROUP BY rule_name, offender
 ), findings AS (
   SELECT
-    rule_name
-      || ' fails on '
-      || CAST(CAST(SUM(row_count) AS BIGINT) AS VARCHAR)
-      || ' row(s) ('
-      || NULLIF(ARRAY_JOIN(ARRAY_SORT(ARRAY_AGG(example)), '; '), '')
-      || ')' AS finding
-  FROM offenders
+    rule_name || ' fails on ' || CAST(SUM(row_count) AS VARCHAR) || ' row(s)'
+      || ' (' || ARRAY_JOIN(MIN(DISTINCT offender, 3), '; ') || ')' AS finding
+  FROM breaches
   GROUP BY rule_name
 )
 SELECT
-  CASE
-    WHEN COUNT(*) = 0 THEN TRUE
-    ELSE CAST(FAIL((
-      'entity ''shop'' is not published: '
-      || NULLIF(ARRAY_JOIN(ARRAY_SORT(ARRAY_AGG(finding)), '; '), '')
-    )) AS BOOLEAN)
-  END AS passed
-FROM findings;
+  CAST(FAIL('entity ''shop'' is not published: '
+    || NULLIF(ARRAY_JOIN(ARRAY_SORT(ARRAY_AGG(finding)), '; '), '')) AS BOOLEAN) AS is_blocked
+FROM findings
+HAVING COUNT(*) > 0;
 
 -- silver.shop
 SELECT
@@ -131,7 +113,7 @@ FROM silver.shop__staged;
 -- check shop__key_unique
 SELECT
   'key_unique' AS rule_name,
-  'code=' || COALESCE(code, 'NULL') AS offender,
+  'code=' || code AS offender,
   COUNT(*) AS row_count
 FROM silver.shop
 WHERE code IS NOT NULL
@@ -146,7 +128,7 @@ SELECT
 FROM silver.shop__staged
 WHERE
   _quality_blocking IS NOT NULL
-  AND STRPOS((',' || _quality_blocking || ','), ',code_not_null,') > 0;
+  AND STRPOS(',' || _quality_blocking || ',', ',code_not_null,') > 0;
 
 -- silver.visit__staged
 WITH extracted AS (
@@ -177,30 +159,27 @@ WITH last_build AS (
 ), breaches AS (
   SELECT
     'key_unique' AS rule_name,
-    'code=' || COALESCE(code, 'NULL') AS offender,
+    'code=' || code AS offender,
     COUNT(*) AS row_count
   FROM silver.visit__staged
   WHERE code IS NOT NULL
   GROUP BY code
   HAVING COUNT(*) > 1
   UNION ALL
-  SELECT
-    _quality_rule AS rule_name,
-    'code=' || COALESCE(code, 'NULL') AS offender,
-    1 AS row_count
+  SELECT _quality_rule, 'code=' || COALESCE(code, 'NULL'), 1
   FROM silver.visit__staged AS judged_row
   CROSS JOIN UNNEST(SPLIT(judged_row._quality_blocking, ',')) AS broken(_quality_rule)
   WHERE _quality_blocking IS NOT NULL
   UNION ALL
   SELECT
-    'max_loss' AS rule_name,
+    'max_loss',
     'it has '
       || CAST(rows_before AS VARCHAR)
       || ' and would have '
       || CAST(rows_after AS VARCHAR)
       || ': look for a source that is short, or rows that are newly rejected or excluded'
-      || '; to allow it once, set BLOOMERY_ALLOW_LOSS=visit' AS offender,
-    rows_before - rows_after AS row_count
+      || '; to allow it once, set BLOOMERY_ALLOW_LOSS=visit',
+    rows_before - rows_after
   FROM (
     SELECT
       (SELECT COUNT(*) FROM silver.visit AS published WHERE valid_to IS NULL) AS rows_before,
@@ -220,10 +199,10 @@ WITH last_build AS (
     )
   UNION ALL
   SELECT
-    'stored_rows' AS rule_name,
+    'stored_rows',
     'only the warehouse holds them, and the new materialization or history drops them'
-      || '; to allow it once, set BLOOMERY_ALLOW_LOSS=visit' AS offender,
-    SUM(lost) AS row_count
+      || '; to allow it once, set BLOOMERY_ALLOW_LOSS=visit',
+    SUM(lost)
   FROM (
     SELECT GREATEST(SUM(_quality_surplus), SUM(_quality_ended)) AS lost
     FROM (
@@ -254,33 +233,18 @@ WITH last_build AS (
   ) AS by_key
   WHERE NOT FALSE
   HAVING SUM(lost) > 0
-), offenders AS (
-  SELECT
-    rule_name,
-    SUM(row_count) AS row_count,
-    CASE WHEN ROW_NUMBER() OVER (PARTITION BY rule_name ORDER BY offender) <= 3 THEN offender END AS example
-  FROM breaches
-  GROUP BY rule_name, offender
 ), findings AS (
   SELECT
-    rule_name
-      || ' fails on '
-      || CAST(CAST(SUM(row_count) AS BIGINT) AS VARCHAR)
-      || ' row(s) ('
-      || NULLIF(ARRAY_JOIN(ARRAY_SORT(ARRAY_AGG(example)), '; '), '')
-      || ')' AS finding
-  FROM offenders
+    rule_name || ' fails on ' || CAST(SUM(row_count) AS VARCHAR) || ' row(s)'
+      || ' (' || ARRAY_JOIN(MIN(DISTINCT offender, 3), '; ') || ')' AS finding
+  FROM breaches
   GROUP BY rule_name
 )
 SELECT
-  CASE
-    WHEN COUNT(*) = 0 THEN TRUE
-    ELSE CAST(FAIL((
-      'entity ''visit'' is not published: '
-      || NULLIF(ARRAY_JOIN(ARRAY_SORT(ARRAY_AGG(finding)), '; '), '')
-    )) AS BOOLEAN)
-  END AS passed
-FROM findings;
+  CAST(FAIL('entity ''visit'' is not published: '
+    || NULLIF(ARRAY_JOIN(ARRAY_SORT(ARRAY_AGG(finding)), '; '), '')) AS BOOLEAN) AS is_blocked
+FROM findings
+HAVING COUNT(*) > 0;
 
 -- silver.visit
 SELECT
@@ -292,7 +256,7 @@ FROM silver.visit__staged;
 -- check visit__key_unique
 SELECT
   'key_unique' AS rule_name,
-  'code=' || COALESCE(code, 'NULL') AS offender,
+  'code=' || code AS offender,
   COUNT(*) AS row_count
 FROM silver.visit
 WHERE code IS NOT NULL
@@ -307,7 +271,7 @@ SELECT
 FROM silver.visit__staged
 WHERE
   _quality_blocking IS NOT NULL
-  AND STRPOS((',' || _quality_blocking || ','), ',code_not_null,') > 0;
+  AND STRPOS(',' || _quality_blocking || ',', ',code_not_null,') > 0;
 
 -- check visit__all_coercible
 SELECT
@@ -318,8 +282,8 @@ FROM silver.visit__staged
 WHERE
   _quality_blocking IS NOT NULL
   AND (
-    STRPOS((',' || _quality_blocking || ','), ',day_coercible,') > 0
-    OR STRPOS((',' || _quality_blocking || ','), ',minutes_coercible,') > 0
+    STRPOS(',' || _quality_blocking || ',', ',day_coercible,') > 0
+    OR STRPOS(',' || _quality_blocking || ',', ',minutes_coercible,') > 0
   );
 
 -- gold.mart_visits
@@ -383,7 +347,7 @@ WITH counted AS (
         SUM(
           CASE
             WHEN mapping = read_by
-              AND STRPOS((',' || broken || ','), (',' || rule || ',')) > 0
+              AND STRPOS(',' || broken || ',', ',' || rule || ',') > 0
               AND _quality_outcome IN ('kept', 'quarantined', 'expired')
             THEN row_count
           END

@@ -78,10 +78,7 @@ WITH last_build AS (
 ), breaches AS (
   SELECT
     'key_unique' AS rule_name,
-    'order_id='
-      || COALESCE(CAST(order_id AS VARCHAR), 'NULL')
-      || ' position='
-      || COALESCE(CAST(position AS VARCHAR), 'NULL') AS offender,
+    'order_id=' || CAST(order_id AS VARCHAR) || ' position=' || CAST(position AS VARCHAR) AS offender,
     COUNT(*) AS row_count
   FROM silver.line__staged
   WHERE _quality_outcome = 'kept' AND order_id IS NOT NULL AND position IS NOT NULL
@@ -89,25 +86,25 @@ WITH last_build AS (
   HAVING COUNT(*) > 1
   UNION ALL
   SELECT
-    _quality_rule AS rule_name,
+    _quality_rule,
     'order_id='
       || COALESCE(CAST(order_id AS VARCHAR), 'NULL')
       || ' position='
-      || COALESCE(CAST(position AS VARCHAR), 'NULL') AS offender,
-    1 AS row_count
+      || COALESCE(CAST(position AS VARCHAR), 'NULL'),
+    1
   FROM silver.line__staged AS judged_row
   CROSS JOIN UNNEST(SPLIT(judged_row._quality_blocking, ',')) AS broken(_quality_rule)
   WHERE _quality_blocking IS NOT NULL AND _quality_outcome IN ('kept', 'quarantined')
   UNION ALL
   SELECT
-    'max_loss' AS rule_name,
+    'max_loss',
     'it has '
       || CAST(rows_before AS VARCHAR)
       || ' and would have '
       || CAST(rows_after AS VARCHAR)
       || ': look for a source that is short, or rows that are newly rejected or excluded'
-      || '; to allow it once, set BLOOMERY_ALLOW_LOSS=line' AS offender,
-    rows_before - rows_after AS row_count
+      || '; to allow it once, set BLOOMERY_ALLOW_LOSS=line',
+    rows_before - rows_after
   FROM (
     SELECT
       (SELECT COUNT(*) FROM silver.line AS published WHERE valid_to IS NULL) AS rows_before,
@@ -127,10 +124,10 @@ WITH last_build AS (
     )
   UNION ALL
   SELECT
-    'stored_rows' AS rule_name,
+    'stored_rows',
     'only the warehouse holds them, and the new materialization or history drops them'
-      || '; to allow it once, set BLOOMERY_ALLOW_LOSS=line' AS offender,
-    SUM(lost) AS row_count
+      || '; to allow it once, set BLOOMERY_ALLOW_LOSS=line',
+    SUM(lost)
   FROM (
     SELECT GREATEST(SUM(_quality_surplus), SUM(_quality_ended)) AS lost
     FROM (
@@ -162,33 +159,18 @@ WITH last_build AS (
   ) AS by_key
   WHERE NOT FALSE
   HAVING SUM(lost) > 0
-), offenders AS (
-  SELECT
-    rule_name,
-    SUM(row_count) AS row_count,
-    CASE WHEN ROW_NUMBER() OVER (PARTITION BY rule_name ORDER BY offender) <= 3 THEN offender END AS example
-  FROM breaches
-  GROUP BY rule_name, offender
 ), findings AS (
   SELECT
-    rule_name
-      || ' fails on '
-      || CAST(CAST(SUM(row_count) AS BIGINT) AS VARCHAR)
-      || ' row(s) ('
-      || NULLIF(ARRAY_JOIN(ARRAY_SORT(ARRAY_AGG(example)), '; '), '')
-      || ')' AS finding
-  FROM offenders
+    rule_name || ' fails on ' || CAST(SUM(row_count) AS VARCHAR) || ' row(s)'
+      || ' (' || ARRAY_JOIN(MIN(DISTINCT offender, 3), '; ') || ')' AS finding
+  FROM breaches
   GROUP BY rule_name
 )
 SELECT
-  CASE
-    WHEN COUNT(*) = 0 THEN TRUE
-    ELSE CAST(FAIL((
-      'entity ''line'' is not published: '
-      || NULLIF(ARRAY_JOIN(ARRAY_SORT(ARRAY_AGG(finding)), '; '), '')
-    )) AS BOOLEAN)
-  END AS passed
-FROM findings;
+  CAST(FAIL('entity ''line'' is not published: '
+    || NULLIF(ARRAY_JOIN(ARRAY_SORT(ARRAY_AGG(finding)), '; '), '')) AS BOOLEAN) AS is_blocked
+FROM findings
+HAVING COUNT(*) > 0;
 
 -- silver.line
 SELECT
@@ -201,10 +183,7 @@ WHERE _quality_outcome = 'kept';
 -- check line__key_unique
 SELECT
   'key_unique' AS rule_name,
-  'order_id='
-    || COALESCE(CAST(order_id AS VARCHAR), 'NULL')
-    || ' position='
-    || COALESCE(CAST(position AS VARCHAR), 'NULL') AS offender,
+  'order_id=' || CAST(order_id AS VARCHAR) || ' position=' || CAST(position AS VARCHAR) AS offender,
   COUNT(*) AS row_count
 FROM silver.line
 WHERE order_id IS NOT NULL AND position IS NOT NULL
@@ -224,10 +203,10 @@ WHERE
   _quality_blocking IS NOT NULL
   AND _quality_outcome = 'kept'
   AND (
-    STRPOS((',' || _quality_blocking || ','), ',city_coercible,') > 0
-    OR STRPOS((',' || _quality_blocking || ','), ',order_id_coercible,') > 0
-    OR STRPOS((',' || _quality_blocking || ','), ',position_coercible,') > 0
-    OR STRPOS((',' || _quality_blocking || ','), ',quantity_coercible,') > 0
+    STRPOS(',' || _quality_blocking || ',', ',city_coercible,') > 0
+    OR STRPOS(',' || _quality_blocking || ',', ',order_id_coercible,') > 0
+    OR STRPOS(',' || _quality_blocking || ',', ',position_coercible,') > 0
+    OR STRPOS(',' || _quality_blocking || ',', ',quantity_coercible,') > 0
   );
 
 -- check line__all_not_null
@@ -243,8 +222,8 @@ WHERE
   _quality_blocking IS NOT NULL
   AND _quality_outcome = 'kept'
   AND (
-    STRPOS((',' || _quality_blocking || ','), ',order_id_not_null,') > 0
-    OR STRPOS((',' || _quality_blocking || ','), ',position_not_null,') > 0
+    STRPOS(',' || _quality_blocking || ',', ',order_id_not_null,') > 0
+    OR STRPOS(',' || _quality_blocking || ',', ',position_not_null,') > 0
   );
 
 -- gold.mart_data_quality
@@ -281,7 +260,7 @@ WITH counted AS (
         SUM(
           CASE
             WHEN mapping = read_by
-              AND STRPOS((',' || broken || ','), (',' || rule || ',')) > 0
+              AND STRPOS(',' || broken || ',', ',' || rule || ',') > 0
               AND _quality_outcome IN ('kept', 'quarantined', 'expired')
             THEN row_count
           END

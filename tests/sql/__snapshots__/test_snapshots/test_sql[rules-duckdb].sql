@@ -127,14 +127,14 @@ WITH last_build AS (
     )
   UNION ALL
   SELECT
-    'max_loss' AS rule_name,
+    'max_loss',
     'it has '
       || CAST(rows_before AS TEXT)
       || ' and would have '
       || CAST(rows_after AS TEXT)
       || ': look for a source that is short, or rows that are newly rejected or excluded'
-      || '; to allow it once, set BLOOMERY_ALLOW_LOSS=customer' AS offender,
-    rows_before - rows_after AS row_count
+      || '; to allow it once, set BLOOMERY_ALLOW_LOSS=customer',
+    rows_before - rows_after
   FROM (
     SELECT
       (SELECT COUNT(*) FROM silver.customer AS published WHERE valid_to IS NULL) AS rows_before,
@@ -154,10 +154,10 @@ WITH last_build AS (
     )
   UNION ALL
   SELECT
-    'stored_rows' AS rule_name,
+    'stored_rows',
     'only the warehouse holds them, and the new materialization or history drops them'
-      || '; to allow it once, set BLOOMERY_ALLOW_LOSS=customer' AS offender,
-    SUM(lost) AS row_count
+      || '; to allow it once, set BLOOMERY_ALLOW_LOSS=customer',
+    SUM(lost)
   FROM (
     SELECT GREATEST(SUM(_quality_surplus), SUM(_quality_ended)) AS lost
     FROM (
@@ -188,30 +188,17 @@ WITH last_build AS (
   ) AS by_key
   WHERE NOT FALSE
   HAVING SUM(lost) > 0
-), offenders AS (
-  SELECT
-    rule_name,
-    SUM(row_count) AS row_count,
-    CASE WHEN ROW_NUMBER() OVER (PARTITION BY rule_name ORDER BY offender) <= 3 THEN offender END AS example
-  FROM breaches
-  GROUP BY rule_name, offender
 ), findings AS (
   SELECT
-    rule_name
-      || ' fails on '
-      || CAST(CAST(SUM(row_count) AS BIGINT) AS TEXT)
-      || ' row(s) ('
-      || STRING_AGG(example, '; ' ORDER BY example)
-      || ')' AS finding
-  FROM offenders
+    rule_name || ' fails on ' || CAST(SUM(row_count) AS TEXT) || ' row(s)'
+      || ' (' || ARRAY_TO_STRING(MIN(DISTINCT offender, 3), '; ') || ')' AS finding
+  FROM breaches
   GROUP BY rule_name
 )
 SELECT
-  CASE
-    WHEN COUNT(*) = 0 THEN TRUE
-    ELSE CAST(ERROR(('entity ''customer'' is not published: ' || STRING_AGG(finding, '; ' ORDER BY finding))) AS BOOLEAN)
-  END AS passed
-FROM findings;
+  CAST(ERROR('entity ''customer'' is not published: ' || STRING_AGG(finding, '; ' ORDER BY finding)) AS BOOLEAN) AS is_blocked
+FROM findings
+HAVING COUNT(*) > 0;
 
 -- silver.customer
 SELECT
@@ -231,8 +218,8 @@ WHERE
   _quality_failed IS NOT NULL
   AND _quality_outcome IN ('kept', 'quarantined')
   AND (
-    STRPOS((',' || _quality_failed || ','), ',age_coercible,') > 0
-    OR STRPOS((',' || _quality_failed || ','), ',id_coercible,') > 0
+    STRPOS(',' || _quality_failed || ',', ',age_coercible,') > 0
+    OR STRPOS(',' || _quality_failed || ',', ',id_coercible,') > 0
   );
 
 -- check customer__age_range_min
@@ -244,7 +231,7 @@ FROM silver.customer__staged
 WHERE
   _quality_failed IS NOT NULL
   AND _quality_outcome IN ('kept', 'quarantined')
-  AND STRPOS((',' || _quality_failed || ','), ',age_range_min,') > 0;
+  AND STRPOS(',' || _quality_failed || ',', ',age_range_min,') > 0;
 
 -- check customer__country_length_max
 SELECT
@@ -255,7 +242,7 @@ FROM silver.customer__staged
 WHERE
   _quality_failed IS NOT NULL
   AND _quality_outcome IN ('kept', 'quarantined')
-  AND STRPOS((',' || _quality_failed || ','), ',country_length_max,') > 0;
+  AND STRPOS(',' || _quality_failed || ',', ',country_length_max,') > 0;
 
 -- check customer__email_unique
 SELECT
@@ -266,7 +253,7 @@ FROM silver.customer__staged
 WHERE
   _quality_failed IS NOT NULL
   AND _quality_outcome IN ('kept', 'quarantined')
-  AND STRPOS((',' || _quality_failed || ','), ',email_unique,') > 0;
+  AND STRPOS(',' || _quality_failed || ',', ',email_unique,') > 0;
 
 -- check customer__all_not_null
 SELECT
@@ -277,7 +264,7 @@ FROM silver.customer__staged
 WHERE
   _quality_failed IS NOT NULL
   AND _quality_outcome IN ('kept', 'quarantined')
-  AND STRPOS((',' || _quality_failed || ','), ',id_not_null,') > 0;
+  AND STRPOS(',' || _quality_failed || ',', ',id_not_null,') > 0;
 
 -- check customer__all_coercible__2
 SELECT
@@ -288,7 +275,7 @@ FROM silver.customer__staged
 WHERE
   _quality_blocking IS NOT NULL
   AND _quality_outcome = 'kept'
-  AND STRPOS((',' || _quality_blocking || ','), ',updated_on_coercible,') > 0;
+  AND STRPOS(',' || _quality_blocking || ',', ',updated_on_coercible,') > 0;
 
 -- silver.customer__reject
 WITH identified AS (
@@ -339,8 +326,7 @@ FROM unfound;
 
 -- after silver.customer__reject
 DELETE FROM silver.customer__reject
-WHERE
-  last_seen < ((CURRENT_TIMESTAMP AT TIME ZONE 'UTC') - INTERVAL '90' DAY);
+WHERE last_seen < ((CURRENT_TIMESTAMP AT TIME ZONE 'UTC') - INTERVAL '90' DAY);
 
 -- gold.mart_data_quality
 WITH counted AS (
@@ -376,7 +362,7 @@ WITH counted AS (
         SUM(
           CASE
             WHEN mapping = read_by
-              AND STRPOS((',' || broken || ','), (',' || rule || ',')) > 0
+              AND STRPOS(',' || broken || ',', ',' || rule || ',') > 0
               AND _quality_outcome IN ('kept', 'quarantined', 'expired')
             THEN row_count
           END
@@ -440,5 +426,4 @@ WHERE
 
 -- after gold.mart_data_quality_history
 DELETE FROM gold.mart_data_quality_history
-WHERE
-  built_at < ((CURRENT_TIMESTAMP AT TIME ZONE 'UTC') - INTERVAL '400' DAY);
+WHERE built_at < ((CURRENT_TIMESTAMP AT TIME ZONE 'UTC') - INTERVAL '400' DAY);

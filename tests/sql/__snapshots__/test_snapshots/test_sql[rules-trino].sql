@@ -114,14 +114,14 @@ WITH last_build AS (
     )
   UNION ALL
   SELECT
-    'max_loss' AS rule_name,
+    'max_loss',
     'it has '
       || CAST(rows_before AS VARCHAR)
       || ' and would have '
       || CAST(rows_after AS VARCHAR)
       || ': look for a source that is short, or rows that are newly rejected or excluded'
-      || '; to allow it once, set BLOOMERY_ALLOW_LOSS=customer' AS offender,
-    rows_before - rows_after AS row_count
+      || '; to allow it once, set BLOOMERY_ALLOW_LOSS=customer',
+    rows_before - rows_after
   FROM (
     SELECT
       (SELECT COUNT(*) FROM silver.customer AS published WHERE valid_to IS NULL) AS rows_before,
@@ -141,10 +141,10 @@ WITH last_build AS (
     )
   UNION ALL
   SELECT
-    'stored_rows' AS rule_name,
+    'stored_rows',
     'only the warehouse holds them, and the new materialization or history drops them'
-      || '; to allow it once, set BLOOMERY_ALLOW_LOSS=customer' AS offender,
-    SUM(lost) AS row_count
+      || '; to allow it once, set BLOOMERY_ALLOW_LOSS=customer',
+    SUM(lost)
   FROM (
     SELECT GREATEST(SUM(_quality_surplus), SUM(_quality_ended)) AS lost
     FROM (
@@ -175,33 +175,18 @@ WITH last_build AS (
   ) AS by_key
   WHERE NOT FALSE
   HAVING SUM(lost) > 0
-), offenders AS (
-  SELECT
-    rule_name,
-    SUM(row_count) AS row_count,
-    CASE WHEN ROW_NUMBER() OVER (PARTITION BY rule_name ORDER BY offender) <= 3 THEN offender END AS example
-  FROM breaches
-  GROUP BY rule_name, offender
 ), findings AS (
   SELECT
-    rule_name
-      || ' fails on '
-      || CAST(CAST(SUM(row_count) AS BIGINT) AS VARCHAR)
-      || ' row(s) ('
-      || NULLIF(ARRAY_JOIN(ARRAY_SORT(ARRAY_AGG(example)), '; '), '')
-      || ')' AS finding
-  FROM offenders
+    rule_name || ' fails on ' || CAST(SUM(row_count) AS VARCHAR) || ' row(s)'
+      || ' (' || ARRAY_JOIN(MIN(DISTINCT offender, 3), '; ') || ')' AS finding
+  FROM breaches
   GROUP BY rule_name
 )
 SELECT
-  CASE
-    WHEN COUNT(*) = 0 THEN TRUE
-    ELSE CAST(FAIL((
-      'entity ''customer'' is not published: '
-      || NULLIF(ARRAY_JOIN(ARRAY_SORT(ARRAY_AGG(finding)), '; '), '')
-    )) AS BOOLEAN)
-  END AS passed
-FROM findings;
+  CAST(FAIL('entity ''customer'' is not published: '
+    || NULLIF(ARRAY_JOIN(ARRAY_SORT(ARRAY_AGG(finding)), '; '), '')) AS BOOLEAN) AS is_blocked
+FROM findings
+HAVING COUNT(*) > 0;
 
 -- silver.customer
 SELECT
@@ -221,8 +206,8 @@ WHERE
   _quality_failed IS NOT NULL
   AND _quality_outcome IN ('kept', 'quarantined')
   AND (
-    STRPOS((',' || _quality_failed || ','), ',age_coercible,') > 0
-    OR STRPOS((',' || _quality_failed || ','), ',id_coercible,') > 0
+    STRPOS(',' || _quality_failed || ',', ',age_coercible,') > 0
+    OR STRPOS(',' || _quality_failed || ',', ',id_coercible,') > 0
   );
 
 -- check customer__age_range_min
@@ -234,7 +219,7 @@ FROM silver.customer__staged
 WHERE
   _quality_failed IS NOT NULL
   AND _quality_outcome IN ('kept', 'quarantined')
-  AND STRPOS((',' || _quality_failed || ','), ',age_range_min,') > 0;
+  AND STRPOS(',' || _quality_failed || ',', ',age_range_min,') > 0;
 
 -- check customer__country_length_max
 SELECT
@@ -245,7 +230,7 @@ FROM silver.customer__staged
 WHERE
   _quality_failed IS NOT NULL
   AND _quality_outcome IN ('kept', 'quarantined')
-  AND STRPOS((',' || _quality_failed || ','), ',country_length_max,') > 0;
+  AND STRPOS(',' || _quality_failed || ',', ',country_length_max,') > 0;
 
 -- check customer__email_unique
 SELECT
@@ -256,7 +241,7 @@ FROM silver.customer__staged
 WHERE
   _quality_failed IS NOT NULL
   AND _quality_outcome IN ('kept', 'quarantined')
-  AND STRPOS((',' || _quality_failed || ','), ',email_unique,') > 0;
+  AND STRPOS(',' || _quality_failed || ',', ',email_unique,') > 0;
 
 -- check customer__all_not_null
 SELECT
@@ -267,7 +252,7 @@ FROM silver.customer__staged
 WHERE
   _quality_failed IS NOT NULL
   AND _quality_outcome IN ('kept', 'quarantined')
-  AND STRPOS((',' || _quality_failed || ','), ',id_not_null,') > 0;
+  AND STRPOS(',' || _quality_failed || ',', ',id_not_null,') > 0;
 
 -- check customer__all_coercible__2
 SELECT
@@ -278,7 +263,7 @@ FROM silver.customer__staged
 WHERE
   _quality_blocking IS NOT NULL
   AND _quality_outcome = 'kept'
-  AND STRPOS((',' || _quality_blocking || ','), ',updated_on_coercible,') > 0;
+  AND STRPOS(',' || _quality_blocking || ',', ',updated_on_coercible,') > 0;
 
 -- silver.customer__reject
 WITH identified AS (
@@ -366,7 +351,7 @@ WITH counted AS (
         SUM(
           CASE
             WHEN mapping = read_by
-              AND STRPOS((',' || broken || ','), (',' || rule || ',')) > 0
+              AND STRPOS(',' || broken || ',', ',' || rule || ',') > 0
               AND _quality_outcome IN ('kept', 'quarantined', 'expired')
             THEN row_count
           END

@@ -119,42 +119,21 @@ WITH last_build AS (
 ), described AS (
   SELECT
     *,
-    COALESCE(
-        (
-          CAST(LENGTH(CAST(customer_id AS VARCHAR)) AS VARCHAR)
-          || ':'
-          || CAST(customer_id AS VARCHAR)
-        ),
-        '-'
-      )
-      || COALESCE((CAST(LENGTH(name) AS VARCHAR) || ':' || name), '-')
-      || COALESCE((CAST(LENGTH(email) AS VARCHAR) || ':' || email), '-')
-      || COALESCE((CAST(LENGTH(segment) AS VARCHAR) || ':' || segment), '-')
-      || COALESCE((CAST(LENGTH(country) AS VARCHAR) || ':' || country), '-')
-      || COALESCE(
-        (
-          CAST(LENGTH(REGEXP_REPLACE(CAST(CAST(changed_at AS TIMESTAMP(6)) AS VARCHAR), '[.]?0*$')) AS VARCHAR)
-          || ':'
-          || REGEXP_REPLACE(CAST(CAST(changed_at AS TIMESTAMP(6)) AS VARCHAR), '[.]?0*$')
-        ),
-        '-'
-      )
-      || COALESCE(
-        (
-          CAST(LENGTH(CAST(_quality_excluded AS VARCHAR)) AS VARCHAR)
-          || ':'
-          || CAST(_quality_excluded AS VARCHAR)
-        ),
-        '-'
-      ) AS _quality_content
+    COALESCE(CAST(LENGTH(CAST(customer_id AS VARCHAR)) AS VARCHAR) || ':' || CAST(customer_id AS VARCHAR), '-')
+      || COALESCE(CAST(LENGTH(name) AS VARCHAR) || ':' || name, '-')
+      || COALESCE(CAST(LENGTH(email) AS VARCHAR) || ':' || email, '-')
+      || COALESCE(CAST(LENGTH(segment) AS VARCHAR) || ':' || segment, '-')
+      || COALESCE(CAST(LENGTH(country) AS VARCHAR) || ':' || country, '-')
+      || COALESCE(CAST(LENGTH(REGEXP_REPLACE(CAST(CAST(changed_at AS TIMESTAMP(6)) AS VARCHAR), '[.]?0*$')) AS VARCHAR) || ':' || REGEXP_REPLACE(CAST(CAST(changed_at AS TIMESTAMP(6)) AS VARCHAR), '[.]?0*$'), '-')
+      || COALESCE(CAST(LENGTH(CAST(_quality_excluded AS VARCHAR)) AS VARCHAR) || ':' || CAST(_quality_excluded AS VARCHAR), '-') AS _quality_content
   FROM candidates
 ), frozen AS (
   SELECT
     *,
     COALESCE(
       (_quality_is_read OR (_quality_is_sought AND NOT _quality_departed))
-      AND COUNT(CASE WHEN _quality_is_sought AND NOT _quality_departed AND _quality_is_closed THEN 1 END) OVER (PARTITION BY _source, customer_id, changed_at, _ingested_at, _source_row_id) > 0
-      AND COUNT(CASE WHEN _quality_is_sought AND NOT _quality_departed THEN _quality_content END) OVER (PARTITION BY _source, customer_id, changed_at, _ingested_at, _source_row_id) = COUNT(CASE WHEN _quality_is_read THEN _quality_content END) OVER (PARTITION BY _source, customer_id, changed_at, _ingested_at, _source_row_id)
+      AND COUNT(CASE WHEN _quality_is_sought AND NOT _quality_departed AND _quality_is_closed THEN 1 END) OVER same_row > 0
+      AND COUNT(CASE WHEN _quality_is_sought AND NOT _quality_departed THEN _quality_content END) OVER same_row = COUNT(CASE WHEN _quality_is_read THEN _quality_content END) OVER same_row
       AND (
         COUNT(
           CASE
@@ -164,30 +143,21 @@ WITH last_build AS (
               AND NOT (_quality_spec = '9cd6fee9f2ccb8bb')
             THEN 1
           END
-        ) OVER (PARTITION BY _source, customer_id, changed_at, _ingested_at, _source_row_id) > 0
+        ) OVER same_row > 0
         OR (
-          MIN(CASE WHEN _quality_is_sought AND NOT _quality_departed THEN _quality_content END) OVER (PARTITION BY _source, customer_id, changed_at, _ingested_at, _source_row_id) = MIN(CASE WHEN _quality_is_read THEN _quality_content END) OVER (PARTITION BY _source, customer_id, changed_at, _ingested_at, _source_row_id)
-          AND MAX(CASE WHEN _quality_is_sought AND NOT _quality_departed THEN _quality_content END) OVER (PARTITION BY _source, customer_id, changed_at, _ingested_at, _source_row_id) = MAX(CASE WHEN _quality_is_read THEN _quality_content END) OVER (PARTITION BY _source, customer_id, changed_at, _ingested_at, _source_row_id)
+          MIN(CASE WHEN _quality_is_sought AND NOT _quality_departed THEN _quality_content END) OVER same_row = MIN(CASE WHEN _quality_is_read THEN _quality_content END) OVER same_row
+          AND MAX(CASE WHEN _quality_is_sought AND NOT _quality_departed THEN _quality_content END) OVER same_row = MAX(CASE WHEN _quality_is_read THEN _quality_content END) OVER same_row
         )
       ),
       FALSE
     ) AS _quality_is_frozen
   FROM described
+  WINDOW same_row AS (PARTITION BY _source, customer_id, changed_at, _ingested_at, _source_row_id)
 ), numbered AS (
   SELECT
     *,
     ROW_NUMBER() OVER (
-      PARTITION BY _source, COALESCE(
-        CASE
-          WHEN _quality_is_read AND NOT _quality_refused AND _source_row_id IS NOT NULL
-          THEN (
-            _quality_row
-            || '@'
-            || REGEXP_REPLACE(CAST(CAST(changed_at AS TIMESTAMP(6)) AS VARCHAR), '[.]?0*$')
-          )
-        END,
-        _quality_row
-      )
+      PARTITION BY _source, _quality_row
       ORDER BY
         _quality_is_sought AND NOT _quality_is_frozen AND NOT _quality_is_closed,
         _quality_is_read,
@@ -202,56 +172,30 @@ WITH last_build AS (
     CASE
       WHEN _quality_is_read AND _quality_copy > 1
       THEN (
-        COALESCE(
-          CASE
-            WHEN _quality_is_read AND NOT _quality_refused AND _source_row_id IS NOT NULL
-            THEN (
-              _quality_row
-              || '@'
-              || REGEXP_REPLACE(CAST(CAST(changed_at AS TIMESTAMP(6)) AS VARCHAR), '[.]?0*$')
-            )
-          END,
-          _quality_row
-        )
+        _quality_row
         || '~'
         || COALESCE(REGEXP_REPLACE(CAST(CAST(_ingested_at AS TIMESTAMP(6)) AS VARCHAR), '[.]?0*$'), '')
         || '~'
         || CAST(_quality_copy AS VARCHAR)
       )
-      ELSE COALESCE(
-        CASE
-          WHEN _quality_is_read AND NOT _quality_refused AND _source_row_id IS NOT NULL
-          THEN (
-            _quality_row
-            || '@'
-            || REGEXP_REPLACE(CAST(CAST(changed_at AS TIMESTAMP(6)) AS VARCHAR), '[.]?0*$')
-          )
-        END,
-        _quality_row
-      )
+      ELSE _quality_row
     END AS _quality_identity
   FROM numbered
 ), matched AS (
-  -- A row that is read again takes the place of its stored self.
+  -- A row read again finds its stored self. A new one counts 1, one just gone -1.
   SELECT
     *,
-    MAX(_quality_delivery) OVER (PARTITION BY _source, _quality_identity) AS _quality_earlier_delivery,
-    MAX(_quality_was) OVER (PARTITION BY _source, _quality_identity) AS _quality_earlier_was,
-    COUNT(*) OVER (PARTITION BY _source, _quality_identity) > 1 AS _quality_is_found,
-    _quality_is_sought AND NOT _quality_is_frozen AS _quality_is_gone
-  FROM identified
-), distinct_rows AS (
-  -- A new row counts 1, and one that has just left the source -1.
-  SELECT
-    *,
-    COALESCE(_quality_earlier_delivery, (SELECT next_delivery FROM totals)) AS _quality_delivered,
+    MAX(_quality_was) OVER same_row AS _quality_earlier_was,
+    _quality_is_sought AND NOT _quality_is_frozen AS _quality_is_gone,
+    COUNT(*) OVER same_row > 1 AS _quality_is_found,
+    COALESCE(MAX(_quality_delivery) OVER same_row, (SELECT next_delivery FROM totals)) AS _quality_delivered,
     CASE
-      WHEN _quality_earlier_was IS NULL THEN 1
-      WHEN _quality_is_gone AND NOT _quality_departed THEN -1
+      WHEN MAX(_quality_was) OVER same_row IS NULL THEN 1
+      WHEN _quality_is_sought AND NOT _quality_is_frozen AND NOT _quality_departed THEN -1
       ELSE 0
     END AS _quality_change
-  FROM matched
-  WHERE _quality_is_read OR NOT _quality_is_found
+  FROM identified
+  WINDOW same_row AS (PARTITION BY _source, _quality_identity)
 ), classified AS (
   -- A row that is gone stays, unless a new row is a later state of it.
   SELECT
@@ -279,17 +223,6 @@ WITH last_build AS (
           )
           OR (
             _quality_change < 0
-            AND (_quality_paths IS DISTINCT FROM '4edde6f8d1e6b686')
-            AND (
-              customer_id IS NULL
-              OR changed_at IS NULL
-              OR _quality_keyed <> '201c02b06673967c'
-              OR _quality_ranking <> '8c38f6d4667cba11'
-            )
-            AND SUM(_quality_change) OVER (PARTITION BY _source, _ingested_at, customer_id, changed_at) >= 0
-          )
-          OR (
-            _quality_change < 0
             AND (
               _ingested_at > _quality_seen_at
               OR (_ingested_at IS NOT NULL AND _quality_paths <> '4edde6f8d1e6b686')
@@ -302,8 +235,7 @@ WITH last_build AS (
       THEN 'dropped'
       WHEN _quality_is_gone
         AND (customer_id IS NULL OR changed_at IS NULL)
-        AND NOT (_quality_refused OR _quality_excluded)
-        AND _quality_was <> 'expired'
+        AND NOT (_quality_refused OR _quality_was = 'expired' OR _quality_excluded)
       THEN 'dropped'
       WHEN _quality_change < 0
         AND _source_row_id IS NULL
@@ -314,7 +246,8 @@ WITH last_build AS (
       WHEN _quality_excluded THEN 'excluded'
       ELSE 'contending'
     END AS _quality_standing
-  FROM distinct_rows
+  FROM matched
+  WHERE _quality_is_read OR NOT _quality_is_found
 ), ordered AS (
   SELECT
     *,
@@ -330,15 +263,17 @@ WITH last_build AS (
       WHEN _quality_standing <> 'contending' THEN _quality_standing
       WHEN customer_id IS NOT NULL
         AND changed_at IS NOT NULL
-        AND _quality_recency > CASE
-          WHEN _quality_is_gone THEN 1
-          ELSE MIN(
-            CASE
-              WHEN (_quality_standing = 'contending' AND NOT _quality_refused) OR _quality_is_closed
-              THEN _quality_recency
-            END
-          ) OVER (PARTITION BY customer_id, changed_at, _quality_standing IN ('replaced', 'dropped'))
-        END
+        AND _quality_is_gone
+        AND _quality_recency > 1
+      THEN 'deduped'
+      WHEN customer_id IS NOT NULL
+        AND changed_at IS NOT NULL
+        AND _quality_recency > MIN(
+          CASE
+            WHEN (_quality_standing = 'contending' AND NOT _quality_refused) OR _quality_is_closed
+            THEN _quality_recency
+          END
+        ) OVER (PARTITION BY customer_id, changed_at, _quality_standing IN ('replaced', 'dropped'))
       THEN 'deduped'
       WHEN _quality_refused THEN 'quarantined'
       ELSE 'kept'
@@ -376,31 +311,29 @@ WITH last_build AS (
     )
   UNION ALL
   SELECT
-    'key_unique' AS rule_name,
+    'key_unique',
     'customer_id='
-      || COALESCE(CAST(customer_id AS VARCHAR), 'NULL')
+      || CAST(customer_id AS VARCHAR)
       || ' changed_at='
-      || COALESCE(REGEXP_REPLACE(CAST(CAST(changed_at AS TIMESTAMP(6)) AS VARCHAR), '[.]?0*$'), 'NULL') AS offender,
-    COUNT(*) AS row_count
+      || COALESCE(REGEXP_REPLACE(CAST(CAST(changed_at AS TIMESTAMP(6)) AS VARCHAR), '[.]?0*$'), 'NULL'),
+    COUNT(*)
   FROM settled
   WHERE _quality_outcome = 'kept' AND customer_id IS NOT NULL AND changed_at IS NOT NULL
   GROUP BY customer_id, changed_at
   HAVING COUNT(*) > 1
   UNION ALL
   SELECT
-    'stored_rows' AS rule_name,
+    'stored_rows',
     'such as '
       || MIN(
-        (
-          'customer_id='
+        'customer_id='
           || COALESCE(CAST(customer_id AS VARCHAR), 'NULL')
           || ' changed_at='
           || COALESCE(REGEXP_REPLACE(CAST(CAST(changed_at AS TIMESTAMP(6)) AS VARCHAR), '[.]?0*$'), 'NULL')
-        )
       )
       || '; no source row stands for them, so only the warehouse holds them'
-      || '; to allow it once, set BLOOMERY_ALLOW_LOSS=customer' AS offender,
-    COUNT(*) AS row_count
+      || '; to allow it once, set BLOOMERY_ALLOW_LOSS=customer',
+    COUNT(*)
   FROM settled
   WHERE
     NOT FALSE
@@ -420,14 +353,14 @@ WITH last_build AS (
   HAVING COUNT(*) > 0
   UNION ALL
   SELECT
-    'max_loss' AS rule_name,
+    'max_loss',
     'it has '
       || CAST(rows_before AS VARCHAR)
       || ' and would have '
       || CAST(rows_after AS VARCHAR)
       || ': look for a source that is short, or rows that are newly rejected or excluded'
-      || '; to allow it once, set BLOOMERY_ALLOW_LOSS=customer' AS offender,
-    rows_before - rows_after AS row_count
+      || '; to allow it once, set BLOOMERY_ALLOW_LOSS=customer',
+    rows_before - rows_after
   FROM (
     SELECT
       (SELECT COUNT(*) FROM silver.customer AS published WHERE valid_to IS NULL) AS rows_before,
@@ -438,33 +371,18 @@ WITH last_build AS (
     AND NOT FALSE
     AND rows_before > rows_after
     AND (rows_after = 0 OR (rows_before >= 100 AND (rows_before - rows_after) * 2 > rows_before))
-), offenders AS (
-  SELECT
-    rule_name,
-    SUM(row_count) AS row_count,
-    CASE WHEN ROW_NUMBER() OVER (PARTITION BY rule_name ORDER BY offender) <= 3 THEN offender END AS example
-  FROM breaches
-  GROUP BY rule_name, offender
 ), findings AS (
   SELECT
-    rule_name
-      || ' fails on '
-      || CAST(CAST(SUM(row_count) AS BIGINT) AS VARCHAR)
-      || ' row(s) ('
-      || NULLIF(ARRAY_JOIN(ARRAY_SORT(ARRAY_AGG(example)), '; '), '')
-      || ')' AS finding
-  FROM offenders
+    rule_name || ' fails on ' || CAST(SUM(row_count) AS VARCHAR) || ' row(s)'
+      || ' (' || ARRAY_JOIN(MIN(DISTINCT offender, 3), '; ') || ')' AS finding
+  FROM breaches
   GROUP BY rule_name
 ), gate AS (
   SELECT
-    CASE
-      WHEN COUNT(*) = 0 THEN TRUE
-      ELSE CAST(FAIL((
-        'entity ''customer'' is not published: '
-        || NULLIF(ARRAY_JOIN(ARRAY_SORT(ARRAY_AGG(finding)), '; '), '')
-      )) AS BOOLEAN)
-    END AS passed
+    CAST(FAIL('entity ''customer'' is not published: '
+      || NULLIF(ARRAY_JOIN(ARRAY_SORT(ARRAY_AGG(finding)), '; '), '')) AS BOOLEAN) AS is_blocked
   FROM findings
+  HAVING COUNT(*) > 0
 ), changed AS (
   -- The second branch gives no row. It makes the engine run the gate.
   SELECT *
@@ -481,7 +399,7 @@ WITH last_build AS (
       AND (_quality_compared IS DISTINCT FROM '9cd6fee9f2ccb8bb8c38f6d4667cba11')
     )
   UNION ALL
-  SELECT settled.* FROM gate LEFT JOIN settled ON FALSE WHERE NOT gate.passed
+  SELECT settled.* FROM gate LEFT JOIN settled ON FALSE WHERE gate.is_blocked
 )
 SELECT
   customer_id, name, email, segment, country, changed_at, _load_id, _ingested_at,
@@ -506,8 +424,7 @@ FROM changed;
 
 -- after silver.customer__ledger
 DELETE FROM silver.customer__ledger
-WHERE
-  _quality_outcome IN ('replaced', 'dropped');
+WHERE _quality_outcome IN ('replaced', 'dropped');
 
 -- before silver.customer
 WITH last_build AS (
@@ -546,33 +463,18 @@ WITH last_build AS (
   ) AS by_key
   WHERE NOT FALSE
   HAVING SUM(lost) > 0
-), offenders AS (
-  SELECT
-    rule_name,
-    SUM(row_count) AS row_count,
-    CASE WHEN ROW_NUMBER() OVER (PARTITION BY rule_name ORDER BY offender) <= 3 THEN offender END AS example
-  FROM breaches
-  GROUP BY rule_name, offender
 ), findings AS (
   SELECT
-    rule_name
-      || ' fails on '
-      || CAST(CAST(SUM(row_count) AS BIGINT) AS VARCHAR)
-      || ' row(s) ('
-      || NULLIF(ARRAY_JOIN(ARRAY_SORT(ARRAY_AGG(example)), '; '), '')
-      || ')' AS finding
-  FROM offenders
+    rule_name || ' fails on ' || CAST(SUM(row_count) AS VARCHAR) || ' row(s)'
+      || ' (' || ARRAY_JOIN(MIN(DISTINCT offender, 3), '; ') || ')' AS finding
+  FROM breaches
   GROUP BY rule_name
 )
 SELECT
-  CASE
-    WHEN COUNT(*) = 0 THEN TRUE
-    ELSE CAST(FAIL((
-      'entity ''customer'' is not published: '
-      || NULLIF(ARRAY_JOIN(ARRAY_SORT(ARRAY_AGG(finding)), '; '), '')
-    )) AS BOOLEAN)
-  END AS passed
-FROM findings;
+  CAST(FAIL('entity ''customer'' is not published: '
+    || NULLIF(ARRAY_JOIN(ARRAY_SORT(ARRAY_AGG(finding)), '; '), '')) AS BOOLEAN) AS is_blocked
+FROM findings
+HAVING COUNT(*) > 0;
 
 -- silver.customer
 WITH changes AS (
@@ -604,7 +506,7 @@ WHERE _quality_outcome = 'kept';
 -- check customer__key_unique
 SELECT
   'key_unique' AS rule_name,
-  'customer_id=' || COALESCE(CAST(customer_id AS VARCHAR), 'NULL') AS offender,
+  'customer_id=' || CAST(customer_id AS VARCHAR) AS offender,
   COUNT(*) AS row_count
 FROM silver.customer
 WHERE valid_to IS NULL AND customer_id IS NOT NULL
@@ -624,8 +526,8 @@ WHERE
   _quality_blocking IS NOT NULL
   AND _quality_outcome = 'kept'
   AND (
-    STRPOS((',' || _quality_blocking || ','), ',changed_at_coercible,') > 0
-    OR STRPOS((',' || _quality_blocking || ','), ',customer_id_coercible,') > 0
+    STRPOS(',' || _quality_blocking || ',', ',changed_at_coercible,') > 0
+    OR STRPOS(',' || _quality_blocking || ',', ',customer_id_coercible,') > 0
   );
 
 -- check customer__all_not_null
@@ -641,8 +543,8 @@ WHERE
   _quality_blocking IS NOT NULL
   AND _quality_outcome = 'kept'
   AND (
-    STRPOS((',' || _quality_blocking || ','), ',changed_at_not_null,') > 0
-    OR STRPOS((',' || _quality_blocking || ','), ',customer_id_not_null,') > 0
+    STRPOS(',' || _quality_blocking || ',', ',changed_at_not_null,') > 0
+    OR STRPOS(',' || _quality_blocking || ',', ',customer_id_not_null,') > 0
   );
 
 -- check customer__email_pattern
@@ -657,7 +559,7 @@ FROM silver.customer__ledger
 WHERE
   _quality_failed IS NOT NULL
   AND _quality_outcome IN ('kept', 'quarantined')
-  AND STRPOS((',' || _quality_failed || ','), ',email_pattern,') > 0;
+  AND STRPOS(',' || _quality_failed || ',', ',email_pattern,') > 0;
 
 -- check customer__segment_assert_enum
 SELECT
@@ -671,7 +573,7 @@ FROM silver.customer__ledger
 WHERE
   _quality_blocking IS NOT NULL
   AND _quality_outcome = 'kept'
-  AND STRPOS((',' || _quality_blocking || ','), ',segment_assert_enum,') > 0;
+  AND STRPOS(',' || _quality_blocking || ',', ',segment_assert_enum,') > 0;
 
 -- check customer__closed_version
 SELECT
@@ -684,52 +586,24 @@ SELECT
 FROM (
   SELECT
     *,
-    COALESCE(
-        (
-          CAST(LENGTH(CAST(customer_id AS VARCHAR)) AS VARCHAR)
-          || ':'
-          || CAST(customer_id AS VARCHAR)
-        ),
-        '-'
-      )
-      || COALESCE((CAST(LENGTH(name) AS VARCHAR) || ':' || name), '-')
-      || COALESCE((CAST(LENGTH(email) AS VARCHAR) || ':' || email), '-')
-      || COALESCE((CAST(LENGTH(segment) AS VARCHAR) || ':' || segment), '-')
-      || COALESCE((CAST(LENGTH(country) AS VARCHAR) || ':' || country), '-')
-      || COALESCE(
-        (
-          CAST(LENGTH(REGEXP_REPLACE(CAST(CAST(changed_at AS TIMESTAMP(6)) AS VARCHAR), '[.]?0*$')) AS VARCHAR)
-          || ':'
-          || REGEXP_REPLACE(CAST(CAST(changed_at AS TIMESTAMP(6)) AS VARCHAR), '[.]?0*$')
-        ),
-        '-'
-      ) AS _quality_content,
+    COALESCE(CAST(LENGTH(CAST(customer_id AS VARCHAR)) AS VARCHAR) || ':' || CAST(customer_id AS VARCHAR), '-')
+      || COALESCE(CAST(LENGTH(name) AS VARCHAR) || ':' || name, '-')
+      || COALESCE(CAST(LENGTH(email) AS VARCHAR) || ':' || email, '-')
+      || COALESCE(CAST(LENGTH(segment) AS VARCHAR) || ':' || segment, '-')
+      || COALESCE(CAST(LENGTH(country) AS VARCHAR) || ':' || country, '-')
+      || COALESCE(CAST(LENGTH(REGEXP_REPLACE(CAST(CAST(changed_at AS TIMESTAMP(6)) AS VARCHAR), '[.]?0*$')) AS VARCHAR) || ':' || REGEXP_REPLACE(CAST(CAST(changed_at AS TIMESTAMP(6)) AS VARCHAR), '[.]?0*$'), '-') AS _quality_content,
     MAX(
       CASE
         WHEN _quality_outcome = 'kept'
           AND COALESCE(_quality_departed, FALSE)
           AND _quality_spec = '9cd6fee9f2ccb8bb'
         THEN (
-          COALESCE(
-            (
-              CAST(LENGTH(CAST(customer_id AS VARCHAR)) AS VARCHAR)
-              || ':'
-              || CAST(customer_id AS VARCHAR)
-            ),
-            '-'
-          )
-          || COALESCE((CAST(LENGTH(name) AS VARCHAR) || ':' || name), '-')
-          || COALESCE((CAST(LENGTH(email) AS VARCHAR) || ':' || email), '-')
-          || COALESCE((CAST(LENGTH(segment) AS VARCHAR) || ':' || segment), '-')
-          || COALESCE((CAST(LENGTH(country) AS VARCHAR) || ':' || country), '-')
-          || COALESCE(
-            (
-              CAST(LENGTH(REGEXP_REPLACE(CAST(CAST(changed_at AS TIMESTAMP(6)) AS VARCHAR), '[.]?0*$')) AS VARCHAR)
-              || ':'
-              || REGEXP_REPLACE(CAST(CAST(changed_at AS TIMESTAMP(6)) AS VARCHAR), '[.]?0*$')
-            ),
-            '-'
-          )
+          COALESCE(CAST(LENGTH(CAST(customer_id AS VARCHAR)) AS VARCHAR) || ':' || CAST(customer_id AS VARCHAR), '-')
+          || COALESCE(CAST(LENGTH(name) AS VARCHAR) || ':' || name, '-')
+          || COALESCE(CAST(LENGTH(email) AS VARCHAR) || ':' || email, '-')
+          || COALESCE(CAST(LENGTH(segment) AS VARCHAR) || ':' || segment, '-')
+          || COALESCE(CAST(LENGTH(country) AS VARCHAR) || ':' || country, '-')
+          || COALESCE(CAST(LENGTH(REGEXP_REPLACE(CAST(CAST(changed_at AS TIMESTAMP(6)) AS VARCHAR), '[.]?0*$')) AS VARCHAR) || ':' || REGEXP_REPLACE(CAST(CAST(changed_at AS TIMESTAMP(6)) AS VARCHAR), '[.]?0*$'), '-')
         )
       END
     ) OVER (PARTITION BY _source, customer_id, changed_at) AS held_as,
@@ -889,14 +763,14 @@ WITH last_build AS (
     )
   UNION ALL
   SELECT
-    'max_loss' AS rule_name,
+    'max_loss',
     'it has '
       || CAST(rows_before AS VARCHAR)
       || ' and would have '
       || CAST(rows_after AS VARCHAR)
       || ': look for a source that is short, or rows that are newly rejected or excluded'
-      || '; to allow it once, set BLOOMERY_ALLOW_LOSS=order' AS offender,
-    rows_before - rows_after AS row_count
+      || '; to allow it once, set BLOOMERY_ALLOW_LOSS=order',
+    rows_before - rows_after
   FROM (
     SELECT
       (SELECT COUNT(*) FROM silver."order" AS published WHERE valid_to IS NULL) AS rows_before,
@@ -916,10 +790,10 @@ WITH last_build AS (
     )
   UNION ALL
   SELECT
-    'stored_rows' AS rule_name,
+    'stored_rows',
     'only the warehouse holds them, and the new materialization or history drops them'
-      || '; to allow it once, set BLOOMERY_ALLOW_LOSS=order' AS offender,
-    SUM(lost) AS row_count
+      || '; to allow it once, set BLOOMERY_ALLOW_LOSS=order',
+    SUM(lost)
   FROM (
     SELECT GREATEST(SUM(_quality_surplus), SUM(_quality_ended)) AS lost
     FROM (
@@ -950,33 +824,18 @@ WITH last_build AS (
   ) AS by_key
   WHERE NOT FALSE
   HAVING SUM(lost) > 0
-), offenders AS (
-  SELECT
-    rule_name,
-    SUM(row_count) AS row_count,
-    CASE WHEN ROW_NUMBER() OVER (PARTITION BY rule_name ORDER BY offender) <= 3 THEN offender END AS example
-  FROM breaches
-  GROUP BY rule_name, offender
 ), findings AS (
   SELECT
-    rule_name
-      || ' fails on '
-      || CAST(CAST(SUM(row_count) AS BIGINT) AS VARCHAR)
-      || ' row(s) ('
-      || NULLIF(ARRAY_JOIN(ARRAY_SORT(ARRAY_AGG(example)), '; '), '')
-      || ')' AS finding
-  FROM offenders
+    rule_name || ' fails on ' || CAST(SUM(row_count) AS VARCHAR) || ' row(s)'
+      || ' (' || ARRAY_JOIN(MIN(DISTINCT offender, 3), '; ') || ')' AS finding
+  FROM breaches
   GROUP BY rule_name
 )
 SELECT
-  CASE
-    WHEN COUNT(*) = 0 THEN TRUE
-    ELSE CAST(FAIL((
-      'entity ''order'' is not published: '
-      || NULLIF(ARRAY_JOIN(ARRAY_SORT(ARRAY_AGG(finding)), '; '), '')
-    )) AS BOOLEAN)
-  END AS passed
-FROM findings;
+  CAST(FAIL('entity ''order'' is not published: '
+    || NULLIF(ARRAY_JOIN(ARRAY_SORT(ARRAY_AGG(finding)), '; '), '')) AS BOOLEAN) AS is_blocked
+FROM findings
+HAVING COUNT(*) > 0;
 
 -- silver.order
 SELECT
@@ -996,9 +855,9 @@ WHERE
   _quality_failed IS NOT NULL
   AND _quality_outcome IN ('kept', 'quarantined')
   AND (
-    STRPOS((',' || _quality_failed || ','), ',customer_id_coercible,') > 0
-    OR STRPOS((',' || _quality_failed || ','), ',order_id_coercible,') > 0
-    OR STRPOS((',' || _quality_failed || ','), ',placed_at_coercible,') > 0
+    STRPOS(',' || _quality_failed || ',', ',customer_id_coercible,') > 0
+    OR STRPOS(',' || _quality_failed || ',', ',order_id_coercible,') > 0
+    OR STRPOS(',' || _quality_failed || ',', ',placed_at_coercible,') > 0
   );
 
 -- check order__all_not_null
@@ -1011,8 +870,8 @@ WHERE
   _quality_failed IS NOT NULL
   AND _quality_outcome IN ('kept', 'quarantined')
   AND (
-    STRPOS((',' || _quality_failed || ','), ',customer_id_not_null,') > 0
-    OR STRPOS((',' || _quality_failed || ','), ',order_id_not_null,') > 0
+    STRPOS(',' || _quality_failed || ',', ',customer_id_not_null,') > 0
+    OR STRPOS(',' || _quality_failed || ',', ',order_id_not_null,') > 0
   );
 
 -- check order__status_in_set
@@ -1024,7 +883,7 @@ FROM silver.order__staged
 WHERE
   _quality_failed IS NOT NULL
   AND _quality_outcome IN ('kept', 'quarantined')
-  AND STRPOS((',' || _quality_failed || ','), ',status_in_set,') > 0;
+  AND STRPOS(',' || _quality_failed || ',', ',status_in_set,') > 0;
 
 -- check order__all_coercible__2
 SELECT
@@ -1035,7 +894,7 @@ FROM silver.order__staged
 WHERE
   _quality_blocking IS NOT NULL
   AND _quality_outcome = 'kept'
-  AND STRPOS((',' || _quality_blocking || ','), ',updated_at_coercible,') > 0;
+  AND STRPOS(',' || _quality_blocking || ',', ',updated_at_coercible,') > 0;
 
 -- silver.order__reject
 WITH identified AS (
@@ -1213,9 +1072,9 @@ WITH last_build AS (
   SELECT
     'key_unique' AS rule_name,
     'order_id='
-      || COALESCE(CAST(order_id AS VARCHAR), 'NULL')
+      || CAST(order_id AS VARCHAR)
       || ' line_number='
-      || COALESCE(CAST(line_number AS VARCHAR), 'NULL') AS offender,
+      || CAST(line_number AS VARCHAR) AS offender,
     COUNT(*) AS row_count
   FROM silver.order_line__staged
   WHERE _quality_outcome = 'kept' AND order_id IS NOT NULL AND line_number IS NOT NULL
@@ -1223,14 +1082,14 @@ WITH last_build AS (
   HAVING COUNT(*) > 1
   UNION ALL
   SELECT
-    'max_loss' AS rule_name,
+    'max_loss',
     'it has '
       || CAST(rows_before AS VARCHAR)
       || ' and would have '
       || CAST(rows_after AS VARCHAR)
       || ': look for a source that is short, or rows that are newly rejected or excluded'
-      || '; to allow it once, set BLOOMERY_ALLOW_LOSS=order_line' AS offender,
-    rows_before - rows_after AS row_count
+      || '; to allow it once, set BLOOMERY_ALLOW_LOSS=order_line',
+    rows_before - rows_after
   FROM (
     SELECT
       (SELECT COUNT(*) FROM silver.order_line AS published WHERE valid_to IS NULL) AS rows_before,
@@ -1250,10 +1109,10 @@ WITH last_build AS (
     )
   UNION ALL
   SELECT
-    'stored_rows' AS rule_name,
+    'stored_rows',
     'only the warehouse holds them, and the new materialization or history drops them'
-      || '; to allow it once, set BLOOMERY_ALLOW_LOSS=order_line' AS offender,
-    SUM(lost) AS row_count
+      || '; to allow it once, set BLOOMERY_ALLOW_LOSS=order_line',
+    SUM(lost)
   FROM (
     SELECT GREATEST(SUM(_quality_surplus), SUM(_quality_ended)) AS lost
     FROM (
@@ -1285,33 +1144,18 @@ WITH last_build AS (
   ) AS by_key
   WHERE NOT FALSE
   HAVING SUM(lost) > 0
-), offenders AS (
-  SELECT
-    rule_name,
-    SUM(row_count) AS row_count,
-    CASE WHEN ROW_NUMBER() OVER (PARTITION BY rule_name ORDER BY offender) <= 3 THEN offender END AS example
-  FROM breaches
-  GROUP BY rule_name, offender
 ), findings AS (
   SELECT
-    rule_name
-      || ' fails on '
-      || CAST(CAST(SUM(row_count) AS BIGINT) AS VARCHAR)
-      || ' row(s) ('
-      || NULLIF(ARRAY_JOIN(ARRAY_SORT(ARRAY_AGG(example)), '; '), '')
-      || ')' AS finding
-  FROM offenders
+    rule_name || ' fails on ' || CAST(SUM(row_count) AS VARCHAR) || ' row(s)'
+      || ' (' || ARRAY_JOIN(MIN(DISTINCT offender, 3), '; ') || ')' AS finding
+  FROM breaches
   GROUP BY rule_name
 )
 SELECT
-  CASE
-    WHEN COUNT(*) = 0 THEN TRUE
-    ELSE CAST(FAIL((
-      'entity ''order_line'' is not published: '
-      || NULLIF(ARRAY_JOIN(ARRAY_SORT(ARRAY_AGG(finding)), '; '), '')
-    )) AS BOOLEAN)
-  END AS passed
-FROM findings;
+  CAST(FAIL('entity ''order_line'' is not published: '
+    || NULLIF(ARRAY_JOIN(ARRAY_SORT(ARRAY_AGG(finding)), '; '), '')) AS BOOLEAN) AS is_blocked
+FROM findings
+HAVING COUNT(*) > 0;
 
 -- silver.order_line
 SELECT
@@ -1325,9 +1169,9 @@ WHERE _quality_outcome = 'kept';
 SELECT
   'key_unique' AS rule_name,
   'order_id='
-    || COALESCE(CAST(order_id AS VARCHAR), 'NULL')
+    || CAST(order_id AS VARCHAR)
     || ' line_number='
-    || COALESCE(CAST(line_number AS VARCHAR), 'NULL') AS offender,
+    || CAST(line_number AS VARCHAR) AS offender,
   COUNT(*) AS row_count
 FROM silver.order_line
 WHERE order_id IS NOT NULL AND line_number IS NOT NULL
@@ -1347,11 +1191,11 @@ WHERE
   _quality_failed IS NOT NULL
   AND _quality_outcome IN ('kept', 'quarantined')
   AND (
-    STRPOS((',' || _quality_failed || ','), ',amount_coercible,') > 0
-    OR STRPOS((',' || _quality_failed || ','), ',line_number_coercible,') > 0
-    OR STRPOS((',' || _quality_failed || ','), ',order_id_coercible,') > 0
-    OR STRPOS((',' || _quality_failed || ','), ',price_coercible,') > 0
-    OR STRPOS((',' || _quality_failed || ','), ',quantity_coercible,') > 0
+    STRPOS(',' || _quality_failed || ',', ',amount_coercible,') > 0
+    OR STRPOS(',' || _quality_failed || ',', ',line_number_coercible,') > 0
+    OR STRPOS(',' || _quality_failed || ',', ',order_id_coercible,') > 0
+    OR STRPOS(',' || _quality_failed || ',', ',price_coercible,') > 0
+    OR STRPOS(',' || _quality_failed || ',', ',quantity_coercible,') > 0
   );
 
 -- check order_line__all_not_null
@@ -1367,8 +1211,8 @@ WHERE
   _quality_failed IS NOT NULL
   AND _quality_outcome IN ('kept', 'quarantined')
   AND (
-    STRPOS((',' || _quality_failed || ','), ',line_number_not_null,') > 0
-    OR STRPOS((',' || _quality_failed || ','), ',order_id_not_null,') > 0
+    STRPOS(',' || _quality_failed || ',', ',line_number_not_null,') > 0
+    OR STRPOS(',' || _quality_failed || ',', ',order_id_not_null,') > 0
   );
 
 -- check order_line__line_of_order_referential
@@ -1383,7 +1227,7 @@ FROM silver.order_line__staged
 WHERE
   _quality_failed IS NOT NULL
   AND _quality_outcome IN ('kept', 'quarantined')
-  AND STRPOS((',' || _quality_failed || ','), ',line_of_order_referential,') > 0;
+  AND STRPOS(',' || _quality_failed || ',', ',line_of_order_referential,') > 0;
 
 -- check order_line__line_of_product_referential
 SELECT
@@ -1397,7 +1241,7 @@ FROM silver.order_line__staged
 WHERE
   _quality_failed IS NOT NULL
   AND _quality_outcome IN ('kept', 'quarantined')
-  AND STRPOS((',' || _quality_failed || ','), ',line_of_product_referential,') > 0;
+  AND STRPOS(',' || _quality_failed || ',', ',line_of_product_referential,') > 0;
 
 -- check order_line__quantity_range_min
 SELECT
@@ -1411,7 +1255,7 @@ FROM silver.order_line__staged
 WHERE
   _quality_failed IS NOT NULL
   AND _quality_outcome IN ('kept', 'quarantined')
-  AND STRPOS((',' || _quality_failed || ','), ',quantity_range_min,') > 0;
+  AND STRPOS(',' || _quality_failed || ',', ',quantity_range_min,') > 0;
 
 -- silver.order_line__reject
 WITH identified AS (
@@ -1484,30 +1328,27 @@ WITH last_build AS (
 ), breaches AS (
   SELECT
     'key_unique' AS rule_name,
-    'sku=' || COALESCE(sku, 'NULL') AS offender,
+    'sku=' || sku AS offender,
     COUNT(*) AS row_count
   FROM silver.product__staged
   WHERE sku IS NOT NULL
   GROUP BY sku
   HAVING COUNT(*) > 1
   UNION ALL
-  SELECT
-    _quality_rule AS rule_name,
-    'sku=' || COALESCE(sku, 'NULL') AS offender,
-    1 AS row_count
+  SELECT _quality_rule, 'sku=' || COALESCE(sku, 'NULL'), 1
   FROM silver.product__staged AS judged_row
   CROSS JOIN UNNEST(SPLIT(judged_row._quality_blocking, ',')) AS broken(_quality_rule)
   WHERE _quality_blocking IS NOT NULL
   UNION ALL
   SELECT
-    'max_loss' AS rule_name,
+    'max_loss',
     'it has '
       || CAST(rows_before AS VARCHAR)
       || ' and would have '
       || CAST(rows_after AS VARCHAR)
       || ': look for a source that is short, or rows that are newly rejected or excluded'
-      || '; to allow it once, set BLOOMERY_ALLOW_LOSS=product' AS offender,
-    rows_before - rows_after AS row_count
+      || '; to allow it once, set BLOOMERY_ALLOW_LOSS=product',
+    rows_before - rows_after
   FROM (
     SELECT
       (SELECT COUNT(*) FROM silver.product AS published WHERE valid_to IS NULL) AS rows_before,
@@ -1527,10 +1368,10 @@ WITH last_build AS (
     )
   UNION ALL
   SELECT
-    'stored_rows' AS rule_name,
+    'stored_rows',
     'only the warehouse holds them, and the new materialization or history drops them'
-      || '; to allow it once, set BLOOMERY_ALLOW_LOSS=product' AS offender,
-    SUM(lost) AS row_count
+      || '; to allow it once, set BLOOMERY_ALLOW_LOSS=product',
+    SUM(lost)
   FROM (
     SELECT GREATEST(SUM(_quality_surplus), SUM(_quality_ended)) AS lost
     FROM (
@@ -1561,33 +1402,18 @@ WITH last_build AS (
   ) AS by_key
   WHERE NOT FALSE
   HAVING SUM(lost) > 0
-), offenders AS (
-  SELECT
-    rule_name,
-    SUM(row_count) AS row_count,
-    CASE WHEN ROW_NUMBER() OVER (PARTITION BY rule_name ORDER BY offender) <= 3 THEN offender END AS example
-  FROM breaches
-  GROUP BY rule_name, offender
 ), findings AS (
   SELECT
-    rule_name
-      || ' fails on '
-      || CAST(CAST(SUM(row_count) AS BIGINT) AS VARCHAR)
-      || ' row(s) ('
-      || NULLIF(ARRAY_JOIN(ARRAY_SORT(ARRAY_AGG(example)), '; '), '')
-      || ')' AS finding
-  FROM offenders
+    rule_name || ' fails on ' || CAST(SUM(row_count) AS VARCHAR) || ' row(s)'
+      || ' (' || ARRAY_JOIN(MIN(DISTINCT offender, 3), '; ') || ')' AS finding
+  FROM breaches
   GROUP BY rule_name
 )
 SELECT
-  CASE
-    WHEN COUNT(*) = 0 THEN TRUE
-    ELSE CAST(FAIL((
-      'entity ''product'' is not published: '
-      || NULLIF(ARRAY_JOIN(ARRAY_SORT(ARRAY_AGG(finding)), '; '), '')
-    )) AS BOOLEAN)
-  END AS passed
-FROM findings;
+  CAST(FAIL('entity ''product'' is not published: '
+    || NULLIF(ARRAY_JOIN(ARRAY_SORT(ARRAY_AGG(finding)), '; '), '')) AS BOOLEAN) AS is_blocked
+FROM findings
+HAVING COUNT(*) > 0;
 
 -- silver.product
 SELECT
@@ -1599,7 +1425,7 @@ FROM silver.product__staged;
 -- check product__key_unique
 SELECT
   'key_unique' AS rule_name,
-  'sku=' || COALESCE(sku, 'NULL') AS offender,
+  'sku=' || sku AS offender,
   COUNT(*) AS row_count
 FROM silver.product
 WHERE sku IS NOT NULL
@@ -1614,7 +1440,7 @@ SELECT
 FROM silver.product__staged
 WHERE
   _quality_blocking IS NOT NULL
-  AND STRPOS((',' || _quality_blocking || ','), ',sku_not_null,') > 0;
+  AND STRPOS(',' || _quality_blocking || ',', ',sku_not_null,') > 0;
 
 -- gold.mart_order_lines
 SELECT
@@ -1740,7 +1566,7 @@ WITH counted AS (
         SUM(
           CASE
             WHEN mapping = read_by
-              AND STRPOS((',' || broken || ','), (',' || rule || ',')) > 0
+              AND STRPOS(',' || broken || ',', ',' || rule || ',') > 0
               AND _quality_outcome IN ('kept', 'quarantined', 'expired')
             THEN row_count
           END
