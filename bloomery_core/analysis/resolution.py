@@ -5,7 +5,7 @@ from enum import StrEnum
 from functools import partial
 from graphlib import CycleError
 
-from bloomery_core.analysis.lineage.columns import with_columns
+from bloomery_core.analysis.lineage.complete import with_columns
 from bloomery_core.analysis.lineage.declared import declared_graph
 from bloomery_core.analysis.lineage.graph import Graph, Node
 from bloomery_core.base.errors import CircularDerivation

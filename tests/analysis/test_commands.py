@@ -52,6 +52,9 @@ def test_resolve_gives_partial_results_with_a_refusal(bloomery):
         "metric.per_line --max-depth 0",
         "metric.line_count",
         "line.unit_price --format mermaid",
+        "mart.orders.c_region --columns --max-depth 2",
+        "customer.region --columns --format mermaid",
+        "customer:rows --columns --max-depth 1 --format json",
         "canonical.cf_1 --max-depth 1 --format json",
     ],
 )

@@ -11,6 +11,11 @@ def walked(root, direction="upstream", *edits, **options):
     return lineage(graph, node, direction, **options)
 
 
+def values(root, direction="upstream"):
+    graph = resolve(shop()).graph.with_columns.of_values
+    return lineage(graph, graph.named[root], direction)
+
+
 def edges(walk):
     return {f"{edge.src.name} {edge.label} {edge.dst.name}" for edge in walk.edges}
 
@@ -93,7 +98,7 @@ def test_a_bounded_walk_has_the_nodes_within_reach_and_the_edges_between_them(pa
 def test_columns_follow_an_expression_into_each_mart_and_dashboard():
     root = "source.raw_orders.$.status"
     assert names(walked(root, "downstream")) == {root, "order.status"}
-    found = edges(walked(root, "downstream", columns=True))
+    found = edges(values(root, "downstream"))
     assert {
         "order.status expr order.is_paid",
         "order.is_paid flatten mart.lines.o_is_paid",
@@ -103,16 +108,15 @@ def test_columns_follow_an_expression_into_each_mart_and_dashboard():
     assert not any("metric." in edge for edge in found)
 
 
-def test_columns_show_what_a_filter_a_summary_and_a_rollup_read():
-    assert edges(walked("metric.northern_orders", columns=True)) == {
+def test_columns_show_what_a_measure_a_summary_and_a_rollup_read():
+    assert edges(values("metric.northern_orders")) == {
         "source.raw_orders.$.order_id direct order.order_id",
         "order.order_id expr metric.northern_orders",
-        "source.raw_customers.$.region direct customer.region",
-        "customer.region flatten mart.orders.c_region",
-        "mart.orders.c_region expr metric.northern_orders",
+        "order.order_id flatten mart.orders.order_id",
+        "mart.orders.order_id expr metric.northern_orders",
     }
-    assert "source.raw_lines.$.qty" in names(walked("mart.orders.units", columns=True))
-    assert "order.placed" in names(walked("mart.monthly.sold_month", columns=True))
+    assert "source.raw_lines.$.qty" in names(values("mart.orders.units"))
+    assert "order.placed" in names(values("mart.monthly.sold_month"))
 
 
 def test_columns_cross_an_entity_that_reads_another():

@@ -4,6 +4,7 @@ import pytest
 
 from bloomery import lineage, load_project, plan, resolve
 from bloomery_core.analysis.site.catalogue import Catalogue
+from bloomery_core.analysis.site.links import links
 from bloomery_core.project.steps.assembly import assemble_registry
 from tests.steps.projects import TRIP, compiled
 
@@ -31,9 +32,14 @@ def graph():
 
 
 def test_a_column_comes_from_what_it_reads_and_from_what_shapes_its_rows(graph):
-    walk = lineage(graph, graph.with_columns.named["best.most"], "upstream", columns=True)
-    read = {node.name for node in walk.nodes if node.name.startswith(("trip.", "daily."))}
-    assert read == {"daily.paid", "trip.fare", "trip.started", "trip.driver"}
+    def read(graph):
+        walk = lineage(graph, graph.named["best.most"], "upstream")
+        return {node.name for node in walk.nodes if node.name.startswith(("trip.", "daily."))}
+
+    values = {"daily.paid", "trip.fare"}
+    rows = {"daily.day", "trip.started", "trip.driver", "trip.id"}
+    assert read(graph.with_columns.of_values) == values
+    assert read(graph.with_columns) == values | rows
 
 
 def test_the_plain_graph_leads_through_models_and_marts(graph):
@@ -48,7 +54,8 @@ def test_the_docs_page_shows_each_columns_formula_and_edges(graph):
     catalogue = Catalogue(compiled(SPECS, FILES), graph.with_columns)
     cards = list(catalogue.cards())
     [daily] = (card for card in cards if card.id == "entity:daily")
-    edges = catalogue.edges(cards)
+    shown = {name for card in cards for name in card.ids}
+    edges = [link[:2] for link in links(catalogue.ir, catalogue.graph, shown)]
 
     assert any("sum(named.price)" in vars(row).values() for row in daily.rows)
     assert ("trip.fare", "daily.paid") in edges

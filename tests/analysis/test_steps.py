@@ -48,9 +48,10 @@ def registry(files):
     return assemble_registry({f"steps/{name}": text for name, text in files.items()}, "steps")
 
 
-def reached(root, direction, columns=True):
+def reached(root, direction, columns=True, rows=False):
     graph = resolve(load_project({"specs.yaml": SPECS}), steps=registry(FILES)).graph
-    walk = lineage(graph, graph.with_columns.named[root], direction, columns=columns)
+    graph = graph.with_columns if columns else graph
+    walk = lineage(graph if rows else graph.of_values, graph.named[root], direction)
     return {node.name for node in walk.nodes}
 
 
@@ -69,6 +70,10 @@ def test_a_declared_column_comes_from_its_step_and_from_no_other_input():
     assert "long_trips.id" in reached("distances.rank", "upstream")
     assert "distances.km" not in reached("long_trips.id", "downstream")
     assert "distances.km" in reached("step.distances", "downstream")
+
+
+def test_all_that_a_function_is_handed_may_decide_its_rows():
+    assert "distances.km" in reached("long_trips.id", "downstream", rows=True)
 
 
 @pytest.mark.parametrize(

@@ -30,10 +30,13 @@ MODELS = {
 
 
 def upstream(specs, files, root, columns=True):
+    """What the value of `root` comes from; and what a query reads to decide its rows."""
     graph = resolve(load_project({"specs.yaml": specs}), steps=registry(files)).graph
-    walk = lineage(graph, (graph.with_columns if columns else graph).named[root], columns=columns)
+    graph = graph.with_columns if columns else graph
+    walk = lineage(graph.of_values, graph.named[root])
     names = {node.name for node in walk.nodes if node.kind != "step"} - {root}
-    return {name for name in names if not name.startswith("source.raw_trips")}
+    values = {name for name in names if not name.startswith("source.raw_trips")}
+    return values, {edge.src.name for edge in graph.edges if edge.label == "query"}
 
 
 def origins(body, **keys):
@@ -41,37 +44,49 @@ def origins(body, **keys):
     return upstream(WIRED, {"picked.yaml": text, "picked.sql": body}, "picked.v")
 
 
+def named(prefix, *lists):
+    return tuple({prefix + name for name in names.split()} for names in lists)
+
+
 @pytest.mark.parametrize(
-    ("body", "fields"),
+    ("body", "values", "rows"),
     [
-        ("SELECT id, miles * 2 AS v FROM trip", "miles"),
-        ("SELECT id, miles AS v FROM silver.trip WHERE fare > 0 AND _quality_ok", "miles fare"),
-        ("WITH t AS (SELECT * FROM trip) SELECT id, Miles AS v FROM t", "miles"),
-        ("SELECT min(id) AS id, count(*) AS v FROM trip GROUP BY driver", "driver"),
-        ("SELECT id, sum(fare) OVER (PARTITION BY driver) AS v FROM trip", "fare driver"),
-        ("SELECT id, miles AS v FROM trip UNION ALL SELECT -id, fare FROM trip", "miles fare"),
-        ("SELECT DISTINCT id, miles AS v FROM trip", "id miles"),
-        ("SELECT a.id, b.fare AS v FROM trip a JOIN trip b USING (driver)", "fare driver"),
+        ("SELECT id, miles * 2 AS v FROM trip", "miles", ""),
+        ("SELECT id, miles AS v FROM silver.trip WHERE fare > 0 AND _quality_ok", "miles", "fare"),
+        ("WITH t AS (SELECT * FROM trip) SELECT id, Miles AS v FROM t", "miles", ""),
+        ("SELECT min(id) AS id, count(*) AS v FROM trip GROUP BY driver", "", "driver"),
+        ("SELECT id, sum(fare) OVER (PARTITION BY driver) AS v FROM trip", "fare driver", ""),
+        ("SELECT id, miles AS v FROM trip UNION ALL SELECT -id, fare FROM trip", "miles fare", ""),
+        ("SELECT DISTINCT id, miles AS v FROM trip", "miles", "id miles"),
+        ("SELECT a.id, b.fare AS v FROM trip a JOIN trip b USING (driver)", "fare", "driver"),
         (
             "SELECT id, (SELECT max(b.fare) FROM trip b WHERE b.started < a.started) v FROM trip a",
             "fare started",
+            "",
+        ),
+        (
+            "WITH RECURSIVE r AS (SELECT id, miles AS v, fare::float AS w FROM trip UNION ALL "
+            "SELECT id + 1, w, v FROM r WHERE id < 9) SELECT id, v FROM r",
+            "miles fare",
+            "id",
         ),
     ],
 )
-def test_a_column_of_a_query_comes_from_what_decides_it(body, fields):
-    assert origins(body) == {f"trip.{name}" for name in fields.split()}
+def test_a_column_of_a_query_comes_from_what_decides_it(body, values, rows):
+    assert origins(body) == named("trip.", values, rows)
 
 
 @pytest.mark.parametrize(
-    ("body", "columns"),
+    ("body", "values", "rows"),
     [
-        ("SELECT id, x + y AS v FROM feed", "x y"),
-        ("SELECT * FROM feed", "v"),
-        ("WITH f AS (SELECT * FROM feed WHERE ok) SELECT id, x AS v FROM f", "ok x"),
+        ("SELECT id, x + y AS v FROM feed", "x y", ""),
+        ("SELECT * FROM feed", "v", ""),
+        ("WITH f AS (SELECT * FROM feed WHERE ok) SELECT id, x AS v FROM f", "x", "ok"),
+        ("SELECT a.id, b.x AS v FROM feed a JOIN feed b ON a.p = b.q", "x", "p q"),
     ],
 )
-def test_a_query_is_traced_to_the_paths_of_a_source(body, columns):
-    assert origins(body) == {f"source.feed.$.{name}" for name in columns.split()}
+def test_a_query_is_traced_to_the_paths_of_a_source(body, values, rows):
+    assert origins(body) == named("source.feed.$.", values, rows)
 
 
 @pytest.mark.parametrize(
@@ -84,13 +99,13 @@ def test_a_query_is_traced_to_the_paths_of_a_source(body, columns):
 )
 def test_a_column_that_is_not_traced_comes_from_all_of_the_input(body, keys):
     fields = ("id", "miles", "driver", "fare", "started")
-    assert origins(body, **keys) == {f"trip.{name}" for name in fields}
+    assert origins(body, **keys)[0] == {f"trip.{name}" for name in fields}
 
 
 @pytest.mark.parametrize("columns", [True, False])
 @pytest.mark.parametrize("root", ["priced.price", "priced.rank", "step.priced"])
 def test_an_annotated_model_comes_from_its_projections(root, columns):
-    assert upstream(TRIP, MODELS, root, columns) == {"trip.miles", "source.rates.$.factor"}
+    assert upstream(TRIP, MODELS, root, columns)[0] == {"trip.miles", "source.rates.$.factor"}
 
 
 @pytest.mark.parametrize(("field", "kind"), [("miles", "float"), ("id", "int")])

@@ -1,4 +1,4 @@
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -15,6 +15,7 @@ from bloomery.cli.common import (
 from bloomery_core.base.errors import BloomeryError, MissingReference
 
 if TYPE_CHECKING:
+    from bloomery_core.analysis.lineage.graph import Edge
     from bloomery_core.analysis.lineage.walk import Lineage
 
 
@@ -29,7 +30,11 @@ if TYPE_CHECKING:
     help="What the node is built from, what it feeds, or both.",
 )
 @click.option("--max-depth", type=click.IntRange(min=0), help="Stop this many edges from the node.")
-@click.option("--columns", is_flag=True, help="Also follow expressions, steps and marts' columns.")
+@click.option(
+    "--columns",
+    is_flag=True,
+    help="Also follow expressions, steps, marts' columns, and what decides which rows there are.",
+)
 @catalog_option
 @format_option("table", "json", "mermaid")
 def command(
@@ -69,27 +74,41 @@ def command(
     classes = {each.name: level for each in walk.nodes if (level := graph.classification(each))}
     if output_format == "json":
         shown = {each.name: labels[each.name] for each in walk.nodes if each.name in labels}
-        print_json({**vars(walk), "labels": shown, "classifications": classes})
+        of_rows = {"row_labels": sorted({e.label for e in walk.edges if e.decides_rows})}
+        about = {"labels": shown, "classifications": classes, **(of_rows if columns else {})}
+        print_json({**vars(walk), **about})
     elif output_format == "mermaid":
         click.echo("\n".join(_mermaid(walk, labels, classes)))
     else:
-        click.echo("\n".join(_edge_list(walk, labels, classes)))
-        if not (walk.edges or walk.truncated or columns):
-            say("--columns also follows what expressions read and what marts flatten.")
+        values = lineage(searched.of_values, walk.root, direction, max_depth=max_depth)
+        click.echo("\n".join(_edge_list(walk, set(values.edges), labels, classes)))
+        if not columns:
+            say("--columns also follows expressions, marts' columns, keys, joins and filters.")
 
 
 def _edge_list(
-    walk: "Lineage", labels: Mapping[str, str], classes: Mapping[str, str]
+    walk: "Lineage",
+    of_values: Collection["Edge"],
+    labels: Mapping[str, str],
+    classes: Mapping[str, str],
 ) -> Iterator[str]:
+    """First the edges along which values reach the root or leave it, and then the rest."""
     from bloomery.cli.columns import aligned
 
     def label(name: str) -> str:
         return labels.get(name, name)
 
+    def arrow(edge: "Edge") -> str:
+        return f"..{edge.label}..>" if edge.decides_rows else f"--{edge.label}-->"
+
+    def listed(edges: Iterable["Edge"]) -> Iterator[str]:
+        return aligned(sorted((label(e.src.name), arrow(e), label(e.dst.name)) for e in edges))
+
     yield f"{label(walk.root.name)}  ({walk.direction})"
-    yield from aligned(
-        sorted((label(e.src.name), f"--{e.label}-->", label(e.dst.name)) for e in walk.edges)
-    )
+    yield from listed(of_values)
+    if others := [edge for edge in walk.edges if edge not in of_values]:
+        yield "\nthrough which rows there are"
+        yield from listed(others)
     way = "" if walk.direction == "both" else f"{walk.direction} "
     if walk.truncated and walk.edges:
         yield "\n  truncated: --max-depth stopped the walk, and there is more"
@@ -115,7 +134,8 @@ def _mermaid(
         level = f" [{classes[node.name]}]" if node.name in classes else ""
         yield f"  {key}[{quoted(labels.get(node.name, node.name) + level)}]"
     for edge in walk.edges:
-        yield f"  {keys[edge.src]} -->|{quoted(edge.label)}| {keys[edge.dst]}"
+        arrow = "-.->" if edge.decides_rows else "-->"
+        yield f"  {keys[edge.src]} {arrow}|{quoted(edge.label)}| {keys[edge.dst]}"
     yield f"  style {keys[walk.root]} stroke-width:3px"
     if walk.truncated:
         yield '  cut(["truncated by --max-depth"])'

@@ -5,8 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from bloomery_core.analysis.changes import traits
-from bloomery_core.analysis.changes.model_traits import formulas_of
-from bloomery_core.analysis.changes.rules import fires_when, rules_of
+from bloomery_core.analysis.changes.rules import fires_when
 from bloomery_core.analysis.changes.spelling import Speller, duration
 from bloomery_core.analysis.changes.traits import (
     COMPUTATION,
@@ -26,6 +25,8 @@ from bloomery_core.analysis.changes.traits import (
     optional,
 )
 from bloomery_core.analysis.lineage.graph import field_node, rows_node
+from bloomery_core.analysis.lineage.queries import Derivation, trace
+from bloomery_core.analysis.lineage.rules import rules_of
 from bloomery_core.ir.cross_checks import ReconcileSide
 from bloomery_core.ir.entities import Entity, Field, FieldMapping, Mapping, Rule
 from bloomery_core.ir.macros import MacroCall
@@ -56,17 +57,21 @@ def entity_subjects(entity: Entity, ir: ProjectIR, speller: Speller) -> Iterator
         limit = Trait("fail_above", None if share is None else f"{share}%", Facet.QUALITY, LABEL)
         yield of_rows("quarantine", traits=by_name(retention, redact, limit), on_added=HARMLESS)
     models = (step for step in ir.steps if step.is_inferred and step.ref == entity.step)
-    formulas = next((formulas_of(each.query).columns for each in models if each.query), {})
+    formulas = next((trace(each.query).columns for each in models if each.query), {})
     for field in entity.fields:
         subject = field_subject(entity, field, ir, speller)
         if formula := formulas.get(field.name):
-            value = Trait("value", formula.text, Facet.BODY, COMPUTATION)
+            value = Trait("value", _spelled(formula), Facet.BODY, COMPUTATION)
             code = Trait("code", formula.digest, Facet.BODY, COMPUTATION)
             subject = replace(subject, traits={**subject.traits, **by_name(value, code)})
         yield subject
     for rule in rules_of(entity):
         if not rule.is_implicit or rule.kind == "assert":
             yield rule_subject(entity, rule, ir, speller)
+
+
+def _spelled(formula: Derivation) -> str:
+    return " | ".join([*dict.fromkeys(map(Speller().term, formula.terms))][:5])
 
 
 def _entity_traits(entity: Entity, speller: Speller) -> Iterator[Trait]:

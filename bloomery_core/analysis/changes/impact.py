@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import cached_property
 
 from bloomery_core.analysis.changes.differences import Comparison, Difference
-from bloomery_core.analysis.changes.flow import REFERENTIAL, Flow
+from bloomery_core.analysis.changes.flow import EACH_BUILD, Flow
 from bloomery_core.analysis.changes.subjects import served_metrics
 from bloomery_core.analysis.changes.traits import ChangeClass, Effect
 from bloomery_core.analysis.lineage.graph import (
@@ -27,7 +27,7 @@ class Impact:
         """Those whose stored rows no longer mean what the specs say."""
         grave = (ChangeClass.RESTATING, ChangeClass.BREAKING)
         roots = self._nodes(lambda each: each.effect >= Effect.ROWS and each.change_class in grave)
-        reached = self._flow.downstream(roots, without=REFERENTIAL)
+        reached = self._flow.downstream(roots, without=EACH_BUILD)
         return {
             entity.name
             for _, entity in self._comparison.entities

@@ -6,8 +6,9 @@ from datetime import date
 from decimal import Decimal
 
 from bloomery_core.analysis.changes.differences import Comparison
-from bloomery_core.analysis.changes.rules import can_fire, fires_when, judged_by, parent_of
+from bloomery_core.analysis.changes.rules import fires_when
 from bloomery_core.analysis.changes.spelling import unwidened
+from bloomery_core.analysis.lineage.rules import can_fire, judged_by, parent_of
 from bloomery_core.base.graphs import closure
 from bloomery_core.ir.entities import Entity, Mapping, Rule
 from bloomery_core.ir.node import Disposition

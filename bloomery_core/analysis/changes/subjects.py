@@ -6,7 +6,6 @@ from bloomery_core.analysis.changes import traits
 from bloomery_core.analysis.changes.entity_traits import cross_entity_subjects, entity_subjects
 from bloomery_core.analysis.changes.mart_traits import mart_subject, rollup_subject
 from bloomery_core.analysis.changes.metric_traits import dimension_subject, metric_subject
-from bloomery_core.analysis.changes.model_traits import formulas_of
 from bloomery_core.analysis.changes.spelling import Speller
 from bloomery_core.analysis.changes.traits import (
     COMPUTATION,
@@ -21,7 +20,9 @@ from bloomery_core.analysis.changes.traits import (
     Verdict,
     by_name,
 )
+from bloomery_core.analysis.lineage.columns import rate_columns
 from bloomery_core.analysis.lineage.graph import RATES, canonical_node, exposure_node, step_node
+from bloomery_core.analysis.lineage.queries import trace
 from bloomery_core.ir.calendar import FISCAL_BUCKETS, Calendar
 from bloomery_core.ir.metrics import Metric, Unreachable
 from bloomery_core.ir.project import Exposure, ProjectIR, fingerprint
@@ -57,7 +58,7 @@ def step_subject(step: Step, speller: Speller) -> Subject:
 
     body = step.body
     # An edit to one column of a model is that field's own change.
-    code = formulas_of(step.query).rows if step.query and step.is_inferred else digest(body)
+    code = trace(step.query).rows.digest if step.query and step.is_inferred else digest(body)
     parameters = tuple(f"{name} = {speller.term(value)}" for name, value in step.parameters)
     inputs = tuple(f"{each.name} from {each.source}{typed(each.columns)}" for each in step.inputs)
     outputs = tuple(f"{each.name} to {each.entity}{typed(each.columns)}" for each in step.outputs)
@@ -116,14 +117,8 @@ def _catalog_subjects(ir: ProjectIR, speller: Speller) -> Iterator[Subject]:
         years = Trait("years", (calendar.start_year, calendar.end_year), Facet.GRAIN, _respanning)
         yield Subject("date_dimension", calendar.name, by_name(years, *_periods(ir.calendar)))
     if rates := ir.fx_rates:
-        columns = (
-            rates.from_currency,
-            rates.to_currency,
-            rates.rate,
-            rates.valid_from,
-            rates.valid_to,
-        )
-        table = Trait("table", f"{rates.relation} ({', '.join(columns)})", Facet.INPUTS, READING)
+        columns = ", ".join(rate_columns(rates))
+        table = Trait("table", f"{rates.relation} ({columns})", Facet.INPUTS, READING)
         yield Subject("fx_rates", "fx_rates", by_name(table), RATES)
 
 

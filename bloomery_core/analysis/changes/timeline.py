@@ -8,9 +8,9 @@ from itertools import groupby, pairwise
 from bloomery_core.analysis.changes.differences import Comparison, Difference
 from bloomery_core.analysis.changes.flow import Flow
 from bloomery_core.analysis.changes.traits import Effect, Facet
-from bloomery_core.analysis.lineage.columns import with_columns
+from bloomery_core.analysis.lineage.complete import with_columns
 from bloomery_core.analysis.lineage.declared import declared_graph, node_labels
-from bloomery_core.analysis.lineage.graph import Graph, Node, NodeKind, field_node
+from bloomery_core.analysis.lineage.graph import ROWS, Graph, Node, NodeKind, field_node
 from bloomery_core.analysis.lineage.walk import Direction, lineage
 from bloomery_core.compiler import build_project_ir
 from bloomery_core.ir.project import ProjectIR
@@ -157,7 +157,7 @@ def _changes(old: Compiled, new: Compiled, root: Node) -> Iterator[TimelineChang
             each.name for each in reached if each.kind in (NodeKind.MART, NodeKind.EXPOSURE)
         )
         yield TimelineChange(
-            new.labels.get(name, name),
+            new.labels.get(name, name).removesuffix(ROWS),
             old.label,
             new.label,
             MatchedBy.ID if name in new.labels and name in old.labels else MatchedBy.NAME,

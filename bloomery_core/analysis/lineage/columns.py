@@ -1,86 +1,56 @@
-"""The edges that only the typechecked project knows: expressions, mart columns, step columns."""
+"""The edges that carry values from column to column, which only the typechecked project knows."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from itertools import product
 
 from bloomery_core.analysis.lineage.graph import (
     Edge,
-    Graph,
     Node,
-    NodeKind,
+    canonical_node,
     column_node,
+    exposure_node,
     field_node,
     mart_node,
     metric_node,
     source_node,
-    step_node,
 )
-from bloomery_core.analysis.lineage.tracing import traced
 from bloomery_core.base.graphs import closure
 from bloomery_core.base.naming import DefaultNaming, Layer
-from bloomery_core.ir.entities import Entity, Mapping
+from bloomery_core.ir.entities import INGESTION_TYPES, Entity, Mapping
 from bloomery_core.ir.marts import Aggregate, Bucket, Computed, Flattened, Mart, MartColumn
 from bloomery_core.ir.metric_kinds import Conversion, Measure
 from bloomery_core.ir.metrics import Metric, Rollup
-from bloomery_core.ir.project import ProjectIR
+from bloomery_core.ir.project import FxRates, ProjectIR
 from bloomery_core.ir.shared_dimensions import default_time
-from bloomery_core.ir.steps import Step
-from bloomery_core.ir.terms import SourcePath, names_in, paths_in
+from bloomery_core.ir.terms import SourcePath, Term, names_in, paths_in
+from bloomery_core.resolve.dependencies import silver
 from bloomery_core.resolve.step_inputs import is_generated
 
-
-def with_columns(graph: Graph, ir: ProjectIR) -> Graph:
-    fields = (
-        field_node(entity.name, field.name) for entity in ir.entities for field in entity.fields
-    )
-    edges, bypassed, own = [*graph.edges, *column_edges(ir)], [], own_relations(ir)
-    for step in ir.steps:
-        node = step_node(step.ref, step.id)
-        for origin, made in through(step, own):
-            edges.append(Edge(origin, made, f"step:{step.use}"))
-            bypassed.append(Edge(node, made, "step_output"))
-            if origin.kind == NodeKind.SOURCE_COLUMN:
-                edges.append(Edge(origin, node, "step_input"))
-    classes = {node: level for node, level in _classes(ir) if level}
-    return replace(Graph.of(edges, [*graph.nodes, *fields], bypassed), _classes=classes)
+OwnRelations = dict[str, dict[str, Node]]
+"""The columns of each relation that the project builds, by the name that a spec reads it by."""
 
 
-def _classes(ir: ProjectIR) -> Iterator[tuple[Node, str | None]]:
-    for entity in ir.entities:
-        yield from ((field_node(entity.name, f.name), f.classification) for f in entity.fields)
-    for output in (output for step in ir.steps for output in step.outputs):
-        yield from ((field_node(output.entity, c.name), c.classification) for c in output.columns)
-    for mart in ir.marts:
-        yield from ((column_node(mart.name, c.name), c.classification) for c in mart.columns)
-    yield from ((metric_node(each.name, each.id), each.classification) for each in ir.metrics)
-    for rollup in ir.rollups:
-        kept = ir.mart_named[rollup.of].column_named
-        for name in (each.name for each in (*rollup.keep, *rollup.measures)):
-            if origin := kept.get(name) or ir.metric_named.get(name):
-                yield column_node(rollup.name, name), origin.classification
-
-
-def column_edges(ir: ProjectIR) -> Iterator[Edge]:
-    own = own_relations(ir)
+def column_edges(ir: ProjectIR, own: OwnRelations) -> Iterator[Edge]:
     for entity in ir.entities:
         if not entity.step:
-            yield from _entity_edges(entity, own)
-    for step in ir.steps:
-        yield from _step_edges(step, own)
+            yield from _entity_edges(entity, ir, own)
+        for field in entity.fields:
+            if linked := ir.canonical_named.get(field.canonical or ""):
+                meaning = canonical_node(linked.name, linked.id)
+                yield Edge(field_node(entity.name, field.name), meaning, "canonical")
     for mart in ir.marts:
         for column in mart.columns:
             node = column_node(mart.name, column.name)
             yield from (Edge(read, node, "flatten") for read in inputs_of(mart, column))
             yield Edge(node, mart_node(mart.name), "flatten")
-    for metric in ir.metrics:
-        node = metric_node(metric.name, metric.id)
-        yield from (Edge(read, node, "expr") for read, _ in read_by(metric, ir))
+    for metric in metrics_in_use(ir):
+        yield from _metric_edges(metric, ir)
+    for exposure in ir.exposures:
+        shown = (*_metric_nodes(exposure.metrics, ir), *map(mart_node, exposure.marts))
+        yield from (Edge(each, exposure_node(exposure.name), "depends_on") for each in shown)
     for rollup in ir.rollups:
         yield from _rollup_edges(rollup, ir)
-
-
-OwnRelations = dict[str, dict[str, Node]]
-"""The columns of each relation that the project builds, by the name that a spec reads it by."""
 
 
 def own_relations(ir: ProjectIR) -> OwnRelations:
@@ -109,20 +79,66 @@ def own_columns_read(
         name = path.column or (mapping.each and mapping.each.column) or ""
         if name.lower() in columns:
             yield columns[name.lower()]
+        elif is_generated(name) and name not in INGESTION_TYPES:
+            yield from columns.values()  # it has no node, and depends on all of the others
 
 
-def read_by(metric: Metric, ir: ProjectIR) -> Iterator[tuple[Node, list[Node]]]:
-    """Each field, or else mart column, that a metric reads itself, with the fields behind it."""
+def nodes_read(mapping: Mapping, paths: Iterable[SourcePath], own: OwnRelations) -> Iterator[Node]:
+    """The paths themselves, or else the project's own columns that they read."""
+    if str(mapping.source) in own:
+        return own_columns_read(mapping, paths, own)
+    return (source_node(mapping.source, path) for path in paths)
+
+
+def relation_columns(columns: Iterable[tuple[str, str]], own: OwnRelations) -> Iterator[Node]:
+    for relation, name in columns:
+        if relation not in own:
+            yield source_node(relation, f"$.{name}")
+        elif name.lower() in own[relation]:
+            yield own[relation][name.lower()]
+
+
+def metrics_in_use(ir: ProjectIR) -> list[Metric]:
+    """The project's own, and the built-in ones that those or an exposure read."""
+    named = ir.metric_named
+    roots = [metric.name for metric in ir.metrics if not metric.is_builtin]
+    roots += (name for exposure in ir.exposures for name in exposure.metrics)
+    used = closure(roots, lambda name: named[name].requires_metrics if name in named else ())
+    return [metric for metric in ir.metrics if metric.name in used]
+
+
+def _metric_nodes(names: Iterable[str], ir: ProjectIR) -> Iterator[Node]:
+    found = filter(None, map(ir.metric_named.get, names))
+    return (metric_node(each.name, each.id) for each in found)
+
+
+def _metric_edges(metric: Metric, ir: ProjectIR) -> Iterator[Edge]:
+    node = metric_node(metric.name, metric.id)
+    for needed in filter(None, map(ir.canonical_named.get, metric.requires)):
+        yield Edge(canonical_node(needed.name, needed.id), node, "requires")
+    for part in _metric_nodes(metric.requires_metrics, ir):
+        yield Edge(part, node, "requires_metrics")
+    kind = metric.definition
+    read = read_by(metric, ir, names_in(kind.value) if isinstance(kind, Measure) else None)
+    yield from (Edge(column, node, "expr") for column, _ in read)
+
+
+def read_by(
+    metric: Metric, ir: ProjectIR, names: Iterable[str] | None = None
+) -> Iterator[tuple[Node, list[Node]]]:
+    """Each field and mart column that a metric reads itself, with the fields behind it.
+
+    `names` are some of those that a measure reads.
+    """
     measure = metric.definition
     if isinstance(measure, Conversion):
         yield from _matched_by(measure, ir)
     if not isinstance(measure, Measure) or metric.is_builtin or metric.grain is None:
         return
-    for name in measure.columns_read:
+    for name in measure.columns_read if names is None else names:
         if name in ir.entity_named[metric.grain].field_named:
             field = field_node(metric.grain, name)
             yield field, [field]
-            continue
         for mart in (ir.mart_named[mention.name] for mention in metric.marts):
             if column := mart.column_named.get(name):
                 yield column_node(mart.name, name), _behind(mart, column)
@@ -136,49 +152,41 @@ def _matched_by(conversion: Conversion, ir: ProjectIR) -> Iterator[tuple[Node, l
                 yield column_node(mart.name, column.name), _behind(mart, column)
 
 
-def _entity_edges(entity: Entity, own: OwnRelations) -> Iterator[Edge]:
+def _entity_edges(entity: Entity, ir: ProjectIR, own: OwnRelations) -> Iterator[Edge]:
     for mapping in entity.mappings:
         for filled in mapping.fields:
             node = field_node(entity.name, filled.field)
             for name in names_in(filled.value):
                 yield Edge(field_node(entity.name, name), node, "expr")
-            for origin in own_columns_read(mapping, paths_in(filled.value), own):
-                yield Edge(origin, node, "direct")
+            origins = [*own_columns_read(mapping, paths_in(filled.value), own)]
+            origins += nodes_read(mapping, paths_in(filled.direct), own) if filled.direct else ()
+            yield from (Edge(origin, node, "direct") for origin in origins)
+            if filled.rate_lookups and (rates := ir.fx_rates):
+                columns = ((silver(rates.relation), name) for name in rate_columns(rates))
+                yield from (Edge(each, node, "rate") for each in relation_columns(columns, own))
+        for rule in mapping.rules:
+            if rule.repair and rule.field:
+                node = field_node(entity.name, rule.field)
+                for name in set(names_in(rule.repair)) - {rule.field}:
+                    yield Edge(field_node(entity.name, name), node, "expr")
+    for erasure in entity.erasures:
+        if requests := erasure.requests:
+            naming = own_columns_read(requests, requests.paths_read, own)
+            for origin, name in product(naming, erasure.fields):
+                yield Edge(origin, field_node(entity.name, name), "erasure")
 
 
-def _step_edges(step: Step, own: OwnRelations) -> Iterator[Edge]:
-    node = step_node(step.ref, step.id)
-    for each in step.inputs:
-        relation = str(each.source)
-        projected = [column.name for column in each.columns or ()]
-        # Generated columns, which have no node, depend on all of the others.
-        if not projected or any(map(is_generated, projected)):
-            projected += own.get(relation, each.requires)
-        for read in _nodes(((relation, name) for name in projected), own):
-            yield Edge(read, node, "step_input")
-    for output in step.outputs:
-        for column in output.columns:
-            yield Edge(node, field_node(output.entity, column.name), "step_output")
+def rate_columns(rates: FxRates) -> tuple[str, ...]:
+    return rates.from_currency, rates.to_currency, rates.rate, rates.valid_from, rates.valid_to
 
 
-def through(step: Step, own: OwnRelations) -> Iterator[tuple[Node, Node]]:
-    """Each column that a step reads, with one that is declared or seen to come from it."""
-    seen = traced(step, lambda relation: own.get(relation, ()))
-    for output in step.outputs:
-        for column in output.columns:
-            for origin in _nodes(column.lineage or seen.get(column.name, ()), own):
-                yield origin, field_node(output.entity, column.name)
+def _values(summarized: Aggregate) -> Iterable[Term]:
+    return summarized.value, *(term for term, _ in summarized.order)
 
 
-def _nodes(columns: Iterable[tuple[str, str]], own: OwnRelations) -> Iterator[Node]:
-    for relation, name in columns:
-        if relation not in own:
-            yield source_node(relation, f"$.{name}")
-        elif name.lower() in own[relation]:
-            yield own[relation][name.lower()]
-
-
-def inputs_of(mart: Mart, column: MartColumn) -> Iterator[Node]:
+def inputs_of(
+    mart: Mart, column: MartColumn, terms_of: Callable[[Aggregate], Iterable[Term]] = _values
+) -> Iterator[Node]:
     """The fields, and the columns of this mart or the one below, that a column is made from."""
     if mart.stacked_on and column.inherited:
         yield column_node(mart.stacked_on, column.inherited)
@@ -187,24 +195,25 @@ def inputs_of(mart: Mart, column: MartColumn) -> Iterator[Node]:
         case Flattened():
             yield field_node(origin.entity, origin.field)
         case Bucket():
-            yield from inputs_of(mart, mart.column_named[origin.column])
+            yield from inputs_of(mart, mart.column_named[origin.column], terms_of)
         case Aggregate():
             field_of = mart.summaries[origin.summary].field_of
-            names = (name for term in origin.terms for name in names_in(term))
+            names = (name for term in terms_of(origin) for name in names_in(term))
             yield from (field_node(*field_of(name)) for name in names)
         case Computed():
             for name in names_in(origin.value):
                 if name in mart.column_named:
                     yield column_node(mart.name, name)
                 else:
-                    yield from inputs_of(mart, mart.readable[name])
+                    yield from inputs_of(mart, mart.readable[name], terms_of)
 
 
 def _behind(mart: Mart, column: MartColumn) -> list[Node]:
     """The fields that a column comes from, through any other columns."""
     columns = {column_node(m.name, c.name): (m, c) for m in mart.stack for c in m.columns}
+    read = partial(inputs_of, terms_of=lambda summarized: summarized.terms)
     reached = closure(
-        inputs_of(mart, column), lambda node: inputs_of(*columns[node]) if node in columns else ()
+        read(mart, column), lambda node: read(*columns[node]) if node in columns else ()
     )
     return sorted(reached - columns.keys(), key=lambda node: node.name)
 

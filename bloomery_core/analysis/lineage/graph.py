@@ -1,9 +1,10 @@
 """The dependency graph of a project, and the ids of its nodes."""
 
 import heapq
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from functools import cached_property
 from graphlib import TopologicalSorter
@@ -18,6 +19,29 @@ class NodeKind(StrEnum):
     MART = "mart"
     MART_COLUMN = "mart_column"
     EXPOSURE = "exposure"
+    ROWS = "rows"
+
+
+class RowLabel(StrEnum):
+    """The labels of the edges that decide which rows there are, and carry no value."""
+
+    KEY = "key"
+    DEDUPE = "dedupe"
+    RULE = "rule"
+    REFERENTIAL = "referential"
+    EXCLUDE = "exclude"
+    EACH = "each"
+    INGESTION = "ingestion"
+    ERASED_ROWS = "erased_rows"
+    QUERY = "query"
+    JOIN = "join"
+    WHERE = "where"
+    FILTER = "filter"
+    DATE_ROLE = "date_role"
+    ROWS = "rows"
+
+
+_ROW_LABELS = frozenset(RowLabel)
 
 
 @dataclass(frozen=True)
@@ -37,6 +61,10 @@ class Edge:
     src: Node
     dst: Node
     label: str
+
+    @property
+    def decides_rows(self) -> bool:
+        return self.label in _ROW_LABELS
 
 
 @dataclass(frozen=True)
@@ -62,6 +90,12 @@ class Graph:
     def with_columns(self) -> "Graph":
         return self._with_columns() if self._with_columns else self
 
+    @cached_property
+    def of_values(self) -> "Graph":
+        """Less the edges that decide which rows there are."""
+        edges = tuple(edge for edge in self.edges if not edge.decides_rows)
+        return replace(self, edges=edges, _with_columns=None)
+
     @property
     def is_partial(self) -> bool:
         """Whether errors in the specs may have kept some column edges out."""
@@ -84,9 +118,9 @@ class Graph:
         return self._edges_by(lambda edge: edge.src)
 
     def is_bypassed(self, edge: Edge) -> bool:
-        """Whether `edge` leads from a step to a column whose own inputs are known.
+        """Whether `edge` leads from a step to a column, or rows, whose own inputs are known.
 
-        The column depends on the step, and not on everything that the step is handed.
+        That depends on the step, and not on everything that the step is handed.
         """
         return edge in self._bypassed
 
@@ -113,11 +147,20 @@ class Graph:
 
 
 RATES = Node(NodeKind.SOURCE_COLUMN, "fx_rates")
-"""The catalog's table of exchange rates. Like `rows_node`, only changes know it."""
+"""The catalog's table of exchange rates, as a whole. Only changes know it."""
+
+ROWS = ":rows"
+"""Ends the id of a table's rows. No field's name has a colon."""
 
 
 def source_node(relation: object, path: object) -> Node:
     return Node(NodeKind.SOURCE_COLUMN, f"source.{relation}.{path}")
+
+
+def source_parts(node: Node) -> tuple[str, str]:
+    """The relation and the path."""
+    relation, *path = re.split(r"\.(?=[$@])", node.name.removeprefix("source."), maxsplit=1)
+    return relation, "".join(path)
 
 
 def field_node(entity: str, name: str) -> Node:
@@ -125,8 +168,8 @@ def field_node(entity: str, name: str) -> Node:
 
 
 def rows_node(entity: str) -> Node:
-    """Which rows an entity has. Only changes know it, not lineage."""
-    return Node(NodeKind.ENTITY_FIELD, entity)
+    """Which rows an entity has."""
+    return Node(NodeKind.ROWS, entity + ROWS)
 
 
 def mart_rows_node(mart: str) -> Node:

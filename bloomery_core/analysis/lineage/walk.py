@@ -32,7 +32,8 @@ def lineage(
 ) -> Lineage:
     """The nodes and edges that `root` is built from, that it feeds, or both.
 
-    `columns` also follows what expressions read, what marts flatten and what steps declare.
+    `columns` also follows what expressions read, what marts flatten and what steps declare,
+    and all that decides which rows there are.
     """
     if max_depth is not None and max_depth < 0:
         raise ValueError(f"max_depth is {max_depth}; the root is at depth 0, so it cannot be less")

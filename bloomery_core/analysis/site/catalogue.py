@@ -1,32 +1,35 @@
-"""The project as the page shows it: cards with rows, and the edges between them."""
+"""The project as the page shows it: cards, with their columns and rules."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from bloomery_core.analysis.changes.entity_traits import rule_subject
 from bloomery_core.analysis.changes.mart_traits import column_origin
-from bloomery_core.analysis.changes.rules import judged_by, rules_of
 from bloomery_core.analysis.changes.spelling import Speller
 from bloomery_core.analysis.changes.subjects import subjects_of
 from bloomery_core.analysis.changes.traits import Subject
 from bloomery_core.analysis.lineage.columns import own_relations
 from bloomery_core.analysis.lineage.graph import (
     Graph,
-    Node,
     NodeKind,
     column_node,
     field_node,
     mart_node,
+    mart_rows_node,
     metric_node,
+    rows_node,
+    source_parts,
 )
+from bloomery_core.analysis.lineage.rules import judged_by, rules_of
 from bloomery_core.ir.entities import Entity, Field
 from bloomery_core.ir.marts import Mart
 from bloomery_core.ir.metrics import Metric, Unreachable
 from bloomery_core.ir.project import ProjectIR
+from bloomery_core.ir.quality_metrics import QUALITY_MART
 from bloomery_core.ir.shared_dimensions import shared_name
+from bloomery_core.resolve.dependencies import gold, silver
 
 _SPELLER = Speller()
 _NOT_FACTS = {"arrival_lag", "code", "contract", "description", "id", "ingestion", "requires"}
@@ -62,6 +65,14 @@ class Card:
     rows: list[Row] = field(default_factory=list)
     rules: list[Check] = field(default_factory=list)
     tags: list[str] = field(default_factory=list)
+    rows_id: str | None = None
+    """The node for which rows the table has."""
+    aliases: list[str] = field(default_factory=list)
+    """The name of its table."""
+
+    @property
+    def ids(self) -> list[str]:
+        return [self.id, *filter(None, [self.rows_id]), *(row.id for row in self.rows)]
 
 
 class Catalogue:
@@ -81,36 +92,15 @@ class Catalogue:
             columns = (edge.src for edge in self.graph.into[mart_node(rollup.name)])
             names = [node.name for node in columns if node.kind == NodeKind.MART_COLUMN]
             rows = [Row(n, n.rpartition(".")[2], tags=self._class_of(n)) for n in names]
-            yield self._card(None, f"rollup:{rollup.name}", rows=rows)
+            card = self._card(None, f"rollup:{rollup.name}", rows=rows)
+            yield replace(card, aliases=[gold(f"mart_{rollup.name}")])
+        if (counts := mart_rows_node(QUALITY_MART.name).name) in self.graph.named:
+            name, about = QUALITY_MART.name, "What the rules found in the latest build."
+            yield Card(mart_node(name).name, "mart", name, about, tags=["built in"], rows_id=counts)
         for metric in ir.metrics:
             if metric_node(metric.name, metric.id).name in self.graph.named:
                 yield self._metric(metric)
         yield from (self._card(None, f"exposure:{exposure.name}") for exposure in ir.exposures)
-
-    def edges(self, cards: Iterable[Card]) -> list[tuple[str, str]]:
-        """As data flows: a metric follows the marts that serve it, with no canonical nodes."""
-        shown = {name for card in cards for name in (card.id, *(row.id for row in card.rows))}
-        carriers = {metric_node(each.name, each.id): each.marts for each in self.ir.metrics}
-
-        def starts(src: Node, dst: Node) -> Iterator[Node]:
-            if src.kind == NodeKind.CANONICAL_FIELD:
-                for edge in self.graph.into.get(src, ()):
-                    yield from starts(edge.src, dst)
-                return
-            entity, _, name = src.name.partition(".")
-            marts = [self.ir.mart_named[each.name] for each in carriers.get(dst, ())]
-            is_served = src.kind == NodeKind.ENTITY_FIELD
-            served = [column_node(m.name, name) for m in marts if is_served and m.base == entity]
-            yield from served or [src]
-
-        drawn = {
-            (start.name, edge.dst.name)
-            for edge in self.graph.edges
-            if not self.graph.is_bypassed(edge)
-            and (edge.dst.kind != NodeKind.MART or edge.label == "flatten")
-            for start in starts(edge.src, edge.dst)
-        }
-        return sorted(pair for pair in drawn if shown.issuperset(pair))
 
     def _sources(self) -> Iterator[Card]:
         ir, own = self.ir, own_relations(self.ir)
@@ -122,11 +112,9 @@ class Catalogue:
         feeding = (edge.src for node in fields for edge in self.graph.into.get(node, ()))
         for node in dict.fromkeys((*feeding, *self.graph.nodes)):
             if node.kind == NodeKind.SOURCE_COLUMN:
-                relation, path = re.split(
-                    r"\.(?=[$@])", node.name.removeprefix("source."), maxsplit=1
-                )
+                relation, path = source_parts(node)
                 paths[relation].append(Row(node.name, path.removeprefix("$.")))
-        for name in sorted(set(map(str, read)) - own.keys()):
+        for name in sorted({*map(str, read), *paths} - own.keys()):
             yield Card(f"source:{name}", "source", name, rows=paths[name])
 
     def _entity(self, entity: Entity) -> Card:
@@ -160,27 +148,30 @@ class Catalogue:
             rules=[*checks, *self._cross_checks[entity.name]],
         )
         card.facts.extend(fact for policy in policies if policy for fact in _facts(policy))
-        return card
+        return replace(card, rows_id=rows_node(entity.name).name, aliases=[silver(entity.name)])
 
     @cached_property
     def _cross_checks(self) -> defaultdict[str, list[Check]]:
-        """Each is listed with the first entity that it names."""
+        """Each is listed with both of its entities."""
         found = defaultdict(list)
 
-        def add(entity: str, name: str, kind: str, fields: Iterable[str], fires: str) -> None:
+        def add(kind: str, name: str, fires: str, *sides: tuple[str, Iterable[str]]) -> None:
             said = dict(_facts(self.subjects[None, f"{kind}:{name}"]))
-            reads = [field_node(entity, each).name for each in fields]
+            reads = [field_node(entity, each).name for entity, fields in sides for each in fields]
             check = Check(
                 f"{kind}:{name}", name, said["on_fail"], fires.format(**said), reads, [kind]
             )
-            found[entity].append(check)
+            for entity in dict(sides):
+                found[entity].append(check)
 
         for totals in self.ir.reconcile:
             fires = "{left} and {right} differ by more than {tolerance}"
-            add(totals.left.entity, totals.name, "reconcile", [totals.left.field], fires)
+            compared = ((s.entity, (s.field, *s.by)) for s in (totals.left, totals.right))
+            add("reconcile", totals.name, fires, *compared)
         for cover in self.ir.coverage:
-            keys = (key for _, key in cover.via)
-            add(cover.parent, cover.name, "coverage", keys, "fewer than {min} rows have {via}")
+            theirs, ours = zip(*cover.via, strict=True)
+            fires = "fewer than {min} rows have {via}"
+            add("coverage", cover.name, fires, (cover.parent, ours), (cover.child, theirs))
         return found
 
     def _field(self, entity: Entity, declared: Field) -> Row:
@@ -218,7 +209,8 @@ class Catalogue:
             )
             for column in mart.columns
         ]
-        return self._card(None, f"mart:{mart.name}", rows=rows)
+        card = self._card(None, f"mart:{mart.name}", rows=rows)
+        return replace(card, rows_id=mart_rows_node(mart.name).name, aliases=[gold(mart.table)])
 
     def _class_of(self, node: str) -> list[str]:
         return list(filter(None, [self.graph.classification(self.graph.named[node])]))

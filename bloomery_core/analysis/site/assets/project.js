@@ -17,12 +17,16 @@ const KINDS = {
 /** Everything that can be selected, by id: `{id, name, card, row or rule}`. */
 const items = new Map();
 for (const card of project.cards) {
+  // Which rows a table has is a node too. It is drawn like a column, above the others.
+  const which = card.rows_id ? [{ id: card.rows_id, name: "rows", tags: [], isRows: true }] : [];
+  card.lines = [...which, ...card.rows];
   items.set(card.id, { id: card.id, name: card.name, card });
-  for (const row of card.rows) items.set(row.id, { id: row.id, name: row.name, card, row });
+  for (const row of card.lines) items.set(row.id, { id: row.id, name: row.name, card, row });
   for (const rule of card.rules) items.set(rule.id, { id: rule.id, name: rule.name, card, rule });
 }
 
-const edges = project.edges.map(([src, dst]) => ({ src, dst }));
+/** An edge that `decides` rows has its label there. The others carry values. */
+const edges = project.edges.map(([src, dst, decides, isBypassed]) => ({ src, dst, decides, isBypassed }));
 const edgesInto = groupBy(edges, (edge) => edge.dst);
 const edgesOutOf = groupBy(edges, (edge) => edge.src);
 
@@ -36,49 +40,40 @@ function groupBy(values, keyOf) {
   return groups;
 }
 
-/** What an item is built from and what it feeds: the ids and the edges of both walks. */
+/** What an item is built from and what it feeds; and under `values`, what values alone reach. */
 function pathOf({ id, card, row, rule }) {
-  const whole = [id, ...card.rows.map((each) => each.id)];
-  const roots = row ? [id] : rule?.reads.length ? rule.reads : whole;
-  const followed = new Set();
-  const walk = (leaving, end) => {
-    const reached = new Set(roots);
-    for (const node of reached) {
-      for (const edge of leaving.get(node) ?? []) {
-        followed.add(edge);
-        reached.add(edge[end]);
+  const whole = [card.id, ...card.lines.map((each) => each.id)];
+  const roots = new Set(row ? [id] : rule?.reads.length ? rule.reads : whole);
+  const along = (isWanted) => {
+    const followed = new Set();
+    const walk = (leaving, end) => {
+      const reached = new Set(roots);
+      const lastStops = [];
+      for (const node of reached) {
+        for (const edge of (leaving.get(node) ?? []).filter(isWanted)) {
+          // A traced model depends on its step, and not on all that the step is handed.
+          if (edge.isBypassed && end === "dst" && !roots.has(node)) continue;
+          followed.add(edge);
+          if (edge.isBypassed && end === "src") lastStops.push(edge.src);
+          else reached.add(edge[end]);
+        }
       }
-    }
-    return reached;
+      return new Set([...reached, ...lastStops]);
+    };
+    const [upstream, downstream] = [walk(edgesInto, "src"), walk(edgesOutOf, "dst")];
+    return { upstream, downstream, ids: new Set([...upstream, ...downstream]), edges: followed };
   };
-  const upstream = walk(edgesInto, "src");
-  const downstream = walk(edgesOutOf, "dst");
-  return { upstream, downstream, ids: new Set([...upstream, ...downstream]), edges: followed };
+  return { ...along(() => true), roots, values: along((edge) => !edge.decides) };
 }
 
 function cardsOf(ids) {
   return new Set([...ids].map((id) => items.get(id).card));
 }
 
-/** An element. Strings become text nodes, so nothing from the specs is ever read as markup. */
-function element(tag, attributes, ...children) {
-  const made = ["svg", "path"].includes(tag)
-    ? document.createElementNS("http://www.w3.org/2000/svg", tag)
-    : document.createElement(tag);
-  for (const [name, value] of Object.entries(attributes)) made.setAttribute(name, value);
-  for (const child of children.flat(2)) if (child) made.append(child);
-  return made;
+function testsOf(card) {
+  return project.tests.filter((test) => test.cards.includes(card.id));
 }
 
-function classes(always, sometimes) {
-  return [always, ...Object.keys(sometimes).filter((name) => sometimes[name])].join(" ");
-}
-
-function linkTo(id, attributes, ...children) {
-  const href = `#${encodeURIComponent(id)}`;
-  return element("a", { href, "data-id": id, draggable: false, ...attributes }, ...children);
-}
-
-function counted(count, noun) {
-  return `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+function fullName({ name, card, row, rule }) {
+  return row?.isRows ? `${card.name} rows` : row || rule ? `${card.name}.${name}` : name;
 }

@@ -3,7 +3,8 @@ const viewport = document.getElementById("viewport");
 const canvas = document.getElementById("canvas");
 
 const MARGIN = 28;
-const SMALLEST_READABLE = 0.6;
+const [SMALLEST_WHOLE, SMALLEST_READABLE] = [0.6, 0.8];
+const ZOOM_STEP = 1.3;
 const view = { x: 0, y: 0, scale: 1 };
 
 function moveTo(x, y, scale) {
@@ -17,7 +18,7 @@ function zoomBy(factor, x = viewport.clientWidth / 2, y = viewport.clientHeight 
   moveTo(x - (x - view.x) * ratio, y - (y - view.y) * ratio, scale);
 }
 
-/** Show all of `boxes`. If that would be smaller than `smallest`, show those around `anchor`. */
+/** Show all of `boxes`. If that would be smaller than `smallest`, show those around `anchor` readably. */
 function fit(boxes, smallest = 0, anchor = boxes[0]) {
   if (!boxes.length) return;
   const axes = [
@@ -30,13 +31,23 @@ function fit(boxes, smallest = 0, anchor = boxes[0]) {
     room,
   }));
   const fitting = axes.map(({ from, to, room }) => (room - 2 * MARGIN) / (to - from));
-  const scale = Math.max(smallest, Math.min(1, ...fitting));
+  const whole = Math.min(1, ...fitting);
+  const scale = whole < smallest ? SMALLEST_READABLE : whole;
   const [x, y] = axes.map(({ from, to, middle, room }, axis) => {
     if (fitting[axis] >= scale) return (room - (from + to) * scale) / 2;
     const centred = room / 2 - middle * scale;
     return Math.min(MARGIN - from * scale, Math.max(room - MARGIN - to * scale, centred));
   });
   moveTo(x, y, scale);
+}
+
+/** Move no further than it takes to show `box`, and zoom in if the scale is below `smallest`. */
+function reveal(box, smallest = SMALLEST_WHOLE) {
+  if (view.scale < smallest) zoomBy(SMALLEST_READABLE / view.scale);
+  const inside = (offset, start, size, room) =>
+    Math.max(MARGIN - start * view.scale, Math.min(offset, room - MARGIN - (start + size) * view.scale));
+  const x = inside(view.x, box.x, box.width, viewport.clientWidth);
+  moveTo(x, inside(view.y, box.y, box.height, viewport.clientHeight), view.scale);
 }
 
 viewport.addEventListener(
