@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -12,6 +13,7 @@ from sqlmesh.core.dialect import normalize_model_name
 from sqlmesh.core.snapshot import SnapshotTableInfo
 
 from bloomery_core.base.errors import BloomeryError
+from bloomery_core.base.naming import Address, TargetNaming
 from bloomery_core.engines import Dialect, Embedding, get_dialect
 from bloomery_core.lower.blueprint import HostModel, Input, Own, Published, input_of
 from bloomery_core.project.folder import ProjectFolder
@@ -39,7 +41,8 @@ class _Gateway:
     def __init__(self, context: Context, folder: ProjectFolder) -> None:
         self._context, self._adapter = context, context.engine_adapter
         self.dialect = get_dialect(self._adapter.dialect)
-        self.naming = folder.naming(context.selected_gateway)
+        written = folder.naming(context.selected_gateway)
+        self.naming = _DeployedNaming(**vars(written), tables=_ProdTables(self.dialect, context))
 
     def fetch(self, sql: str) -> list[tuple[Any, ...]]:
         with _reported("the warehouse refused a query"):
@@ -71,6 +74,14 @@ class _Gateway:
         return self._adapter.transaction()
 
 
+@dataclass(frozen=True, kw_only=True)
+class _DeployedNaming(TargetNaming):
+    tables: "_ProdTables"
+
+    def host_model(self, name: str, declared_in: str | None) -> Address | None:
+        return None if declared_in else self.tables.view_of(name)
+
+
 class _ProdTables(Embedding):
     """What readers see are views. This names the tables behind them, which can be written."""
 
@@ -82,7 +93,7 @@ class _ProdTables(Embedding):
         if isinstance(source, Published) and source.is_receipt:  # a view, and no model's
             return super().relation(source.name)
         if isinstance(source, HostModel):
-            return self._quoted(self._host_model(source).table_name())
+            raise _not_built(source.name)  # or the naming would have found it
         if isinstance(source, Own):
             return self._quoted(self.snapshot(source).table_name())
         return super().relation(source)
@@ -95,12 +106,14 @@ class _ProdTables(Embedding):
             raise _not_built(relation)
         return self._deployed[name]
 
-    def _host_model(self, model: HostModel) -> SnapshotTableInfo:
+    def view_of(self, model: str) -> Address | None:
+        """Of a hand-written model, by its unqualified name."""
         for snapshot in self._deployed.values():
-            is_named = exp.to_table(snapshot.name).name.lower() == model.name.lower()
-            if is_named and not snapshot.is_external:
-                return snapshot
-        raise _not_built(model.name)
+            view = exp.to_table(snapshot.name)
+            if view.name.lower() == model.lower() and not snapshot.is_external:
+                is_elsewhere = view.catalog != self._context.default_catalog
+                return Address(view.catalog if is_elsewhere else None, view.db, view.name)
+        return None
 
     @cached_property
     def _deployed(self) -> dict[str, SnapshotTableInfo]:

@@ -47,7 +47,7 @@ def recent_builds(tables: LiveTables, history: Own) -> dict[str, list[BuildCount
         return {}
     totals: dict[tuple[datetime, str, str], list[int]] = {}
     failures: dict[tuple[datetime, str, str], Counter[str]] = {}
-    for built_at, run, entity, rule, failed, *counts in tables.rows(_recent_rows(history)):
+    for built_at, run, entity, rule, failed, *counts in tables.run(_recent_rows(history)):
         by_rule = failures.setdefault((built_at, run, entity), Counter())
         if rule == WHOLE_ENTITY:
             totals[built_at, run, entity] = counts

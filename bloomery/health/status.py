@@ -10,7 +10,7 @@ from typing import Literal, get_args
 from bloomery.health.history import BuildCounts, recent_builds
 from bloomery.health.unusual import Finding, in_words, unusual
 from bloomery.targets.hosts import open_warehouse
-from bloomery.targets.live_tables import LiveTables
+from bloomery.targets.live_tables import LiveTables, breaches_in
 from bloomery_core.base import types
 from bloomery_core.ir.entities import INGESTED_AT
 from bloomery_core.ir.project import ProjectIR
@@ -111,7 +111,7 @@ def _newest_rows(layout: Layout, tables: LiveTables) -> dict[str, datetime]:
     by = sql.columns([SOURCE] * (layout.is_merged and tables.has_column(layout.judged, SOURCE)))
     only = sql.literal(str(layout.entity.mappings[0].source), types.STRING)
     values = {SOURCE: only, "newest": sql.highest(sql.column(INGESTED_AT))} | by
-    found = tables.rows(sql.select(values, layout.judged, group_by=by.values()))
+    found = tables.run(sql.select(values, layout.judged, group_by=by.values()))
     return {source: newest.replace(tzinfo=UTC) for source, newest in found if newest}
 
 
@@ -124,12 +124,13 @@ def _blocked(
     relations = lower_entity(layout).relations
     gate = next(each.gate for each in relations if each.name == layout.published)
     try:
-        reasons = tables.breaches(gate) if gate else None
-    except WarehouseError:
-        yield Finding("unbuilt", "today's checks cannot run on its tables; build it again")
-        return
-    if reasons and not (builds and _was_allowed(reasons, builds[-1])):
-        yield Finding("blocked", f"the last attempt was not published: {reasons}")
+        if gate:
+            tables.run(gate)
+    except WarehouseError as error:
+        if not (reasons := breaches_in(error)):
+            yield Finding("unbuilt", "today's checks cannot run on its tables; build it again")
+        elif not (builds and _was_allowed(reasons, builds[-1])):
+            yield Finding("blocked", f"the last attempt was not published: {reasons}")
 
 
 def _was_allowed(reasons: str, build: BuildCounts) -> bool:

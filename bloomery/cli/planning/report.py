@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 from bloomery.cli.columns import aligned
 from bloomery.cli.common import counted
@@ -12,13 +12,13 @@ from bloomery_core.project.report import printable
 
 _HOST_NAMES = {"dbt": "dbt", "sqlmesh": "SQLMesh"}
 _LONGEST_DETAIL = 300
-_MOST_ROWS = 100
+MOST_ROWS = 100
 """With the limit on a detail, this keeps a comment within what code hosts accept."""
 
 Instructions = Mapping[str, list[str]]
 
 
-def as_table(plan: Plan, instructions: Instructions) -> Iterator[str]:
+def as_table(plan: Plan, instructions: Instructions, data: Iterable[str] = ()) -> Iterator[str]:
     yield _headline(plan)
     if not plan.has_changes:
         return
@@ -27,26 +27,28 @@ def as_table(plan: Plan, instructions: Instructions) -> Iterator[str]:
     if reach := [(label, ", ".join(names)) for label, names in _reach(plan)]:
         yield ""
         yield from aligned(reach, indent="")
+    yield from data
     for host, lines in instructions.items():
         yield f"\nTo apply it with {_HOST_NAMES[host]}:"
         yield from (f"  {line}" for line in lines)
 
 
-def as_markdown(plan: Plan, instructions: Instructions) -> Iterator[str]:
+def as_markdown(plan: Plan, instructions: Instructions, data: Iterable[str] = ()) -> Iterator[str]:
     yield f"### bloomery plan: {_headline(plan)}"
     if not plan.has_changes:
         return
     changes = _shown(plan)
     yield "\n| Class | Subject | Change |\n|---|---|---|"
-    for each in changes[:_MOST_ROWS]:
+    for each in changes[:MOST_ROWS]:
         is_breaking = each.change_class == ChangeClass.BREAKING
         label = f"**{each.change_class}**" if is_breaking else each.change_class
-        yield f"| {label} | `{_subject(each)}` | {_inert(_detail(each))} |"
-    if len(changes) > _MOST_ROWS:
-        yield f"\nAnd {len(changes) - _MOST_ROWS:,} more, none of them more severe."
+        yield f"| {label} | `{_subject(each)}` | {inert(_detail(each))} |"
+    if len(changes) > MOST_ROWS:
+        yield f"\nAnd {len(changes) - MOST_ROWS:,} more, none of them more severe."
     if reach := _reach(plan):
         yield ""
         yield from (f"- **{label}:** `{'`, `'.join(names)}`" for label, names in reach)
+    yield from data
     for host, lines in instructions.items():
         yield "\n".join([f"\nTo apply it with {_HOST_NAMES[host]}:\n", "```sh", *lines, "```"])
 
@@ -91,7 +93,7 @@ def _reach(plan: Plan) -> list[tuple[str, tuple[str, ...]]]:
     return [(label, names) for label, names in reach.items() if names]
 
 
-def _inert(text: str) -> str:
+def inert(text: str) -> str:
     """A code span, in which no markup, link or mention takes effect."""
     text = printable(text).replace("|", "\\|")
     fence = "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)
