@@ -13,7 +13,7 @@ from sqlmesh.core.dialect import normalize_model_name
 from sqlmesh.core.snapshot import SnapshotTableInfo
 
 from bloomery_core.base.errors import BloomeryError
-from bloomery_core.base.naming import Address, TargetNaming
+from bloomery_core.base.naming import Address, NamingPolicy, TargetNaming
 from bloomery_core.engines import Dialect, Embedding, get_dialect
 from bloomery_core.lower.blueprint import HostModel, Input, Own, Published, input_of
 from bloomery_core.project.folder import ProjectFolder
@@ -42,7 +42,8 @@ class _Gateway:
         self._context, self._adapter = context, context.engine_adapter
         self.dialect = get_dialect(self._adapter.dialect)
         written = folder.naming(context.selected_gateway)
-        self.naming = _DeployedNaming(**vars(written), tables=_ProdTables(self.dialect, context))
+        tables = _ProdTables(self.dialect, context)
+        self.naming: NamingPolicy = _DeployedNaming(**vars(written), tables=tables)
 
     def fetch(self, sql: str) -> list[tuple[Any, ...]]:
         with _reported("the warehouse refused a query"):

@@ -1,7 +1,7 @@
 """A status for a terminal."""
 
 from collections.abc import Iterator, Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from bloomery.cli.columns import aligned
 from bloomery.cli.common import counted
@@ -40,14 +40,21 @@ def _row(entity: EntityStatus, now: datetime) -> tuple[str, ...]:
     mark, last = "!" if entity.findings else "", entity.last_build
     if not last:
         return mark, entity.name, "never", "-", "-", "", "-", ""
-    newest = f"{in_words(now - entity.newest_row)} ago" if entity.newest_row else "-"
+    newest = _ago(entity.newest_row, now) if entity.newest_row else "-"
     return (
         mark,
         entity.name,
-        f"{in_words(now - last.built_at)} ago",
+        _ago(last.built_at, now),
         f"{newest} ({entity.freshness})" if entity.freshness else newest,
         f"{last.rows:,}",
         trend([each.rows for each in entity.builds]),
         f"{last.rejects:,}",
         trend([each.rejects for each in entity.builds]),
     )
+
+
+def _ago(moment: datetime, now: datetime) -> str:
+    age = now - moment
+    if age < -timedelta(minutes=1):
+        return f"in {in_words(-age)}"
+    return "just now" if age < timedelta(minutes=1) else f"{in_words(age)} ago"

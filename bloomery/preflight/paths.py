@@ -12,7 +12,7 @@ from bloomery.preflight.readers import SourceUse, placed_paths
 from bloomery.preflight.sample import Sample
 from bloomery_core.base.errors import SpecWarning
 from bloomery_core.ir.entities import Mapping
-from bloomery_core.ir.hidden_paths import beyond
+from bloomery_core.ir.hidden_paths import Steps, beyond
 from bloomery_core.ir.terms import SourcePath
 from bloomery_core.lower import sql
 from bloomery_core.lower.mapping.layers import Layers, Rows
@@ -74,7 +74,8 @@ def _nearest_key(
 ) -> str | None:
     """Only a near miss is named, and none inside a private value: keys can be data too."""
     column = str(_column(path, array))
-    steps = path.steps if path.column or not array else (*array.steps, None, *path.steps)
+    to_element: Steps = (*array.steps, None) if array and not path.column else ()
+    steps = (*to_element, *path.steps)
     ctes, [text] = _values(use, [SourcePath(column)], None)
     texts = sql.unnamed([text], next(reversed(ctes)), sql.not_null(text.copy())).limit(_DOCUMENTS)
     nodes = [*_parsed(sample.rows(sql.with_ctes(ctes, texts)))]

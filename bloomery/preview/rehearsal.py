@@ -53,7 +53,7 @@ class Rehearsal:
         for name in (each for own, each in old.published.items() if own.name in stuck):
             self.notes.append(
                 f"The old specs cannot build {name} from today's sources, "
-                "so its rows before are those that were last published."
+                "so its rows before are those that were last published, if any."
             )
 
     def build_new(self, new: Lowering, order: list[Relation], steps: Rollout) -> None:
@@ -93,7 +93,7 @@ class Rehearsal:
                 reasons = remaining
         except BloomeryError as error:
             # An engine or a step may quote the value that it stumbled over.
-            read = (new.relations[each] for each in relation.inputs if each in new.relations)
+            read = (each for each in new.relations.values() if each.name in relation.inputs)
             is_private = any(c.is_sensitive for each in (relation, *read) for c in each.columns)
             why = "the error is withheld, since it may show private values"
             reasons = why if is_private else error.failures[0].message.splitlines()[0]

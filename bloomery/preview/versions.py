@@ -38,7 +38,7 @@ class Lowering:
         """The entities, models, marts and rollups, with the names that specs know them by."""
         here, written = self._context, Context(self.ir, DefaultNaming())
         silver = (each.name for each in here.entities)
-        gold = (each.name for each in (*self.ir.marts, *self.ir.rollups))
+        gold = (*self.ir.mart_named, *(each.name for each in self.ir.rollups))
         return {here.silver(name): str(written.silver(name)) for name in silver} | {
             here.mart(name): str(written.mart(name)) for name in gold
         }

@@ -1,4 +1,6 @@
-"""The quality history outlives all that a host can do to a table."""
+"""The quality history outlives all that a host can do to a table, and the commands connect."""
+
+import json
 
 SPECS = """
 spec_version: 1
@@ -52,3 +54,23 @@ def test_each_build_of_production_is_kept_and_nothing_else(project):
         project.write("bloomery.yaml", "quality_history: 2d")
         project.build(dbt="run").ok()
         assert rejects() == [1, 0]
+
+    _try_the_commands(project)
+
+
+def _try_the_commands(project):
+    """On the same project, since a build is what costs time here."""
+    [sale] = json.loads(project.bloomery("status", "--format", "json").ok().stdout)["entities"]
+    assert (sale["builds"][-1]["rows"], sale["builds"][-1]["rejects"]) == (2, 0)
+
+    project.write("old/specs.yaml", SPECS)
+    project.edit("min: -10", "min: -5")
+    tables = "select table_schema, table_name from information_schema.tables order by all"
+    before = project.sql(tables)
+    planned = project.bloomery("plan", "old", ".", "--data", "--format", "markdown").ok()
+    assert "| `silver.sale` | 1 → 2 | 1 | 0 | 0 | 1 → 0 |" in planned.stdout
+    assert project.sql(tables) == before
+
+    project.sql("alter table bronze.sales rename amount to amounts")
+    checked = project.bloomery("check", "--warehouse")
+    assert (checked.returncode, "did you mean 'amounts'?" in checked.output) == (1, True)
