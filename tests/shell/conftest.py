@@ -39,6 +39,8 @@ class DirectWarehouse:
 def bloomery(tmp_path, monkeypatch):
     """Runs a command line in an empty folder, and checks its exit code."""
     monkeypatch.chdir(tmp_path)
+    # Or a busy machine would add lines of progress to what a command prints.
+    monkeypatch.setattr("bloomery.onboarding.progress.monotonic", lambda: 0)
 
     def run(line, exits=0):
         result = CliRunner().invoke(main, shlex.split(line), "bloomery", catch_exceptions=False)
