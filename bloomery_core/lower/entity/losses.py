@@ -17,7 +17,7 @@ from bloomery_core.lower.gates import OFFENDER, ROW_COUNT, RULE, offender
 
 _SMALLEST = 100
 """In a smaller table, half of the rows may come and go by chance."""
-_HAD, _HAS = "rows_before", "rows_after"
+_HAD, _HAS, _IS_EDITED = "rows_before", "rows_after", "is_edited"
 
 
 def published_rows(layout: Layout, *names: str) -> exp.Expr:
@@ -43,19 +43,21 @@ def shrinkage(layout: Layout, before: exp.Expr, after: exp.Expr) -> Iterator[exp
     entity = layout.entity
     if entity.max_loss == 100:
         return
+    facts = {_HAD: before, _HAS: after}
     had, has = sql.column(_HAD), sql.column(_HAS)
     lost = sql.binary(exp.Sub, had, has)
     too_many = [sql.binary(exp.GTE, had, _SMALLEST), _exceeds(lost, had, entity.max_loss)]
     if not entity.history:
-        too_many.append(sql.negate(receipts.is_edited(layout)))
+        facts[_IS_EDITED] = receipts.is_edited(layout)
+        too_many.append(sql.negate(sql.column(_IS_EDITED)))
     is_loss = [
         sql.negate(sql.op("is_partial")),
         sql.binary(exp.GT, had, has),
         sql.any_of([sql.eq(has, 0), sql.all_of(too_many)]),
     ]
-    counts = sql.derived(sql.select({_HAD: before, _HAS: after}), "counts")
+    counts = sql.derived(sql.select(facts), "counts")
     advice = ": look for a source that is short, or rows that are newly rejected or excluded"
-    account = ("it has ", _text(had), " and would have ", _text(has), advice)
+    account = (sql.op("concat", "it has ", _text(had), " and would have ", _text(has)), advice)
     yield _breach(layout, "max_loss", account, lost, counts, is_loss)
 
 
@@ -72,7 +74,7 @@ def rejections(layout: Layout, rows: Input | str, among: exp.Expr | None) -> Ite
 
 def lost_rows(layout: Layout, rule: str, why: str, rows: str, is_lost: exp.Expr) -> exp.Query:
     """One breach for all the rows that `is_lost`, with an example."""
-    account = ("such as ", sql.lowest(offender(layout.row_label)), f"; {why}")
+    account = (sql.op("concat", "such as ", sql.lowest(offender(layout.row_label))), f"; {why}")
     return _breach(layout, rule, account, sql.count(), rows, [is_lost], _any(sql.count()))
 
 

@@ -295,7 +295,7 @@ WITH last_build AS (
   SELECT
     'stored_rows',
     'such as '
-      || MIN('code=' || COALESCE(code, 'NULL') || ' since=' || COALESCE(CAST(since AS TEXT), 'NULL'))
+        || MIN('code=' || COALESCE(code, 'NULL') || ' since=' || COALESCE(CAST(since AS TEXT), 'NULL'))
       || '; no source row stands for them, so only the warehouse holds them'
       || '; to allow it once, set BLOOMERY_ALLOW_LOSS=dated',
     COUNT(*)
@@ -319,10 +319,7 @@ WITH last_build AS (
   UNION ALL
   SELECT
     'max_loss',
-    'it has '
-      || CAST(rows_before AS TEXT)
-      || ' and would have '
-      || CAST(rows_after AS TEXT)
+    'it has ' || CAST(rows_before AS TEXT) || ' and would have ' || CAST(rows_after AS TEXT)
       || ': look for a source that is short, or rows that are newly rejected or excluded'
       || '; to allow it once, set BLOOMERY_ALLOW_LOSS=dated',
     rows_before - rows_after
@@ -592,10 +589,7 @@ WITH last_build AS (
   UNION ALL
   SELECT
     'max_loss',
-    'it has '
-      || CAST(rows_before AS TEXT)
-      || ' and would have '
-      || CAST(rows_after AS TEXT)
+    'it has ' || CAST(rows_before AS TEXT) || ' and would have ' || CAST(rows_after AS TEXT)
       || ': look for a source that is short, or rows that are newly rejected or excluded'
       || '; to allow it once, set BLOOMERY_ALLOW_LOSS=observed',
     rows_before - rows_after
@@ -766,10 +760,7 @@ WITH last_build AS (
   UNION ALL
   SELECT
     'max_loss',
-    'it has '
-      || CAST(rows_before AS TEXT)
-      || ' and would have '
-      || CAST(rows_after AS TEXT)
+    'it has ' || CAST(rows_before AS TEXT) || ' and would have ' || CAST(rows_after AS TEXT)
       || ': look for a source that is short, or rows that are newly rejected or excluded'
       || '; to allow it once, set BLOOMERY_ALLOW_LOSS=observed',
     rows_before - rows_after

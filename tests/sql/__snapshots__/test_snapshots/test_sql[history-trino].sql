@@ -289,7 +289,7 @@ WITH last_build AS (
   SELECT
     'stored_rows',
     'such as '
-      || MIN('code=' || COALESCE(code, 'NULL') || ' since=' || COALESCE(CAST(since AS VARCHAR), 'NULL'))
+        || MIN('code=' || COALESCE(code, 'NULL') || ' since=' || COALESCE(CAST(since AS VARCHAR), 'NULL'))
       || '; no source row stands for them, so only the warehouse holds them'
       || '; to allow it once, set BLOOMERY_ALLOW_LOSS=dated',
     COUNT(*)
@@ -314,9 +314,9 @@ WITH last_build AS (
   SELECT
     'max_loss',
     'it has '
-      || CAST(rows_before AS VARCHAR)
-      || ' and would have '
-      || CAST(rows_after AS VARCHAR)
+        || CAST(rows_before AS VARCHAR)
+        || ' and would have '
+        || CAST(rows_after AS VARCHAR)
       || ': look for a source that is short, or rows that are newly rejected or excluded'
       || '; to allow it once, set BLOOMERY_ALLOW_LOSS=dated',
     rows_before - rows_after
@@ -564,9 +564,9 @@ WITH last_build AS (
   SELECT
     'max_loss',
     'it has '
-      || CAST(rows_before AS VARCHAR)
-      || ' and would have '
-      || CAST(rows_after AS VARCHAR)
+        || CAST(rows_before AS VARCHAR)
+        || ' and would have '
+        || CAST(rows_after AS VARCHAR)
       || ': look for a source that is short, or rows that are newly rejected or excluded'
       || '; to allow it once, set BLOOMERY_ALLOW_LOSS=observed',
     rows_before - rows_after
@@ -730,9 +730,9 @@ WITH last_build AS (
   SELECT
     'max_loss',
     'it has '
-      || CAST(rows_before AS VARCHAR)
-      || ' and would have '
-      || CAST(rows_after AS VARCHAR)
+        || CAST(rows_before AS VARCHAR)
+        || ' and would have '
+        || CAST(rows_after AS VARCHAR)
       || ': look for a source that is short, or rows that are newly rejected or excluded'
       || '; to allow it once, set BLOOMERY_ALLOW_LOSS=observed',
     rows_before - rows_after

@@ -307,8 +307,7 @@ WITH last_build AS (
   UNION ALL
   SELECT
     'stored_rows',
-    'such as '
-      || MIN('id=' || COALESCE(CAST(id AS TEXT), 'NULL'))
+    'such as ' || MIN('id=' || COALESCE(CAST(id AS TEXT), 'NULL'))
       || '; no source row stands for them, so only the warehouse holds them'
       || '; to allow it once, set BLOOMERY_ALLOW_LOSS=event',
     COUNT(*)
@@ -331,10 +330,7 @@ WITH last_build AS (
   UNION ALL
   SELECT
     'max_loss',
-    'it has '
-      || CAST(rows_before AS TEXT)
-      || ' and would have '
-      || CAST(rows_after AS TEXT)
+    'it has ' || CAST(rows_before AS TEXT) || ' and would have ' || CAST(rows_after AS TEXT)
       || ': look for a source that is short, or rows that are newly rejected or excluded'
       || '; to allow it once, set BLOOMERY_ALLOW_LOSS=event',
     rows_before - rows_after
@@ -345,7 +341,8 @@ WITH last_build AS (
         SELECT
           COUNT(CASE WHEN _quality_outcome = 'kept' THEN 1 END) - COUNT(CASE WHEN _quality_earlier_was = 'kept' THEN 1 END)
         FROM settled
-      ) AS rows_after
+      ) AS rows_after,
+      EXISTS (SELECT 1 FROM last_build WHERE spec_stamp <> 'ebf6cabeea3b3d32') AS is_edited
   ) AS counts
   WHERE
     NOT FALSE
@@ -353,11 +350,7 @@ WITH last_build AS (
     AND rows_before > rows_after
     AND (
       rows_after = 0
-      OR (
-        rows_before >= 100
-        AND (rows_before - rows_after) * 2 > rows_before
-        AND NOT EXISTS (SELECT 1 FROM last_build WHERE spec_stamp <> 'ebf6cabeea3b3d32')
-      )
+      OR (rows_before >= 100 AND (rows_before - rows_after) * 2 > rows_before AND NOT is_edited)
     )
 ), findings AS (
   SELECT

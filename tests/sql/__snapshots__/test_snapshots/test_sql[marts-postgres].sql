@@ -34,17 +34,15 @@ WITH last_build AS (
   UNION ALL
   SELECT
     'max_loss',
-    'it has '
-      || CAST(rows_before AS TEXT)
-      || ' and would have '
-      || CAST(rows_after AS TEXT)
+    'it has ' || CAST(rows_before AS TEXT) || ' and would have ' || CAST(rows_after AS TEXT)
       || ': look for a source that is short, or rows that are newly rejected or excluded'
       || '; to allow it once, set BLOOMERY_ALLOW_LOSS=shop',
     rows_before - rows_after
   FROM (
     SELECT
       (SELECT COUNT(*) FROM silver.shop AS published WHERE valid_to IS NULL) AS rows_before,
-      (SELECT COUNT(*) FROM silver.shop__staged) AS rows_after
+      (SELECT COUNT(*) FROM silver.shop__staged) AS rows_after,
+      EXISTS (SELECT 1 FROM last_build WHERE spec_stamp <> 'ede2153c7b408e98') AS is_edited
   ) AS counts
   WHERE
     NOT FALSE
@@ -52,11 +50,7 @@ WITH last_build AS (
     AND rows_before > rows_after
     AND (
       rows_after = 0
-      OR (
-        rows_before >= 100
-        AND (rows_before - rows_after) * 2 > rows_before
-        AND NOT EXISTS (SELECT 1 FROM last_build WHERE spec_stamp <> 'ede2153c7b408e98')
-      )
+      OR (rows_before >= 100 AND (rows_before - rows_after) * 2 > rows_before AND NOT is_edited)
     )
   UNION ALL
   SELECT
@@ -194,17 +188,15 @@ WITH last_build AS (
   UNION ALL
   SELECT
     'max_loss',
-    'it has '
-      || CAST(rows_before AS TEXT)
-      || ' and would have '
-      || CAST(rows_after AS TEXT)
+    'it has ' || CAST(rows_before AS TEXT) || ' and would have ' || CAST(rows_after AS TEXT)
       || ': look for a source that is short, or rows that are newly rejected or excluded'
       || '; to allow it once, set BLOOMERY_ALLOW_LOSS=visit',
     rows_before - rows_after
   FROM (
     SELECT
       (SELECT COUNT(*) FROM silver.visit AS published WHERE valid_to IS NULL) AS rows_before,
-      (SELECT COUNT(*) FROM silver.visit__staged) AS rows_after
+      (SELECT COUNT(*) FROM silver.visit__staged) AS rows_after,
+      EXISTS (SELECT 1 FROM last_build WHERE spec_stamp <> 'efa1a11e6188a8ca') AS is_edited
   ) AS counts
   WHERE
     NOT FALSE
@@ -212,11 +204,7 @@ WITH last_build AS (
     AND rows_before > rows_after
     AND (
       rows_after = 0
-      OR (
-        rows_before >= 100
-        AND (rows_before - rows_after) * 2 > rows_before
-        AND NOT EXISTS (SELECT 1 FROM last_build WHERE spec_stamp <> 'efa1a11e6188a8ca')
-      )
+      OR (rows_before >= 100 AND (rows_before - rows_after) * 2 > rows_before AND NOT is_edited)
     )
   UNION ALL
   SELECT

@@ -128,17 +128,15 @@ WITH last_build AS (
   UNION ALL
   SELECT
     'max_loss',
-    'it has '
-      || CAST(rows_before AS TEXT)
-      || ' and would have '
-      || CAST(rows_after AS TEXT)
+    'it has ' || CAST(rows_before AS TEXT) || ' and would have ' || CAST(rows_after AS TEXT)
       || ': look for a source that is short, or rows that are newly rejected or excluded'
       || '; to allow it once, set BLOOMERY_ALLOW_LOSS=customer',
     rows_before - rows_after
   FROM (
     SELECT
       (SELECT COUNT(*) FROM silver.customer AS published WHERE valid_to IS NULL) AS rows_before,
-      (SELECT COUNT(*) FROM silver.customer__staged WHERE _quality_outcome = 'kept') AS rows_after
+      (SELECT COUNT(*) FROM silver.customer__staged WHERE _quality_outcome = 'kept') AS rows_after,
+      EXISTS (SELECT 1 FROM last_build WHERE spec_stamp <> 'd1c3d830d09e3eb6') AS is_edited
   ) AS counts
   WHERE
     NOT FALSE
@@ -146,11 +144,7 @@ WITH last_build AS (
     AND rows_before > rows_after
     AND (
       rows_after = 0
-      OR (
-        rows_before >= 100
-        AND (rows_before - rows_after) * 2 > rows_before
-        AND NOT EXISTS (SELECT 1 FROM last_build WHERE spec_stamp <> 'd1c3d830d09e3eb6')
-      )
+      OR (rows_before >= 100 AND (rows_before - rows_after) * 2 > rows_before AND NOT is_edited)
     )
   UNION ALL
   SELECT

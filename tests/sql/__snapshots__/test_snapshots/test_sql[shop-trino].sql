@@ -325,12 +325,12 @@ WITH last_build AS (
   SELECT
     'stored_rows',
     'such as '
-      || MIN(
-        'customer_id='
-          || COALESCE(CAST(customer_id AS VARCHAR), 'NULL')
-          || ' changed_at='
-          || COALESCE(REGEXP_REPLACE(CAST(CAST(changed_at AS TIMESTAMP(6)) AS VARCHAR), '[.]?0*$'), 'NULL')
-      )
+        || MIN(
+          'customer_id='
+            || COALESCE(CAST(customer_id AS VARCHAR), 'NULL')
+            || ' changed_at='
+            || COALESCE(REGEXP_REPLACE(CAST(CAST(changed_at AS TIMESTAMP(6)) AS VARCHAR), '[.]?0*$'), 'NULL')
+        )
       || '; no source row stands for them, so only the warehouse holds them'
       || '; to allow it once, set BLOOMERY_ALLOW_LOSS=customer',
     COUNT(*)
@@ -355,9 +355,9 @@ WITH last_build AS (
   SELECT
     'max_loss',
     'it has '
-      || CAST(rows_before AS VARCHAR)
-      || ' and would have '
-      || CAST(rows_after AS VARCHAR)
+        || CAST(rows_before AS VARCHAR)
+        || ' and would have '
+        || CAST(rows_after AS VARCHAR)
       || ': look for a source that is short, or rows that are newly rejected or excluded'
       || '; to allow it once, set BLOOMERY_ALLOW_LOSS=customer',
     rows_before - rows_after
@@ -765,16 +765,17 @@ WITH last_build AS (
   SELECT
     'max_loss',
     'it has '
-      || CAST(rows_before AS VARCHAR)
-      || ' and would have '
-      || CAST(rows_after AS VARCHAR)
+        || CAST(rows_before AS VARCHAR)
+        || ' and would have '
+        || CAST(rows_after AS VARCHAR)
       || ': look for a source that is short, or rows that are newly rejected or excluded'
       || '; to allow it once, set BLOOMERY_ALLOW_LOSS=order',
     rows_before - rows_after
   FROM (
     SELECT
       (SELECT COUNT(*) FROM silver."order" AS published WHERE valid_to IS NULL) AS rows_before,
-      (SELECT COUNT(*) FROM silver.order__staged WHERE _quality_outcome = 'kept') AS rows_after
+      (SELECT COUNT(*) FROM silver.order__staged WHERE _quality_outcome = 'kept') AS rows_after,
+      EXISTS (SELECT 1 FROM last_build WHERE spec_stamp <> '76652c8b89088948') AS is_edited
   ) AS counts
   WHERE
     NOT FALSE
@@ -782,11 +783,7 @@ WITH last_build AS (
     AND rows_before > rows_after
     AND (
       rows_after = 0
-      OR (
-        rows_before >= 100
-        AND (rows_before - rows_after) * 2 > rows_before
-        AND NOT EXISTS (SELECT 1 FROM last_build WHERE spec_stamp <> '76652c8b89088948')
-      )
+      OR (rows_before >= 100 AND (rows_before - rows_after) * 2 > rows_before AND NOT is_edited)
     )
   UNION ALL
   SELECT
@@ -1084,16 +1081,17 @@ WITH last_build AS (
   SELECT
     'max_loss',
     'it has '
-      || CAST(rows_before AS VARCHAR)
-      || ' and would have '
-      || CAST(rows_after AS VARCHAR)
+        || CAST(rows_before AS VARCHAR)
+        || ' and would have '
+        || CAST(rows_after AS VARCHAR)
       || ': look for a source that is short, or rows that are newly rejected or excluded'
       || '; to allow it once, set BLOOMERY_ALLOW_LOSS=order_line',
     rows_before - rows_after
   FROM (
     SELECT
       (SELECT COUNT(*) FROM silver.order_line AS published WHERE valid_to IS NULL) AS rows_before,
-      (SELECT COUNT(*) FROM silver.order_line__staged WHERE _quality_outcome = 'kept') AS rows_after
+      (SELECT COUNT(*) FROM silver.order_line__staged WHERE _quality_outcome = 'kept') AS rows_after,
+      EXISTS (SELECT 1 FROM last_build WHERE spec_stamp <> 'e6176b7100a8a1ed') AS is_edited
   ) AS counts
   WHERE
     NOT FALSE
@@ -1101,11 +1099,7 @@ WITH last_build AS (
     AND rows_before > rows_after
     AND (
       rows_after = 0
-      OR (
-        rows_before >= 100
-        AND (rows_before - rows_after) * 2 > rows_before
-        AND NOT EXISTS (SELECT 1 FROM last_build WHERE spec_stamp <> 'e6176b7100a8a1ed')
-      )
+      OR (rows_before >= 100 AND (rows_before - rows_after) * 2 > rows_before AND NOT is_edited)
     )
   UNION ALL
   SELECT
@@ -1343,16 +1337,17 @@ WITH last_build AS (
   SELECT
     'max_loss',
     'it has '
-      || CAST(rows_before AS VARCHAR)
-      || ' and would have '
-      || CAST(rows_after AS VARCHAR)
+        || CAST(rows_before AS VARCHAR)
+        || ' and would have '
+        || CAST(rows_after AS VARCHAR)
       || ': look for a source that is short, or rows that are newly rejected or excluded'
       || '; to allow it once, set BLOOMERY_ALLOW_LOSS=product',
     rows_before - rows_after
   FROM (
     SELECT
       (SELECT COUNT(*) FROM silver.product AS published WHERE valid_to IS NULL) AS rows_before,
-      (SELECT COUNT(*) FROM silver.product__staged) AS rows_after
+      (SELECT COUNT(*) FROM silver.product__staged) AS rows_after,
+      EXISTS (SELECT 1 FROM last_build WHERE spec_stamp <> '709d9fb390a53f2a') AS is_edited
   ) AS counts
   WHERE
     NOT FALSE
@@ -1360,11 +1355,7 @@ WITH last_build AS (
     AND rows_before > rows_after
     AND (
       rows_after = 0
-      OR (
-        rows_before >= 100
-        AND (rows_before - rows_after) * 2 > rows_before
-        AND NOT EXISTS (SELECT 1 FROM last_build WHERE spec_stamp <> '709d9fb390a53f2a')
-      )
+      OR (rows_before >= 100 AND (rows_before - rows_after) * 2 > rows_before AND NOT is_edited)
     )
   UNION ALL
   SELECT
