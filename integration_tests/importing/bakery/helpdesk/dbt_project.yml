@@ -1,0 +1,4 @@
+name: helpdesk
+version: "1.0"
+models:
+  helpdesk: {+schema: helpdesk}

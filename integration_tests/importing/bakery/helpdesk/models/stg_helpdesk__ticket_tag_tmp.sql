@@ -1,0 +1,1 @@
+select * from {{ ref('ticket_tag_data') }}

@@ -1,0 +1,1 @@
+select cast(date_month as date) as date_day from {{ ref('months') }}

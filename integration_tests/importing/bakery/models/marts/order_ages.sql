@@ -1,0 +1,1 @@
+select order_id, placed_at < {{ dbt.current_timestamp() }} as is_past from {{ ref('orders') }}

@@ -1,0 +1,10 @@
+sources:
+  - name: shop
+    schema: main_raw
+    tables:
+      - {name: customers, identifier: raw_customers}
+      - name: orders
+        identifier: raw_orders
+        config:
+          loaded_at_field: placed_at
+          freshness: {warn_after: {count: 1, period: day}}
