@@ -8,6 +8,7 @@ from contextlib import suppress
 
 import pytest
 
+from bloomery.doctor.mappings import chain, read
 from bloomery_core.base.errors import BloomeryError
 from bloomery_core.base.location import NOWHERE
 from bloomery_core.base.types import STRING, UNKNOWN, parse_type
@@ -17,7 +18,6 @@ from bloomery_core.lower.terms import inline
 from bloomery_core.typecheck.expressions import check_expression
 from bloomery_core.typecheck.functions import FUNCTIONS
 from bloomery_core.typecheck.rules import pattern_violation
-from tests.support.mappings import chain, read
 
 ROUNDS = int(os.environ.get("BLOOMERY_FUZZ_ROUNDS", 1))
 

@@ -3,8 +3,8 @@
 import random
 from decimal import Decimal
 
+from bloomery.doctor.mappings import FAILS, chain, outcomes, read
 from bloomery_core.base.types import STRING
-from tests.support.mappings import FAILS, chain, outcomes, read
 
 D = Decimal
 GERMAN, ENGLISH = ("parse_number", ",", "."), ("parse_number", ".", ",")

@@ -8,6 +8,16 @@ from decimal import Decimal
 import pytest
 from sqlglot import exp
 
+from bloomery.doctor.mappings import (
+    CONTEXT,
+    FAILS,
+    chain,
+    entity_of,
+    judged,
+    path,
+    read,
+    reading_of,
+)
 from bloomery_core.base import types
 from bloomery_core.base.location import NOWHERE
 from bloomery_core.base.types import STRING
@@ -18,16 +28,6 @@ from bloomery_core.lower import sql
 from bloomery_core.lower.mapping.reading import Stretch, read_rejects
 from bloomery_core.typecheck.operations import compare
 from tests.support.engines import as_json
-from tests.support.mappings import (
-    CONTEXT,
-    FAILS,
-    chain,
-    entity_of,
-    judged,
-    path,
-    read,
-    reading_of,
-)
 
 LONG = "12345678901234567890.10"
 

@@ -5,13 +5,13 @@ from dataclasses import replace
 
 import pytest
 
+from bloomery.doctor.mappings import chain, entity_of, path, reading_of
 from bloomery_core.base.types import STRING
 from bloomery_core.ir.terms import Call, Ref
 from bloomery_core.lower import redaction, sql
 from bloomery_core.lower.blueprint import Own
 from bloomery_core.lower.redaction import WITHHELD
 from tests.support.engines import as_json
-from tests.support.mappings import chain, entity_of, path, reading_of
 
 GONE = object()
 
