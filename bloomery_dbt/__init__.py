@@ -5,3 +5,6 @@ PACKAGE_NAME = "bloomery"
 
 UNQUALIFIED = "is_unqualified"
 """In the `meta` of a source that the specs name without a schema."""
+
+SEED = "seed"
+"""In the `meta` of a source of committed output: the seed that its models read instead."""

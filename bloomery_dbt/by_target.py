@@ -17,6 +17,21 @@ _PREFIX_MACROS = """
   {{{{ return({named!r}) }}}}
 {{% endmacro %}}
 """
+_PROJECTS_RULE = """
+
+{{# After an error here v2 would use the target's schema, so `require_named_schemas` raises it. #}}
+{{% macro schema_name_in_v2(custom_schema_name, node) -%}}
+  {{%- if project_name == {name!r} -%}}
+    {{{{ {name}.generate_schema_name(custom_schema_name, node) }}}}
+  {{%- else -%}}
+    bloomery_unnamed
+  {{%- endif -%}}
+{{%- endmacro %}}
+"""
+
+
+def projects_rule_macro(project: str | None) -> str:
+    return _PROJECTS_RULE.format(name=project or "dbt")
 
 
 def prefix_macros(settings: Settings) -> str:

@@ -1,7 +1,7 @@
 """How SQL sits in a dbt file: relations become `ref()` and `source()`, and the rest stays inert."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 
 from sqlglot import exp
 from sqlglot.generator import Generator
@@ -71,11 +71,13 @@ class DbtEmbedding(Embedding):
         whole: Collection[Own] = (),
         *,
         is_written: bool = False,
+        seeds: Mapping[Input, HostModel] | None = None,
     ) -> None:
         """`whole` has the relations that `--empty` and `--sample` must not thin out."""
         super().__init__(dialect)
         self.this, self.whole = this, whole
         self.is_written = is_written
+        self._seeds = seeds or {}
         self.named: set[Input] = set()
         """What the SQL printed so far refers to."""
         self._readers: dict[Input, str] = {}
@@ -86,7 +88,7 @@ class DbtEmbedding(Embedding):
         text = self.dialect.render(node, self)
         if self.dialect.dbt_aliases_subqueries:
             text = _ALIASED.sub(r"(SELECT * FROM \1)", text)
-        readers = {name: refer_to(table) for table, name in self._readers.items()}
+        readers = {name: self._refer_to(table) for table, name in self._readers.items()}
         readers = readers or ({"src": "none"} if self._reads_text else {})
         self._readers, self._reads_text = {}, False
         start = (
@@ -162,7 +164,10 @@ class DbtEmbedding(Embedding):
 
     def _name(self, source: Input) -> str:
         self.named.add(source)
-        return "this" if self.this and source == self.this.name else refer_to(source)
+        return "this" if self.this and source == self.this.name else self._refer_to(source)
+
+    def _refer_to(self, source: Input) -> str:
+        return refer_to(self._seeds.get(source, source))
 
     def _stored(self, source: Stored) -> str:
         types = self._types(source.columns)

@@ -17,25 +17,7 @@ from bloomery_core.project.folder import LEDGER_FILE, read_folder
 from bloomery_core.project.root import SETTINGS_FILE, is_project
 from bloomery_dbt import PACKAGE_NAME
 from bloomery_dbt.package_folder import LOCAL_PATH
-
-# The settings that decide which rows a node holds and where, each with its value when unset.
-_PINNED: dict[str, Any] = {
-    "materialized": "snapshot",
-    "schema": None,
-    "target_schema": None,
-    "target_database": None,
-    "contract": {"enforced": False},
-    "full_refresh": None,
-    "unique_key": None,
-    "strategy": None,
-    "check_cols": None,
-    "updated_at": None,
-    "hard_deletes": None,
-    "invalidate_hard_deletes": None,
-    "dbt_valid_to_current": None,
-    "snapshot_meta_column_names": {},
-    "on_table_exists": "rename",
-}
+from bloomery_dbt.pinned import PINNED, pinned_keys
 
 
 def wants_package(project: Project) -> bool:
@@ -77,16 +59,14 @@ def pin_settings(project: Project, package: Path) -> None:
     dbt ranks it above all that a package says, but below the project's settings for one node.
     """
     for section, settings in (("models", project.models), ("snapshots", project.snapshots)):
-        wide = {key.removeprefix("+"): value for key, value in settings.items()}
-        # `+full_refresh: false` only protects rows, so it stands.
-        keys = [key for key in _PINNED if wide.get(key, False) is not False]
+        keys = pinned_keys(settings)
         for file in package.glob(f"{section}/*/*/*.yml") if keys else ():
             for node in yaml.load(file.read_bytes(), yaml.CSafeLoader).get(section, ()):
                 level = settings
                 for name in (PACKAGE_NAME, file.parent.name, node["name"]):
                     level = level.setdefault(name, {})
                 for key in keys:
-                    level.setdefault(f"+{key}", node["config"].get(key, _PINNED[key]))
+                    level.setdefault(f"+{key}", node["config"].get(key, PINNED[key]))
 
 
 def keep_audiences(manifest: Manifest) -> None:

@@ -15,6 +15,7 @@ from bloomery_core.lower import sql
 from bloomery_core.lower.blueprint import (
     Check,
     Column,
+    HostModel,
     Input,
     Own,
     Rebuilt,
@@ -25,6 +26,9 @@ from bloomery_core.lower.blueprint import (
     View,
 )
 from bloomery_dbt.embedding import DbtEmbedding, refer_to, reference
+from bloomery_dbt.outer_project import OuterProject
+from bloomery_dbt.pinned import PINNED
+from bloomery_dbt.semantic import LEGACY_FOLDER, V2_FOLDER
 from bloomery_dbt.text import as_yaml, call, comment, inert, jinja, present
 
 _DAY = "date_day"
@@ -42,22 +46,47 @@ class Node:
     ctx: EmitContext
     relations: Mapping[Own, Relation]
     """Those that were lowered with it."""
-    is_time_spine: bool
+    time_spine: Own | None
+    outer: OuterProject | None
+    """Set for committed output, which the plugin does not fit into the project."""
+    seeds: Mapping[Input, HostModel]
+    """What it reads in place of a table."""
+    semantics: dict[str, Any]
+    """Further properties, which make it a semantic model of dbt v2."""
+
+    @property
+    def is_time_spine(self) -> bool:
+        return self.relation.name == self.time_spine
 
     def artifacts(self) -> Iterator[EmittedArtifact]:
         relation = self.relation
         section = "snapshots" if isinstance(relation.storage, Snapshot) else "models"
-        stem = f"{self._folder(section)}/{relation.name.model}"
+        folder = self._folder(section)
         tests = [
             {"name": check.name, "description": inert(check.description)}
             for check in relation.checks
         ]
-        properties = as_yaml(present(**{section: [self._properties()]}, data_tests=tests))
+        own = self._properties()
+        described = {folder: own}
+        if self.semantics:
+            # A model has its properties in one file, so each version of dbt gets its own.
+            described = {(for_v2 := f"{V2_FOLDER}/{relation.subject}"): own | self.semantics}
+            if relation.name.model == relation.subject:
+                described[f"{LEGACY_FOLDER}/{relation.subject}"] = own
+            else:
+                folder = for_v2
+
+        def properties(entry: dict[str, Any]) -> str:
+            return as_yaml(present(**{section: [entry]}, data_tests=tests))
+
+        name, plain = relation.name.model, properties(own)
         if relation.python:
-            yield _file(f"{stem}.py", self._python(), ArtifactKind.MODEL)
+            yield _file(f"{folder}/{name}.py", self._python(), ArtifactKind.MODEL)
         else:
-            yield _file(f"{stem}.sql", self._sql(properties), ArtifactKind.MODEL)
-        yield _file(f"{stem}.yml", self._header("#") + properties, ArtifactKind.CONFIG)
+            yield _file(f"{folder}/{name}.sql", self._sql(plain), ArtifactKind.MODEL)
+        for place, entry in described.items():
+            text = self._header("#") + (plain if entry is own else properties(entry))
+            yield _file(f"{place}/{name}.yml", text, ArtifactKind.CONFIG)
         for check in relation.checks:
             path = f"{self._folder('tests')}/{check.name}.sql"
             yield _file(path, self._test(check), ArtifactKind.AUDIT)
@@ -81,7 +110,7 @@ class Node:
             branches = ("{% if execute and bloomery.is_trial() %}", unchanged, "{% else %}", query)
             query = "\n".join((*branches, "{% endif %}"))
         unnamed = [each for each in self.relation.inputs if each not in embedding.named]
-        body = f"{_depends_on(unnamed)}\n{query}\n"
+        body = f"{_depends_on(self.seeds.get(each, each) for each in unnamed)}\n{query}\n"
         text = self._header() + comment(f"fingerprint: {fingerprint((body, properties))}") + body
         if isinstance(self.relation.storage, Snapshot):
             return f"{{% snapshot {self.relation.name.name} %}}\n{text}{{% endsnapshot %}}\n"
@@ -90,16 +119,18 @@ class Node:
     def _embedding(self, *, is_written: bool = False) -> DbtEmbedding:
         kept = (each for each in self.relations.values() if each.storage != Rebuilt())
         helpers = {each.name for each in kept if each.name.model != each.subject}
-        return DbtEmbedding(self.ctx.dialect, self.relation, helpers, is_written=is_written)
+        return DbtEmbedding(
+            self.ctx.dialect, self.relation, helpers, is_written=is_written, seeds=self.seeds
+        )
 
     def _python(self) -> str:
         from bloomery_dbt.python_steps import python_model
 
-        references = {each: reference(each) for each in self.relation.inputs}
+        references = {each: reference(self.seeds.get(each, each)) for each in self.relation.inputs}
         return python_model(self.relation, self.ctx, references)
 
     def _test(self, check: Check) -> str:
-        embedding = DbtEmbedding(self.ctx.dialect)
+        embedding = DbtEmbedding(self.ctx.dialect, seeds=self.seeds)
         query = embedding.template(check.offenders)
         severity = "" if check.is_blocking else jinja("config(severity='warn')") + "\n"
         attached = (
@@ -111,10 +142,18 @@ class Node:
         return present(
             name=self.relation.name.model,
             description=inert(self.relation.metadata.description or ""),
-            config=self._config(),
+            config=self._restated(self._config()),
             time_spine={"standard_granularity_column": _DAY} if self.is_time_spine else None,
             columns=[self._column(column) for column in self.relation.columns],
         )
+
+    def _restated(self, config: dict[str, Any]) -> dict[str, Any]:
+        """A project's settings replace a package's, but leave its `meta` for macros to read."""
+        if self.outer:
+            skipped = "schema" if self.outer.chooses_schemas else None
+            stated = {key: config[key] for key in PINNED if key in config and key != skipped}
+            config.setdefault("meta", {})["stated"] = stated
+        return config
 
     def _config(self) -> dict[str, Any]:
         relation, metadata = self.relation, self.relation.metadata
@@ -184,19 +223,24 @@ class Node:
     def _column(self, column: Column) -> dict[str, Any]:
         dialect = self.ctx.dialect
         is_not_null = self._is_created_as_declared and column.name in self.relation.not_null
+        # dbt v2's parser leaves these null, which dbt 1.12 cannot read.
+        defaults = {"warn_unenforced": True, "warn_unsupported": True} if self.outer else {}
+        not_null = {"type": "not_null", **defaults}
         return present(
             name=inert(column.name),
             quote=dialect.quote(column.name) != column.name or None,
             data_type=None if column.type == types.UNKNOWN else dialect.physical_type(column.type),
             description=inert(column.description or ""),
             granularity="day" if self.is_time_spine and column.name == _DAY else None,
-            constraints=[{"type": "not_null"}] if is_not_null else None,
+            constraints=[not_null] if is_not_null else None,
             config=present(meta=present(classification=column.classification)),
         )
 
     def _before(self) -> Iterator[str]:
         """A gate is a pre-hook and no test, because plain `dbt run` skips tests."""
         relation = self.relation
+        if self.outer:
+            yield jinja("bloomery.start_if_unhooked()")
         if relation.gate:
             yield _only_if("is_building", self._embedding().template(relation.gate))
         if isinstance(relation.storage, Snapshot):

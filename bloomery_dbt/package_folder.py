@@ -16,6 +16,7 @@ from bloomery_dbt import PACKAGE_NAME
 
 if TYPE_CHECKING:
     from bloomery_core.emit import EmittedArtifact
+    from bloomery_dbt.outer_project import OuterProject
 
 LOCAL_PATH = ".bloomery/dbt"
 """What `packages.yml` declares."""
@@ -28,6 +29,8 @@ class PackageFolder:
     """dbt's `packages-install-path`."""
     specs_package: Path | None = None
     """The installed package that has the specs, where the project itself has none."""
+    is_hooked: bool = True
+    """False where another program parses for dbt. The package must then do without the plugin."""
 
     @property
     def specs_root(self) -> Path:
@@ -58,20 +61,26 @@ class PackageFolder:
     def refresh(self, engine: str) -> tuple[SpecWarning, ...]:
         """Bring the package up to date. Returns the warnings, if it had to compile."""
         folder = read_folder(self.specs_root)
-        inputs = f"{folder.digest}:{engine}"
+        outer = None if self.is_hooked else self._outer_project()
+        inputs = f"{folder.digest}:{engine}:{digest_of([repr(outer)])}"
         with writing_to(self._state):
             home = self._home()
             recorded_inputs, _, recorded_files = self.stamp().partition(" ")
             is_intact = recorded_files == _folder_digest(home)
             if is_intact and inputs == recorded_inputs:
                 return ()
-            artifacts, warnings = _compile(folder, engine, home if is_intact else None)
+            artifacts, warnings = _compile(folder, engine, outer, home if is_intact else None)
             if is_intact:
                 write_artifacts(home, artifacts)
             else:
                 self._replace(home, artifacts)
             (self._state / "dbt.stamp").write_text(f"{inputs} {_folder_digest(home)}", "ascii")
         return warnings
+
+    def _outer_project(self) -> "OuterProject":
+        from bloomery_dbt.outer_project import read_outer_project
+
+        return read_outer_project(self.root)
 
     def stamp(self) -> str:
         """What the package was last made from, and what it then held."""
@@ -112,13 +121,18 @@ class PackageFolder:
 
 
 def _compile(
-    folder: ProjectFolder, engine: str, intact_package: Path | None
+    folder: ProjectFolder, engine: str, outer: "OuterProject | None", intact_package: Path | None
 ) -> tuple[list["EmittedArtifact"], tuple[SpecWarning, ...]]:
     from bloomery_dbt.emitter import project_files
     from bloomery_dbt.part_index import PartIndex
 
-    ir, parts = folder.build_ir(), PartIndex(engine, intact_package)
-    return [*project_files(folder.settings, ir, engine, parts.reuse), parts.artifact()], ir.warnings
+    ir = folder.build_ir()
+    if outer:
+        files = project_files(folder.settings, ir, engine, outer=outer)
+        return [*files], ir.warnings + outer.warnings
+    parts = PartIndex(engine, intact_package)
+    files = project_files(folder.settings, ir, engine, parts.reuse)
+    return [*files, parts.artifact()], ir.warnings
 
 
 def _folder_digest(folder: Path) -> str:

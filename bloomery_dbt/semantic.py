@@ -1,27 +1,52 @@
-"""The semantic models and metrics of the dbt package, in the YAML that dbt 1.11 reads."""
+"""The semantic models and metrics of the dbt package, and the YAML in which dbt 1.x reads them."""
 
-from typing import Any
+from dataclasses import dataclass
 
 from bloomery_core.emit import EmitContext
 from bloomery_core.ir.project import ProjectIR
+from bloomery_core.lower.blueprint import Own
 from bloomery_core.lower.context import Context
 from bloomery_core.metrics.exports.metricflow import Manifest
+from bloomery_core.metrics.exports.shared import Document
 from bloomery_dbt.embedding import refer_to
+from bloomery_dbt.text import inert_values
+
+LEGACY_FOLDER, V2_FOLDER = "models/semantic", "models/semantic_v2"
+"""Each version of dbt reads one of them."""
 
 
-def semantic_documents(ir: ProjectIR, ctx: EmitContext) -> dict[str, Any]:
-    """By path. A metric that MetricFlow cannot express must not stop a build, so it is left
-    out, and named with the reason in the `meta` of its mart's semantic model.
+@dataclass(frozen=True)
+class MartSemantics:
+    name: str
+    models: list[Document]
+    metrics: list[Document]
+
+
+SemanticLayer = dict[Own, MartSemantics]
+
+
+def semantic_layer(ir: ProjectIR, ctx: EmitContext) -> SemanticLayer:
+    """A metric that MetricFlow cannot express must not stop a build, so it is left out, and
+    named with the reason in the `meta` of its mart's semantic model.
     """
     if not any(mart.measures for mart in ir.marts):
         return {}
     manifest, context = Manifest(ir, ctx.dialect, ctx.naming), Context(ir, ctx.naming)
-    documents: dict[str, Any] = {}
-    for mart, metrics in manifest.metrics.items():
-        if models := [m for m in manifest.models_of(mart) if m["measures"] or "config" in m]:
-            declared = [{**each, "model": refer_to(context.mart(mart))} for each in models]
-            documents[f"models/semantic/{mart}.yml"] = {
-                "semantic_models": declared,
-                "metrics": metrics,
+    return {
+        context.mart(mart): MartSemantics(mart, models, metrics)
+        for mart, metrics in manifest.metrics.items()
+        if (models := [m for m in manifest.models_of(mart) if m["measures"] or "config" in m])
+    }
+
+
+def legacy_documents(layer: SemanticLayer) -> dict[str, Document]:
+    """By path."""
+    return {
+        f"{LEGACY_FOLDER}/{page.name}.yml": inert_values(
+            {
+                "semantic_models": [{**each, "model": refer_to(mart)} for each in page.models],
+                "metrics": page.metrics,
             }
-    return documents
+        )
+        for mart, page in layer.items()
+    }

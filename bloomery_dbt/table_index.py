@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from bloomery_core.base.naming import Address
-from bloomery_dbt import PACKAGE_NAME
+from bloomery_dbt import PACKAGE_NAME, SEED
 from bloomery_dbt.package_folder import LOCAL_PATH, content_of, digest_of
 
 _SETTINGS_FILES = ("dbt_project.yml", "vars.yml", "package-lock.yml")
@@ -44,7 +44,9 @@ class Tables:
         # A generated source is disabled where another node stands for it, and has its address.
         replaced = (each[0] for key, each in manifest.disabled.items() if key.startswith("source."))
         for source in (*replaced, *manifest.sources.values()):
-            tables.sources[f"{source.source_name}.{source.name}"] = address(source)
+            seed = source.package_name == PACKAGE_NAME and source.config.meta.get(SEED)
+            place = tables.models.get(seed or "") or address(source)
+            tables.sources[f"{source.source_name}.{source.name}"] = place
         return tables
 
 

@@ -17,12 +17,29 @@ def inert(text: str) -> str:
     return _ACTIVE.sub(lambda found: jinja(repr(found[0])), text)
 
 
+def inert_values(data: Any) -> Any:
+    """dbt leaves a `filter` to MetricFlow, and renders every other string itself."""
+    match data:
+        case str():
+            return inert(data)
+        case list() | tuple():
+            return [*map(inert_values, data)]
+        case dict():
+            return {k: v if k == "filter" else inert_values(v) for k, v in data.items()}
+    return data
+
+
 def jinja(expression: str) -> str:
     return "{{ " + expression + " }}"
 
 
 def call(function: str, *arguments: object) -> str:
     return f"{function}({', '.join(map(repr, arguments))})"
+
+
+def constant(name: str, value: object) -> str:
+    """A macro that returns `value`."""
+    return f"{{% macro {name}() %}}\n  {jinja(call('return', value))}\n{{% endmacro %}}\n"
 
 
 def comment(text: str, mark: str = "--") -> str:

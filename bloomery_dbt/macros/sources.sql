@@ -31,7 +31,9 @@
 
 {# The SQL `x` as what is `wanted`. It stands for the source's `column`, or with none, is text. #}
 {% macro read(reader, column, wanted, x, y='', fails=false) %}
-  {% do return('NULL') if not execute %}
+  {% if not execute %}
+    {{ return('NULL') }}
+  {% endif %}
   {% set found = reader.types.get(column, '') if column else 'varchar' %}
   {% set name, kind = modules.re.sub('[(].*[)]', '', found), wanted.partition('(')[0] %}
   {% set by_type, text = reader.shortcuts.get(kind, {}), reader.shortcuts.text.get(name) %}
@@ -62,7 +64,9 @@
 {% macro general(reader, wanted, type='') %}
   {% set kind, _, digits = wanted.partition('(') %}
   {% set template, function = reader.general[kind], reader.function_names.get(kind) %}
-  {% do return(template) if reader.functions is none or not function %}
+  {% if reader.functions is none or not function %}
+    {{ return(template) }}
+  {% endif %}
   {% set name = function ~ ('_' ~ digits[:-1].replace(',', '_') if digits else '') %}
   {% if name not in reader.functions %}
     {# An engine may take a column for the parameter of the same name. #}

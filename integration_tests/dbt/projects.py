@@ -2,6 +2,12 @@
 
 import json
 
+from integration_tests.harness.commands import BIN
+
+PARSER = BIN / "dbt-core-experimental-parser"
+HAS_V2_PARSER = PARSER.exists()
+V2_PARSER = {"DBT_ENGINE_USE_V2_PARSER": "true", "DBT_DISABLE_VERSION_CHECK": "1"}
+
 SMALL = """
 spec_version: 1
 entities:
@@ -27,3 +33,9 @@ def manifest(project):
 
 def listed(project, *arguments):
     return project.run("dbt", "-q", "ls", *arguments).ok().stdout.split()
+
+
+def commit_output(project):
+    project.bloomery("init", ".", "--committed", "--engine", project.engine).ok()
+    project.run("dbt", "deps").ok()
+    return project

@@ -13,13 +13,12 @@ import pytest
 from sqlglot import exp
 
 from bloomery import Int64, TableSchema
-from bloomery.targets.compile import folder_artifacts
 from bloomery_core.base.errors import BloomeryError, EmitError
 from bloomery_core.base.types import STRING
 from bloomery_core.lower import project
 from bloomery_core.project import folder
 from bloomery_core.typecheck.transforms import TransformSpec, registered
-from bloomery_dbt.emitter import DbtEmitter
+from bloomery_dbt.emitter import DbtEmitter, project_files
 from bloomery_dbt.nodes import Node
 from bloomery_dbt.package_folder import PackageFolder
 from tests.analysis.edits import EDITS
@@ -143,7 +142,7 @@ def test_an_entity_follows_edits_outside_its_own_spec(package):
 
 def assert_fresh(package):
     held, found = refreshed(package), folder.read_folder(package.root)
-    fresh = folder_artifacts(found, found.build_ir(), "dbt", "duckdb")
+    fresh = project_files(found.settings, found.build_ir(), "duckdb")
     generated = {path: text for path, text in held.items() if not path.startswith(".bloomery")}
     assert generated == {artifact.path: artifact.content for artifact in fresh}
     return held

@@ -39,6 +39,11 @@ _SAMPLES = {
     type=DATA,
     help="Load these files, and draft specs from them.",
 )
+@click.option(
+    "--committed",
+    is_flag=True,
+    help="Keep the generated models in git, for dbt v2 and dbt Cloud, which run no plugins.",
+)
 @reading_options
 def command(
     folder: Path,
@@ -47,6 +52,7 @@ def command(
     engine: str | None,
     template: str | None,
     files: tuple[Path, ...],
+    committed: bool,
     options: ReadOptions,
     mode: Mode,
 ) -> None:
@@ -63,15 +69,19 @@ def command(
         raise click.UsageError("--from starts from your own data, so it takes no sample.")
     if not files and (mode or options != ReadOptions()):
         raise click.UsageError("the options for reading files need --from FILE.")
+    if committed and (host_of(folder) or host) == "sqlmesh":
+        raise click.UsageError("--committed is for dbt. SQLMesh always reads the specs itself.")
     files += more_files
 
     question = None
     if existing := host_of(folder):
-        prepare = partial(_adopt, folder, existing, host, engine, template)
+        prepare = partial(_adopt, folder, existing, host, engine, template, committed)
         host = existing
     else:
         host, template = host or "dbt", template or ("empty" if files else "shop")
-        prepare = partial(_create, folder, host, engine or DEFAULT_ENGINE, template, files)
+        prepare = partial(
+            _create, folder, host, engine or DEFAULT_ENGINE, template, files, committed
+        )
         question = _SAMPLES.get(template)
     if files:
         question = _start_from(files, options, mode, folder, prepare)
@@ -79,24 +89,37 @@ def command(
         prepare()
 
     steps = [] if folder.resolve() == Path.cwd() else [f"cd {shlex.quote(str(folder))}"]
+    if committed:
+        steps += _commit_output(folder)
     if question is None:
         steps += ["bloomery load FILE...", "bloomery draft   # or write specs/*.yaml yourself"]
+        steps += ["bloomery compile"] if committed else []
     steps += [BUILD_COMMANDS[host], question or "bloomery query"]
     say("\nNext:" + "".join(f"\n  {step}" for step in steps))
 
 
-def _create(root: Path, host: str, engine: str, template: str, files: Sequence[Path]) -> None:
+def _create(
+    root: Path, host: str, engine: str, template: str, files: Sequence[Path], commits: bool
+) -> None:
+    from bloomery.onboarding.scaffold.existing_project import adopt
     from bloomery.onboarding.scaffold.new_project import write_project
     from bloomery_core.engines import get_dialect
 
-    write_project(root, host, engine, template, files)
+    write_project(root, host, engine, template, files, commits=commits)
+    if commits:
+        adopt(root, host, commits=True, engine=engine)
     click.echo(f"Started a {host} project on {engine} in {root}")
     if not get_dialect(engine).is_embedded:
         say("It connects by environment variables, which its README.md lists.")
 
 
 def _adopt(
-    root: Path, host: str, asked: str | None, engine: str | None, template: str | None
+    root: Path,
+    host: str,
+    asked: str | None,
+    engine: str | None,
+    template: str | None,
+    commits: bool,
 ) -> None:
     from bloomery.onboarding.scaffold import InitError
     from bloomery.onboarding.scaffold.existing_project import adopt
@@ -106,9 +129,26 @@ def _adopt(
         raise InitError(
             f"'{root}' is a {host} project already", hint=f"leave out {flag}, or name a new folder"
         )
-    click.echo("\n".join(adopt(root, host)) or f"{root} has all that it needs; nothing changed")
-    if engine:
+    changes = adopt(root, host, commits=commits, engine=engine)
+    click.echo("\n".join(changes) or f"{root} has all that it needs; nothing changed")
+    if engine and not commits:
         say(f"--engine applies to new projects only; this one keeps its own {host} connection.")
+
+
+def _commit_output(root: Path) -> list[str]:
+    """Writes the models for the first time, and returns the steps that remain."""
+    from bloomery.cli.commands.compile import Job
+    from bloomery.onboarding.scaffold.committed import (
+        HOOKS_FILE,
+        place_in_repository,
+        uninstall_plugins_package,
+    )
+
+    Job.of(open_folder(root)).write()
+    uninstall_plugins_package(root)
+    if place_in_repository(root):
+        say(f"Move {HOOKS_FILE} and .github/ to the top of the repository, where they are read.")
+    return ["pre-commit install", "dbt deps"]
 
 
 def _start_from(

@@ -17,13 +17,22 @@ TEMPLATES = next(each for up in (_PACKAGE, _PACKAGE.parent) if (each := up / "te
 _JINJA = jinja2.Environment(undefined=jinja2.StrictUndefined, keep_trailing_newline=True)
 
 
-def write_project(root: Path, host: str, engine: str, template: str, data: Sequence[Path]) -> None:
+def write_project(
+    root: Path,
+    host: str,
+    engine: str,
+    template: str,
+    data: Sequence[Path],
+    *,
+    commits: bool = False,
+) -> None:
     """The folder may hold hidden entries, such as `.git`, and the `data` to start from."""
     name = ascii_identifier(root.resolve().name, "project", 40).ljust(2, "_")
     values = {
         "name": name,
         "host": host,
         "engine": get_dialect(engine),
+        "commits": commits,
         "has_seeds": (TEMPLATES / template / "common/seeds").is_dir(),
     }
     files = {f"{SCHEMAS_FOLDER}/{file}": text for file, text in schema_files().items()}
