@@ -47,7 +47,11 @@ def attach(command: click.Context) -> None:
         if name == "deps":
             command.with_resource(_installing_watched(package, project))
             return
-        package = replace(package, specs_package=host_project.specs_package(project))
+        package = replace(
+            package,
+            specs_package=host_project.specs_package(project),
+            is_hooked=not getattr(command.obj["flags"], "USE_V2_PARSER", False),
+        )
     if not (package.specs_package or is_project(package.root)):
         return
     with _reported(package.specs_root), package.locked():

@@ -192,7 +192,8 @@ def test_a_lag_that_closing_deletes_makes_idle_is_warned_of(bloomery):
 def test_what_a_mart_and_a_rollup_say_reaches_dbt():
     def described(name, dialect):
         files = emitted(SHOP, "dbt", dialect)
-        [model] = yaml.safe_load(files[f"models/gold/{name}/{name}.yml"])["models"]
+        path = min(path for path in files if path.endswith(f"/{name}.yml"))
+        [model] = yaml.safe_load(files[path])["models"]
         return model
 
     mart, rollup = (described(name, "postgres") for name in ("mart_sales", "mart_monthly"))

@@ -1,40 +1,21 @@
 """Runs trees on an engine, in a session that is not in UTC."""
 
 import json
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-import sqlglot
-from sqlglot import exp
-
-from bloomery_core.base import types
-from bloomery_core.engines import Dialect, Embedding, get_dialect
-from bloomery_core.lower import sql
-from bloomery_core.lower.blueprint import HostModel, Input
+from bloomery.doctor.session import Session
+from bloomery_core.engines import Dialect, get_dialect
 from bloomery_core.storage.tables import Table, Tables
 from tests.support import servers
 
 ZONE = "America/Chicago"
 
 
-class _Tables(Embedding):
-    def __init__(self, engine: "Engine", queries: Mapping[str, str]) -> None:
-        super().__init__(engine.dialect)
-        self.engine, self.queries, self.types = engine, queries, {}
-
-    def column_types(self, table: Input) -> Mapping[str, str]:
-        if self.engine.knows_types and table not in self.types:
-            self.types[table] = self.engine.column_types(self.queries[table.name])
-        return self.types.get(table, {})
-
-    def relation(self, source: Input) -> str:
-        return f"({self.queries[source.name]})"
-
-
 @dataclass
-class Engine:
+class Engine(Session):
     dialect: Dialect
     cursor: Callable[[], Any]
     knows_types: bool = True
@@ -63,32 +44,14 @@ class Engine:
         listing = [(name, of_type, "YES") for name, of_type in listed]
         return Tables(self.dialect, print, lambda _: listing).column_types(Table("", "", "", ""))
 
-    def rows(self, query: exp.Expr, **tables: str) -> list[tuple]:
-        """As dbt would run it; and the same again as SQLMesh would, once SQLGlot has reread it."""
-        text = self.dialect.render(query, _Tables(self, tables))
+    def stored(self, query: str):
+        return f"({query})", self.column_types(query) if self.knows_types else {}
+
+    def answer(self, text: str) -> list[tuple]:
+        """As dbt would run it; and the same again as SQLMesh would."""
         rows = self.fetch(text)
-        reread = text
-        for _ in range(2):
-            reread = sqlglot.parse_one(reread, self.name).sql(self.name, identify=True, copy=False)
-        assert sorted(map(repr, self.fetch(reread))) == sorted(map(repr, rows))
+        assert sorted(map(repr, self.fetch(self.reprinted(text)))) == sorted(map(repr, rows))
         return rows
-
-    def source(self, name: str) -> Input:
-        """Stands for the query that `rows` is given under `name`."""
-        return HostModel(name)
-
-    def table(self, columns: Mapping[str, types.LogicalType], rows: Sequence[Sequence]) -> str:
-        """A query that gives `rows`, numbered from 0 in the column `n`."""
-        texts = [[n, *map(_text, row)] for n, row in enumerate(rows)]
-        typed = {name: sql.cast(sql.column(name), of) for name, of in columns.items()}
-        listed = sql.rows_of(texts, "listed", ["n", *columns])
-        # Without DISTINCT, Trino would plan each expression once for every row.
-        fenced = sql.derived(sql.select({}, listed, star=True).distinct(copy=False), "fenced")
-        return self.dialect.render(sql.select({"n": sql.column("n"), **typed}, fenced))
-
-
-def _text(value: object) -> exp.Expr:
-    return exp.Null() if value is None else exp.Literal.string(str(value))
 
 
 def as_json(variant: str | None) -> Any:

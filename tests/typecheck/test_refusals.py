@@ -2,6 +2,7 @@
 
 import pytest
 
+from bloomery.doctor.mappings import RATES, chain
 from bloomery_core.base import types
 from bloomery_core.base.errors import (
     BloomeryError,
@@ -19,7 +20,6 @@ from bloomery_core.typecheck import rules
 from bloomery_core.typecheck.chains import is_wall_clock
 from bloomery_core.typecheck.expressions import check_expression, names_read
 from bloomery_core.typecheck.paths import parse_path
-from tests.support.mappings import RATES, chain
 
 AT = Location("specs.yaml", 1, 1, text_column=1)
 COLUMNS = {"n": "int", "price": "decimal(38,20)", "s": "string", "day": "date", "v": "variant"}

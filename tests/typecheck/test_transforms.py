@@ -5,6 +5,7 @@ from dataclasses import replace
 import pytest
 from sqlglot import exp
 
+from bloomery.doctor.mappings import chain, entity_of, read, reading_of
 from bloomery_core.base import types
 from bloomery_core.base.errors import TransformRegistrationError
 from bloomery_core.base.location import NOWHERE
@@ -20,7 +21,6 @@ from bloomery_core.typecheck.transforms import (
     registered,
 )
 from tests.support.engines import connect
-from tests.support.mappings import chain, entity_of, read, reading_of
 
 REPEAT = TransformSpec(
     name="repeat",
