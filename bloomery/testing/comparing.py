@@ -6,7 +6,7 @@ from decimal import Decimal
 from typing import Any
 
 from bloomery.testing.cells import comparable, shown
-from bloomery.testing.results import DifferingRow, Failure
+from bloomery.testing.results import DifferingRow, SpecTestFailure
 from bloomery.testing.scenario import Expectation, Row
 
 _ROUNDED_FROM = 4
@@ -16,7 +16,7 @@ _Shape = tuple[tuple[str, int | None], ...]
 """The columns that a row names, each with the places to round to."""
 
 
-def compare(expected: Expectation, fetched: Sequence[Sequence[Any]]) -> Failure | None:
+def compare(expected: Expectation, fetched: Sequence[Sequence[Any]]) -> SpecTestFailure | None:
     columns = expected.columns
     built = [dict(zip(columns, row, strict=True)) for row in fetched]
     pairs = _paired(_candidates(expected, built))
@@ -35,7 +35,7 @@ def compare(expected: Expectation, fetched: Sequence[Sequence[Any]]) -> Failure 
     extra = [DifferingRow("built", cells(r), None) for n, r in enumerate(built) if n not in pairs]
     counts = [f"{len(missing)} missing", f"{len(extra)} unexpected"]
     counts += [f"{len(pairs)} as expected"] * bool(pairs)
-    return Failure(
+    return SpecTestFailure(
         message=f"the rows of {expected.subject} differ: {', '.join(counts)}",
         at=expected.at,
         columns=tuple(columns),

@@ -5,7 +5,7 @@ from textwrap import indent
 from xml.etree import ElementTree
 
 from bloomery.cli.columns import aligned
-from bloomery.testing.results import Failure, SpecTestResult
+from bloomery.testing.results import SpecTestFailure, SpecTestResult
 from bloomery_core.project.report import printable
 
 _MOST_ROWS = 40
@@ -44,7 +44,7 @@ def _account(result: SpecTestResult) -> str:
     return "\n".join(map(_safe, text.split("\n")))
 
 
-def _failure(failure: Failure) -> str:
+def _failure(failure: SpecTestFailure) -> str:
     lines = [f"{failure.at}: {failure.message}"]
     if failure.rows:
         rows = [

@@ -15,7 +15,7 @@ class DifferingRow:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Failure:
+class SpecTestFailure:
     message: str
     at: Location
     columns: tuple[str, ...] = ()
@@ -27,7 +27,7 @@ class Failure:
 class SpecTestResult:
     name: str
     at: Location
-    failures: tuple[Failure, ...]
+    failures: tuple[SpecTestFailure, ...]
     """Those of the first build that had any."""
     seconds: float
 

@@ -14,7 +14,7 @@ from bloomery.testing import given
 from bloomery.testing.checking import Checker, written_tests
 from bloomery.testing.comparing import compare
 from bloomery.testing.memory import MemoryWarehouse
-from bloomery.testing.results import Failure, SpecTestResult
+from bloomery.testing.results import SpecTestFailure, SpecTestResult
 from bloomery.testing.scenario import Build, Expectation, Scenario
 from bloomery.testing.tables import Tables
 from bloomery_core.base.errors import BloomeryError, MissingReference, StepError, suggest
@@ -105,7 +105,7 @@ class _Trial:
         self.landed: set[str] = set()
         self.stand_ins: set[Own] = set()
 
-    def run(self) -> list[Failure]:
+    def run(self) -> list[SpecTestFailure]:
         wanted = [*self._wanted()]
         for number, build in enumerate(self.scenario.builds, 1):
             self._set_clock(build, is_first=number == 1)
@@ -117,7 +117,7 @@ class _Trial:
                 ]
             except (WarehouseError, StepError) as error:
                 failures = [
-                    Failure(message=each.message, at=each.at or build.at, hint=each.hint)
+                    SpecTestFailure(message=each.message, at=each.at or build.at, hint=each.hint)
                     for each in error.failures
                 ]
             if failures and len(self.scenario.builds) > 1:
@@ -171,7 +171,7 @@ class _Trial:
             held_back.add(relation.name)
         return stops
 
-    def _differences(self, expected: Expectation) -> Failure | None:
+    def _differences(self, expected: Expectation) -> SpecTestFailure | None:
         runner = self.runner
         for name in expected.reads:
             if not runner.exists(name):  # no build has got as far
@@ -201,17 +201,19 @@ class _Trial:
         return f"the source rows of {entity.name}: {told or 'none'}"
 
 
-def _wrong_stops(build: Build, stops: list[Blocked]) -> Iterator[Failure]:
+def _wrong_stops(build: Build, stops: list[Blocked]) -> Iterator[SpecTestFailure]:
     # A check that runs after the write is called `<table>__<check>`.
     fired = {word for stop in stops for c in stop.checks for word in (c, *c.split("__"))}
     if stops and not build.blocked:
         for stop in stops:
             hint = f"if that is right, add `blocked: [{', '.join(stop.checks)}]`"
-            yield Failure(message=f"the build was blocked: {_said(stop)}", at=build.at, hint=hint)
+            yield SpecTestFailure(
+                message=f"the build was blocked: {_said(stop)}", at=build.at, hint=hint
+            )
     for check, at in build.blocked.items():
         if check not in fired:
             hint = "; ".join(map(_said, stops)) or "no check did"
-            yield Failure(message=f"{check} did not block the build", at=at, hint=hint)
+            yield SpecTestFailure(message=f"{check} did not block the build", at=at, hint=hint)
 
 
 def _said(stop: Blocked) -> str:

@@ -1,5 +1,6 @@
 """`bloomery test`, and what `check` says of tests."""
 
+import json
 from itertools import permutations
 from random import Random
 from xml.etree import ElementTree
@@ -159,6 +160,16 @@ def test_a_mistake_is_refused_in_its_place(project, body):
     [failure] = raised.value.failures
     assert MISTAKES[body] in str(failure)
     assert (failure.at.file, failure.at.line) == ("specs/tests.yaml", 3)
+
+
+def test_check_reports_them_and_tests_move_no_fingerprint(project, bloomery):
+    before = bloomery("fingerprint").stdout
+    project(t="given: {orders: [{id: 1, colour: red}]}, expect: {order: [{id: 1}]}")
+    [warning] = json.loads(bloomery("check --format json").stdout)["warnings"][-1:]
+    assert "no spec reads the column 'colour'" in warning["message"]
+    project(t="expect: {vizit: []}")
+    assert "did you mean 'visit'?" in bloomery("check", exits=1).stderr
+    assert bloomery("fingerprint").stdout == before
 
 
 def test_a_failure_is_a_table_of_the_rows_that_differ(project, bloomery, tmp_path):
