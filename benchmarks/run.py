@@ -19,6 +19,7 @@ SUITES = (
     "models",
     "landing",
     "editing",
+    "testing",
 )
 
 

@@ -1,5 +1,18 @@
+from bloomery.stories.story import (
+    KeyStory as KeyStory,
+    Reason as Reason,
+    StoryRow as StoryRow,
+    Withheld as Withheld,
+)
+from bloomery.stories.telling import explain_key as explain_key
 from bloomery.targets.compile import Target as Target, compile_project as compile_project
 from bloomery.targets.emitters import register_emitter as register_emitter
+from bloomery.testing.results import (
+    DifferingRow as DifferingRow,
+    SpecTestFailure as SpecTestFailure,
+    SpecTestResult as SpecTestResult,
+)
+from bloomery.testing.running import run_tests as run_tests
 from bloomery_core import __version__ as __version__
 from bloomery_core.analysis.changes.plan import (
     BackfillScope as BackfillScope,
@@ -52,6 +65,7 @@ from bloomery_core.analysis.resolution import (
     resolve as resolve,
 )
 from bloomery_core.base.errors import BloomeryError as BloomeryError, MeasureRef as MeasureRef
+from bloomery_core.base.location import Location as Location
 from bloomery_core.base.naming import (
     DefaultNaming as DefaultNaming,
     Layer as Layer,
