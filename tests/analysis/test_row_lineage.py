@@ -102,6 +102,50 @@ def test_each_source_column_that_the_sql_reads_feeds_something(fixture):
     assert {(each.name.name, name.lower()) for each in sources for name in each.columns} <= drawn
 
 
+RATES = """
+catalog_version: 1
+vertical: retail
+fx_rates: {relation: rates, from: base, to: quote, rate: rate, valid_from: day, valid_to: ends}
+---
+spec_version: 1
+entities:
+  rates:
+    grain: a rate
+    key: [base, quote, day]
+    source: bank
+    fields: {base: string, quote: string, rate: "decimal(9,4)", day: date, ends: date}
+  sale:
+    grain: a sale
+    key: [id]
+    source: sales
+    fields:
+      id: int
+      sold: date
+      shipped: date
+      usd:
+        type: decimal(12,2)
+        currency_in: EUR
+        transform: [{to_decimal: [12, 2]}, {convert: [EUR, USD, sold]}]
+---
+metrics_version: 1
+metrics:
+  takings: {grain: sale, agg: sum, expr: usd, additivity: additive}
+---
+marts_version: 1
+marts:
+  sales: {base: sale, flatten: [{date: shipped, role: sent}], measures: [takings]}
+"""
+
+
+@pytest.mark.parametrize(("entity", "field"), [("rates", "ends"), ("sale", "shipped")])
+def test_a_rate_and_a_date_role_reach_a_metric_and_need_no_other_backfill(entity, field):
+    ir, graph = compiled(RATES)
+    new, _ = compiled(RATES.replace(f"{field}: date", f"{field}: {{type: date, from: $.other}}"))
+    found = plan(ir, new)
+    assert (found.downstream_impact, found.backfill_scope.entities) == (("takings",), (entity,))
+    assert "metric.takings" in reached(graph, [f"{entity}.{field}"])
+
+
 def named_by(found, ir):
     """The nodes of all that a plan says is reached."""
     yield from (f"metric.{ir.metric_named[name].id or name}" for name in found.downstream_impact)

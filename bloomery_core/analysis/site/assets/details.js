@@ -1,6 +1,7 @@
 // The details of what is selected.
 const details = document.getElementById("details");
 
+const PANES = ["summary", "tables", "wide"];
 const MOST_LINKS = 12; // in a line of related things
 const LAST_TO_FIRST = ["exposure", "metric", "rollup", "mart", "step", "entity", "source"];
 const modelsOf = groupBy(
@@ -9,7 +10,8 @@ const modelsOf = groupBy(
 );
 
 function drawDetails(...parts) {
-  details.replaceChildren(...parts.filter((part) => part.some(Boolean)).map((part) => element("div", {}, part)));
+  const panes = parts.map((part, n) => part.some(Boolean) && element("div", { class: PANES[n] }, part));
+  details.replaceChildren(...panes.filter(Boolean));
   details.scrollTop = 0;
 }
 
@@ -30,7 +32,7 @@ function overview() {
   );
   const others = sqlOf(modelsOf.get(null), "SQL of the other tables", "h2");
   const untied = project.tests.filter((test) => !test.cards.length);
-  return [[element("p", {}, invitation), tiles, others], [historyTable(project.cards), testsTable(untied)]];
+  return [[element("p", {}, invitation), tiles], [historyTable(project.cards)], [testsTable(untied), others]];
 }
 
 /** For a link to a node that the project does not have. */
@@ -94,10 +96,9 @@ function describe({ id, card, row, rule }, path) {
       code(each.definition),
       failuresChart(card, each),
     ]),
-    !part && testsTable(testsOf(card)),
-    !part && sqlOf(modelsBuilding(card), "Generated SQL", "h3"),
   ];
-  return [summary, tables];
+  const wide = part ? [] : [testsTable(testsOf(card)), sqlOf(modelsBuilding(card), "Generated SQL", "h3")];
+  return [summary, tables, wide];
 }
 
 function testsTable(tests) {

@@ -59,7 +59,7 @@ function redraw(steady) {
 function fitReadably() {
   const lit = path ? [...cardsOf(litPath().ids)].map((card) => boxes.get(card)) : [...boxes.values()];
   const anchor = selected ? (spots.find(({ id }) => id === selected.id) ?? boxes.get(selected.card)) : spots[0];
-  fit(lit, SMALLEST_WHOLE, anchor);
+  fit(lit, path ? SMALLEST_WHOLE : SMALLEST_OVERVIEW, anchor);
 }
 
 function markInCatalogue() {

@@ -3,7 +3,7 @@ const viewport = document.getElementById("viewport");
 const canvas = document.getElementById("canvas");
 
 const MARGIN = 28;
-const [SMALLEST_WHOLE, SMALLEST_READABLE] = [0.6, 0.8];
+const [SMALLEST_OVERVIEW, SMALLEST_WHOLE, SMALLEST_READABLE] = [0.45, 0.6, 0.8];
 const ZOOM_STEP = 1.3;
 const view = { x: 0, y: 0, scale: 1 };
 
