@@ -91,6 +91,7 @@ class Dbt:
         if outcome.exception:
             raise DbtImportError(
                 f"`dbt {command}` fails:\n{outcome.exception}",
-                hint="have `dbt build` pass first, or leave that model out with --exclude",
+                hint="have `dbt build` pass first"
+                + ", or leave that model out with --exclude" * (command == "compile"),
             )
         return outcome.result
