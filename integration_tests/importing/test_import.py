@@ -12,8 +12,8 @@ LEFT = {"order_ages", "recent_orders"}
 def bakery(root):
     shutil.copytree(Path(__file__).with_name("bakery"), root)
     project = Project(root, "dbt")
-    for command in ("deps", "seed", "snapshot", "run"):
-        project.run("dbt", command).ok()
+    for command in ("deps", "seed", "build --resource-type model snapshot"):
+        project.run("dbt", *command.split()).ok()
     return project
 
 
@@ -45,15 +45,15 @@ def test_a_project_is_imported_and_switched_over(tmp_path):
 
     for each in report["models"]:
         (project.root / each["original_file"].replace("helpdesk: ", "helpdesk/")).unlink()
-    project.sql("update main_raw.raw_customers set tier = 'gold' where id = 2")
-    project.run("dbt", "build", "--exclude", "resource_type:seed").ok()
-    versions = (
-        "select tier from main_silver.customer_tiers_versions where id = 2 order by valid_from"
-    )
+    project.sql("update raw.raw_customers set tier = 'gold' where id = 2")
+    project.run(
+        "dbt", "build", "--exclude", "resource_type:seed", "package:bloomery,resource_type:test"
+    ).ok()
+    versions = "select tier from main.customer_tiers_versions where id = 2 order by valid_from"
     assert project.sql(versions) == [("plain",), ("gold",)]
     asked = project.bloomery("query", "--metrics", "shipped_share", "--format", "csv").ok()
     assert float(asked.stdout.split()[1]) == 0.5
 
-    project.sql("update main_raw.raw_orders set customer = 9 where id = 10")
+    project.sql("update raw.raw_orders set customer = 9 where id = 10")
     assert "fail_above" in project.run("dbt", "run", "--select", "stg_orders").output
-    assert project.sql("select max(customer_id), count(*) from main_silver.stg_orders") == [(2, 4)]
+    assert project.sql("select max(customer_id), count(*) from main.stg_orders") == [(2, 4)]

@@ -72,6 +72,7 @@ def command(
 
 def _print(report: "ImportReport") -> None:
     from bloomery.onboarding.importing.comparing import described
+    from bloomery.onboarding.importing.report import Remark
 
     width = max((len(each.original) for each in report.models), default=0)
     models = (f"{m.original:{width}}  {m.form:10}  {', '.join(m.files)}" for m in report.models)
@@ -82,13 +83,10 @@ def _print(report: "ImportReport") -> None:
     )
     _section("Left in dbt", _grouped(report.left))
     _section("To review", _grouped(report.notes))
-    _section(
-        "Compared with the originals",
-        (
-            f"{c.name}: " + (f"equal, {counted(c.rows, 'row')}" if c.is_equal else described(c))
-            for c in report.comparisons
-        ),
-    )
+    equal = (each for each in report.comparisons if each.is_equal)
+    _section("Equal to the originals", (f"{c.name}: {counted(c.rows, 'row')}" for c in equal))
+    unequal = (Remark("model", c.name, described(c)) for c in report.comparisons if not c.is_equal)
+    _section("NOT equal to the originals", _grouped(unequal))
     done = len(report.models) + len(report.earlier)
     total = done + sum(each.kind == "model" for each in report.left)
     parts = [f"{done:,} of {counted(total, 'model')} imported"]

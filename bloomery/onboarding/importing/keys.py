@@ -74,6 +74,7 @@ def _candidates(draft: Draft, originals: Originals) -> Iterator[tuple[Sequence[s
         for name, field in draft.fields.items():
             if {name.lower(), source_column(name, field)} & _id_names(draft):
                 yield [name], "by its name and today's rows"
+        yield from ((key, "as in its source") for key in draft.shape.keys if key)
     elif any(each.kind in ("not_null", "accepted_values", "relationships") for each in node.tests):
         yield from ((key, "by its query") for key in draft.shape.keys if key)
 

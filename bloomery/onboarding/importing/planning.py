@@ -148,14 +148,18 @@ class Planner:
 
     def _translated(self, node: Node, translator: Translator) -> Draft | Untranslatable:
         """Again only if a setback has changed the model or what it reads."""
-        refused = [form for form in Form if (node, form) in self.setbacks.forms]
-        read = (translator.models.get(p) or translator.inputs.get(p) for p in node.parents)
-        state = (refused, [each and (each.name if each.is_earlier else each) for each in read])
-        if node not in self._done or self._done[node][0] != state:
+
+        def state() -> object:
+            refused = [form for form in Form if (node, form) in self.setbacks.forms]
+            read = (translator.models.get(p) or translator.inputs.get(p) for p in node.parents)
+            return refused, [each.name if each and each.is_earlier else each for each in read]
+
+        if node not in self._done or self._done[node][0] != state():
             try:
-                self._done[node] = state, translator.translate(node)
+                found: Draft | Untranslatable = translator.translate(node)
             except Untranslatable as reason:
-                self._done[node] = state, reason
+                found = reason
+            self._done[node] = state(), found
         return self._done[node][1]
 
     def _add_snapshot(self, node: Node, translator: Translator) -> None:
@@ -317,7 +321,12 @@ class Planner:
                     )
             elif ("metric", subject) not in self.setbacks.parts:
                 message = f"in the metric {subject}, {failure.message}"
-                yield SpecWarning(failure.code, message, Location(self._paths["metrics"]), hint)
+                lines = self._files.specs[self._paths["metrics"]].split("\n")
+                line = next(
+                    n for n, each in enumerate(lines, 1) if re.match(f"  '?{subject}'?:", each)
+                )
+                at = Location(self._paths["metrics"], line, 3, len(subject))
+                yield SpecWarning(failure.code, message, at, hint)
 
 
 def _file_of(node: Node) -> str:

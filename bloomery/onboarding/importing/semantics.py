@@ -175,7 +175,8 @@ class Semantics:
             spec |= {"additivity": "non_additive", "derived": derived}
         else:
             raise Untranslatable(f"a {kind} metric has other rules here")
-        self.metrics[name] = spec | self.rules.setbacks.metric_keys.get(name, {})
+        spec.get("ratio", spec).update(self.rules.setbacks.metric_keys.get(name, {}))
+        self.metrics[name] = spec
         mart.setdefault("measures", []).append(name)
 
     def _input(self, given: Mapping[str, Any]) -> object:

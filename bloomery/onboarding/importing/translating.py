@@ -74,7 +74,7 @@ class Translator:
             draft = Draft(node, self.name_of(node, True), Form.ENTITY, Shape(columns=columns))
             draft.fields = {name: plain_field(name, of) for name, of in columns.items()}
             draft.is_input, draft.source = True, node
-            self.inputs[node] = self._keyed(draft) if self._is_entity(draft) else _copy(draft, node)
+            self.inputs[node] = draft if self._keyed(draft).can_be_entity else _copy(draft, node)
         return self.inputs[node]
 
     def _require_portable(self, node: Node) -> None:
@@ -140,16 +140,15 @@ class Translator:
         if not (parent.is_input or parent.is_whole_copy):
             return None
         draft = replace(model, form=Form.ENTITY, fields=fields, sql="", notes=[])
-        draft.shape = Shape(columns=model.shape.columns)
         if parent.is_input:
             draft.source, draft.reads = parent.node, []
         draft.is_whole_copy = parent.is_input and fields == parent.fields
-        if self._is_entity(draft):
-            return self._keyed(draft)
+        if self._keyed(draft).can_be_entity:
+            key = draft.key.columns  # all that the readers of an entity know
+            return replace(
+                draft, shape=Shape(columns=model.shape.columns, keys=(key,), required=key)
+            )
         return _copy(draft, parent.node) if draft.is_whole_copy else None
-
-    def _is_entity(self, draft: Draft) -> bool:
-        return self._keyed(replace(draft)).can_be_entity
 
     def _keyed(self, draft: Draft) -> Draft:
         draft.key = key = find_key(draft, self.originals)

@@ -1,6 +1,6 @@
 sources:
   - name: shop
-    schema: main_raw
+    schema: raw
     tables:
       - {name: customers, identifier: raw_customers}
       - name: orders
