@@ -128,6 +128,14 @@ async def test_what_only_the_host_refuses(editor):
     assert (error.code, "SQLMesh" in error.message) == ("UnsupportedByTarget", True)
 
 
+async def test_a_wrong_name_in_a_test(editor):
+    text = "tests_version: 1\ntests:\n  a:\n    expect: {parcel: [{wieght: 1}]}\n"
+    editor.type("specs/tests.yaml", text)
+    [error] = await editor.errors("specs/tests.yaml", 1)
+    [fix] = await editor.actions("specs/tests.yaml", error.range)
+    assert (under(text, error.range), fix.title) == ("wieght", "Change to weight")
+
+
 async def test_settings_and_a_file_that_was_never_saved(editor):
     editor.type("specs/new.yaml", "marts_version: 1\nmarts: {a: {base: lin}}\n")
     await editor.errors("specs/new.yaml", 1)

@@ -2,15 +2,18 @@
 
 import asyncio
 import logging
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
 from bloomery.targets.host_check import check_for_host
+from bloomery.testing.checking import check_tests
 from bloomery_core import __version__
 from bloomery_core.base.errors import BloomeryError, InvariantViolated
-from bloomery_core.project.session import Session, Snapshot
+from bloomery_core.ir.project import ProjectIR
+from bloomery_core.project.folder import ProjectFolder
+from bloomery_core.project.session import Problem, Session, Snapshot
 
 _PAUSE = 0.3
 """Seconds without an edit, before the work that is too slow for each key."""
@@ -68,12 +71,11 @@ class OpenProject:
         if not (snapshot.folder and snapshot.ir):
             await self._learn_names()
             return
-        try:
-            await loop.run_in_executor(
-                self._slow_work, check_for_host, snapshot.folder, snapshot.ir
-            )
-        except Exception as error:
-            self.snapshot = replace(snapshot, problems=(*_failures(error), *snapshot.problems))
+        found = await loop.run_in_executor(
+            self._slow_work, _rest_of_check, snapshot.folder, snapshot.ir
+        )
+        if found:
+            self.snapshot = replace(snapshot, problems=(*found, *snapshot.problems))
             self._publish(self)
 
     async def _learn_names(self) -> None:
@@ -86,6 +88,14 @@ class OpenProject:
             logging.exception("cannot tell the names of %s", self.root)
         else:
             self.snapshot = replace(self.snapshot, known=known)
+
+
+def _rest_of_check(folder: ProjectFolder, ir: ProjectIR) -> Sequence[Problem]:
+    try:
+        check_for_host(folder, ir)
+        return check_tests(folder, ir)
+    except Exception as error:
+        return _failures(error)
 
 
 def _failures(error: Exception) -> tuple[BloomeryError, ...]:

@@ -2,10 +2,12 @@
 
 import asyncio
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from lsprotocol import types
+from pygls.exceptions import JsonRpcException
 
 from bloomery.servers.lsp.projects import OpenProject
 from bloomery.servers.lsp.workspace import Document, Server
@@ -51,7 +53,7 @@ async def watch_files(ls: Server, params: types.InitializedParams) -> None:
     workspace = ls.client_capabilities.workspace
     watching = workspace and workspace.did_change_watched_files
     if watching and watching.dynamic_registration:
-        watchers = [types.FileSystemWatcher("**/*.{yaml,yml,sql,py}")]
+        watchers = [types.FileSystemWatcher("**/*.{yaml,yml,sql,py,csv,tsv}")]
         options = types.DidChangeWatchedFilesRegistrationOptions(watchers)
         wanted = types.Registration("files", types.WORKSPACE_DID_CHANGE_WATCHED_FILES, options)
         await ls.client_register_capability_async(types.RegistrationParams([wanted]))
@@ -186,14 +188,19 @@ async def show_sql(ls: Server, uri: str, line: int) -> str | None:
     except BloomeryError as error:
         ls.window_show_message(types.ShowMessageParams(types.MessageType.Warning, str(error)))
         return None
-    file, window = ls.scratch / f"{table}.sql", ls.client_capabilities.window
+    file = ls.scratch / f"{table}.sql"
     file.write_text(sql, "utf-8")
-    if window and window.show_document and window.show_document.support:
-        # Not awaited: an editor may not answer until this request has ended.
-        ls.window_show_document(types.ShowDocumentParams(file.as_uri(), take_focus=True))
-    else:
-        ls.window_show_message(types.ShowMessageParams(types.MessageType.Info, f"See {file}"))
+    await _open(ls, file)
     return sql
+
+
+async def _open(ls: Server, file: Path) -> None:
+    """Helix opens a document without saying that it can, so every editor is asked."""
+    with suppress(JsonRpcException):
+        params = types.ShowDocumentParams(file.as_uri(), take_focus=True)
+        if (await ls.window_show_document_async(params)).success:
+            return
+    ls.window_show_message(types.ShowMessageParams(types.MessageType.Info, f"See {file}"))
 
 
 def _sql_of(table: str, project: OpenProject) -> str:

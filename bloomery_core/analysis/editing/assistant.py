@@ -9,7 +9,7 @@ from sqlglot import Dialect
 
 from bloomery_core.analysis.editing import grammar
 from bloomery_core.analysis.editing.descriptions import description, summary
-from bloomery_core.analysis.editing.outline import Site, sites_at, sites_in
+from bloomery_core.analysis.editing.outline import Site, last_site_up_to, sites_at, sites_in
 from bloomery_core.analysis.editing.queries import model_in, words_in_query
 from bloomery_core.analysis.editing.roles import role_of
 from bloomery_core.analysis.editing.vocabulary import Role, Thing, Vocabulary
@@ -106,7 +106,7 @@ class Assistant:
         if _is_sql(file):
             model = model_in(file, self.known)
             return f"silver.{model}" if model else None
-        site = self._site_at(file, offset)
+        site = last_site_up_to(self.texts[file], offset)
         if site is None or not site.maps or file in self.models:
             return None
         match site.keys:

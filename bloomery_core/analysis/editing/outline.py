@@ -69,6 +69,15 @@ def sites_at(text: str, offset: int) -> list[Site]:
     return []
 
 
+def last_site_up_to(text: str, offset: int) -> Site | None:
+    """On the cursor's line or above it. It reads little of a long file, so it has no true place."""
+    lines, place = _around(LINE_BREAK.split(text[:offset] + CURSOR + text[offset:]))
+    documents = _mended([each.replace(CURSOR, "") for each in lines], "")
+    sites = (site for each in documents for site in _sites(each, (), ()))
+    above = (site for site in sites if site.text and site.text.span[1] <= place + 1)
+    return max(above, key=lambda site: site.text.span[1:3], default=None)
+
+
 def without_entry(lines: list[str], place: int) -> list[str]:
     """With a line blanked, and those that are indented under it."""
     end = place + 1
