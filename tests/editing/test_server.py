@@ -1,7 +1,9 @@
 """`bloomery lsp` as an editor meets it: a real process, spoken to over stdio."""
 
 import asyncio
+import json
 import sys
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -14,6 +16,7 @@ from pytest_lsp import (
     fixture as lsp_fixture,
 )
 
+from integration_tests.docs.pages import CHECKOUT, blocks_of
 from tests.editing.project import FILES, write_project
 
 pytestmark = pytest.mark.asyncio(loop_scope="module")
@@ -205,3 +208,14 @@ async def test_the_generated_sql(editor, client):
     editor.type(MARTS, FILES[MARTS].replace("base: line", "base: lin"))
     assert await client.workspace_execute_command_async(run) is None
     assert client.messages[-1].message == "there is no SQL while the specs have errors"
+
+
+async def test_the_documented_settings_start_this_server():
+    blocks = {each.language: each.text for each in blocks_of(CHECKOUT / "docs/editors.md")}
+    program, name = Path(COMMAND[0]).name, COMMAND[1]
+    helix = tomllib.loads(blocks["toml"])["language-server"]["bloomery"]
+    assert helix == {"command": program, "args": [name]}
+    assert f'cmd = {{ "{program}", "{name}" }}' in blocks["lua"]
+    assert f'command: "{program}", args: ["{name}"]' in blocks["js"]
+    [library] = json.loads(blocks["json"])["dependencies"]
+    assert f'require("{library}/node")' in blocks["js"]

@@ -49,7 +49,7 @@ class Hover(NamedTuple):
 class Assistant:
     known: Vocabulary
     texts: Mapping[str, str]
-    """Of the specs and the SQL files, and of those in `models`."""
+    """Of each YAML and SQL file."""
     models: Mapping[str, type[SpecModel]]
     """What each YAML file is that is no spec, such as the settings."""
 

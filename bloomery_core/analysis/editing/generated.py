@@ -12,7 +12,7 @@ from bloomery_core.lower.entity.relations import lower_entity
 from bloomery_core.lower.project import lower_project
 
 
-class _OverText(Embedding):
+class OverText(Embedding):
     """Only a build knows the sources' types, and the SQL for any type is far longer."""
 
     def type_of(self, source: SourceColumn | None) -> str:
@@ -36,7 +36,7 @@ def generated_sql(ir: ProjectIR, table: str, dialect: Dialect, naming: NamingPol
 
 
 def _statements(relation: Relation, dialect: Dialect) -> Iterator[str]:
-    embedding = _OverText(dialect)
+    embedding = OverText(dialect)
     name = f"{relation.name.schema}.{relation.name.name}"
     if relation.gate:
         yield f"-- Runs before {name} is written.\n{dialect.render(relation.gate, embedding)};\n"
