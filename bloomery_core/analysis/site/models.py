@@ -3,12 +3,13 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
+from bloomery_core.analysis.editing.generated import OverText
 from bloomery_core.analysis.lineage.graph import mart_node
 from bloomery_core.base.errors import UnsupportedByTarget
 from bloomery_core.base.naming import DefaultNaming
-from bloomery_core.engines import Dialect, Embedding
+from bloomery_core.engines import Dialect
 from bloomery_core.ir.project import ProjectIR
-from bloomery_core.lower.blueprint import Relation, SourceColumn
+from bloomery_core.lower.blueprint import Relation
 from bloomery_core.lower.context import Context
 from bloomery_core.lower.project import lower_project
 
@@ -20,18 +21,11 @@ class Model(NamedTuple):
     sql: str
 
 
-class _OverText(Embedding):
-    """Only the warehouse knows a source column's type."""
-
-    def type_of(self, source: SourceColumn | None) -> str:
-        return "varchar"
-
-
 def generated_models(
     ir: ProjectIR, engine: Dialect, progress: Callable[[str], None] = lambda _: None
 ) -> list[Model]:
     """Under the names that specs use, with each helper before the table that it serves."""
-    context, embedding = Context(ir, DefaultNaming()), _OverText(engine)
+    context, embedding = Context(ir, DefaultNaming()), OverText(engine)
     owners = {context.silver(each.name).model: f"entity:{each.name}" for each in ir.entities}
     for name in (*ir.mart_named, *(rollup.name for rollup in ir.rollups)):
         owners[context.mart(name).model] = mart_node(name).name
