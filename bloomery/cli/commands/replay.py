@@ -55,7 +55,7 @@ def command(entity: str | None, target: str | None) -> None:
 
 def _ancestry(ir: "ProjectIR", name: str) -> set[str]:
     """An entity and all that its referential rules reach. A child's is larger than its parent's."""
-    from bloomery_core.analysis.changes.rules import parent_of, rules_of
+    from bloomery_core.analysis.lineage.rules import parent_of, rules_of
     from bloomery_core.base.graphs import closure
 
     def parents(child: str) -> list[str]:

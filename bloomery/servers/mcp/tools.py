@@ -202,5 +202,5 @@ def _lineage(folder: ProjectFolder, metric: Metric) -> list[str]:
     project = load_project(folder.sources)
     graph, labels = resolve(project, steps=folder.steps).graph, node_labels(project)
     edges = lineage(graph, metric_node(metric.name, metric.id), columns=True).edges
-    ends = ((each.src.name, each.dst.name) for each in edges)
-    return [*dict.fromkeys(f"{labels.get(a, a)} -> {labels.get(b, b)}" for a, b in ends)]
+    ends = ((e.src.name, e.dst.name, f" ({e.label})" * e.decides_rows) for e in edges)
+    return [*dict.fromkeys(f"{labels.get(a, a)} -> {labels.get(b, b)}{how}" for a, b, how in ends)]

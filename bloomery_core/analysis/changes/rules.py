@@ -1,11 +1,7 @@
 """When an entity's rules fire."""
 
 from bloomery_core.analysis.changes.spelling import Speller, partition
-from bloomery_core.analysis.lineage.rules import (
-    parent_fields,
-    parent_of as parent_of,
-    rules_of as rules_of,
-)
+from bloomery_core.analysis.lineage.rules import parent_fields, parent_of
 from bloomery_core.ir.entities import Entity, Rule
 from bloomery_core.ir.project import ProjectIR
 
