@@ -40,7 +40,7 @@ def measure(scratch: Path, peer: Path) -> Iterator[Result]:
         cold.seconds,
         0.1,
     )
-    yield Result("`check` after an edit, against a cold one", warm.seconds, cold.seconds, 1)
+    yield Result("`check` after an edit, against a cold one", warm.seconds, cold.seconds, 0.25)
     del os.environ["XDG_CACHE_HOME"]
 
 

@@ -1,7 +1,6 @@
 """Reads a project folder. The hosts import this on every command, so the compiler loads late."""
 
 import codecs
-import gc
 import hashlib
 import json
 import os
@@ -66,7 +65,7 @@ class ProjectFolder:
 
         progress = Progress(Stage.RESOLVE, ProjectIR())
         try:
-            with self.memory.in_use() if self.memory else nullcontext(), _uncollected():
+            with self.memory.in_use() if self.memory else nullcontext():
                 forget_all_but("files", self.sources.keys() | self.step_sources.keys())
                 progress = run_stages(load_project(self.sources), steps=self.steps)
             if not progress.error:
@@ -125,18 +124,6 @@ def remembering() -> Iterator[None]:
         yield
     finally:
         _MEMORY_OF.reset(token)
-
-
-@contextmanager
-def _uncollected() -> Iterator[None]:
-    """A compile keeps nearly all that it makes, so looking for garbage in it only costs time."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
 
 
 def product_digest() -> str:

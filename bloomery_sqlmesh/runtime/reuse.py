@@ -30,7 +30,7 @@ def _with_reused_entities(
     if plan.is_dev:
         return missing
     replaced = _replaced(builder.state_reader, plan.environment.name, snapshots)
-    outdated = set()
+    outdated = set[str]()
     for old in replaced:
         new = snapshots[old.name]
         if not (stored_as := _storage(new)):
@@ -48,8 +48,9 @@ def _with_reused_entities(
         is_reused = snapshot.intervals and snapshot not in missing
         is_own = snapshot.name in outdated
         if is_reused and (is_own or snapshot.name in moved) and _can_run_again(snapshot):
-            end = snapshot.intervals[-1][1]
-            missing[snapshot] = [(to_timestamp(snapshot.node.interval_unit.cron_prev(end)), end)]
+            end, unit = snapshot.intervals[-1][1], snapshot.node.interval_unit
+            assert unit
+            missing[snapshot] = [(to_timestamp(unit.cron_prev(end)), end)]
     return missing
 
 

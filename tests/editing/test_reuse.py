@@ -4,7 +4,6 @@ Set BLOOMERY_EDITS for a longer run.
 """
 
 import dataclasses
-import gc
 import os
 import random
 import re
@@ -174,4 +173,3 @@ def test_only_what_an_edit_reaches_is_resolved_again(tmp_path, monkeypatch):
     # `busy` is the mart of a model, whose entity is made anew from its reused query.
     assert set(resolved) == {"customer", "customers", "lines", "big_lines", "orders", "busy"}
     assert spelled_out(ir) == spelled_out(read_folder(tmp_path).build_ir())
-    assert gc.isenabled()

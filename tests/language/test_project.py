@@ -122,7 +122,7 @@ def test_schema_prints_or_writes_the_kind_asked_for(bloomery, tmp_path):
     bloomery("schema --out all")
     assert [each.name for each in (tmp_path / "one").iterdir()] == ["marts.json"]
     assert json.loads((tmp_path / "one/marts.json").read_text("utf-8")) == marts
-    assert len(list((tmp_path / "all").iterdir())) == 7
+    assert len(list((tmp_path / "all").iterdir())) == 8
 
 
 def test_explain_takes_a_dialect_and_lists_its_columns_as_csv(bloomery):
