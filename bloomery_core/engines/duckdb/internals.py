@@ -5,7 +5,8 @@ from bloomery_core.engines.base.translation import Translations
 INTERNALS: Translations = {
     "raise": "CAST(ERROR({x}) AS BOOLEAN)",
     "raise_as": "CAST(ERROR({x}) AS {type})",
-    "examples": "ARRAY_TO_STRING(MIN(DISTINCT {x}, {y}), '; ')",
+    # SQLMesh would rewrite MIN(DISTINCT x, 3) as the minimum of a pair.
+    "examples": "ARRAY_TO_STRING(MIN_BY(DISTINCT {x}, {x}, {y}), '; ')",
     # JSON's null converts to NULL.
     "cast_fails": "(TRY_CAST({x} AS {y}) IS NULL AND CAST({z} AS TEXT) <> 'null')",
     "cast_error": "CAST(ERROR({x}) AS {y})",

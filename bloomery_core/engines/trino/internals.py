@@ -6,7 +6,8 @@ from bloomery_core.engines.trino.fragments import array
 INTERNALS: Translations = {
     "raise": "CAST(FAIL({x}) AS BOOLEAN)",
     "raise_as": "CAST(FAIL({x}) AS {type})",
-    "examples": "ARRAY_JOIN(MIN(DISTINCT {x}, {y}), '; ')",
+    # SQLMesh would rewrite MIN(DISTINCT x, 3) as the minimum of a pair.
+    "examples": "ARRAY_JOIN(MIN_BY(DISTINCT {x}, {x}, {y}), '; ')",
     "element_at": "ELEMENT_AT({x}, {y} + 1)",
     "cast_fails": "TRANSFORM(ARRAY[{x}], _v -> TRY(CAST(_v AS {y}) IS NULL) IS NULL)[1]",
     "cast_error": "CAST(FAIL({x}) AS {y})",

@@ -333,7 +333,7 @@ WITH last_build AS (
 ), findings AS (
   SELECT
     rule_name || ' fails on ' || CAST(SUM(row_count) AS VARCHAR) || ' row(s)'
-      || ' (' || ARRAY_JOIN(MIN(DISTINCT offender, 3), '; ') || ')' AS finding
+      || ' (' || ARRAY_JOIN(MIN_BY(DISTINCT offender, offender, 3), '; ') || ')' AS finding
   FROM breaches
   GROUP BY rule_name
 ), gate AS (
@@ -424,7 +424,7 @@ WITH last_build AS (
 ), findings AS (
   SELECT
     rule_name || ' fails on ' || CAST(SUM(row_count) AS VARCHAR) || ' row(s)'
-      || ' (' || ARRAY_JOIN(MIN(DISTINCT offender, 3), '; ') || ')' AS finding
+      || ' (' || ARRAY_JOIN(MIN_BY(DISTINCT offender, offender, 3), '; ') || ')' AS finding
   FROM breaches
   GROUP BY rule_name
 )
@@ -638,7 +638,7 @@ WITH last_build AS (
 ), findings AS (
   SELECT
     rule_name || ' fails on ' || CAST(SUM(row_count) AS VARCHAR) || ' row(s)'
-      || ' (' || ARRAY_JOIN(MIN(DISTINCT offender, 3), '; ') || ')' AS finding
+      || ' (' || ARRAY_JOIN(MIN_BY(DISTINCT offender, offender, 3), '; ') || ')' AS finding
   FROM breaches
   GROUP BY rule_name
 )
@@ -804,7 +804,7 @@ WITH last_build AS (
 ), findings AS (
   SELECT
     rule_name || ' fails on ' || CAST(SUM(row_count) AS VARCHAR) || ' row(s)'
-      || ' (' || ARRAY_JOIN(MIN(DISTINCT offender, 3), '; ') || ')' AS finding
+      || ' (' || ARRAY_JOIN(MIN_BY(DISTINCT offender, offender, 3), '; ') || ')' AS finding
   FROM breaches
   GROUP BY rule_name
 )

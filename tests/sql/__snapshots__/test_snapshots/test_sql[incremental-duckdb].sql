@@ -355,7 +355,7 @@ WITH last_build AS (
 ), findings AS (
   SELECT
     rule_name || ' fails on ' || CAST(SUM(row_count) AS TEXT) || ' row(s)'
-      || ' (' || ARRAY_TO_STRING(MIN(DISTINCT offender, 3), '; ') || ')' AS finding
+      || ' (' || ARRAY_TO_STRING(MIN_BY(DISTINCT offender, offender, 3), '; ') || ')' AS finding
   FROM breaches
   GROUP BY rule_name
 ), gate AS (
@@ -433,7 +433,7 @@ WITH last_build AS (
 ), findings AS (
   SELECT
     rule_name || ' fails on ' || CAST(SUM(row_count) AS TEXT) || ' row(s)'
-      || ' (' || ARRAY_TO_STRING(MIN(DISTINCT offender, 3), '; ') || ')' AS finding
+      || ' (' || ARRAY_TO_STRING(MIN_BY(DISTINCT offender, offender, 3), '; ') || ')' AS finding
   FROM breaches
   GROUP BY rule_name
 )

@@ -384,7 +384,7 @@ WITH last_build AS (
 ), findings AS (
   SELECT
     rule_name || ' fails on ' || CAST(SUM(row_count) AS TEXT) || ' row(s)'
-      || ' (' || ARRAY_TO_STRING(MIN(DISTINCT offender, 3), '; ') || ')' AS finding
+      || ' (' || ARRAY_TO_STRING(MIN_BY(DISTINCT offender, offender, 3), '; ') || ')' AS finding
   FROM breaches
   GROUP BY rule_name
 ), gate AS (
@@ -475,7 +475,7 @@ WITH last_build AS (
 ), findings AS (
   SELECT
     rule_name || ' fails on ' || CAST(SUM(row_count) AS TEXT) || ' row(s)'
-      || ' (' || ARRAY_TO_STRING(MIN(DISTINCT offender, 3), '; ') || ')' AS finding
+      || ' (' || ARRAY_TO_STRING(MIN_BY(DISTINCT offender, offender, 3), '; ') || ')' AS finding
   FROM breaches
   GROUP BY rule_name
 )
@@ -862,7 +862,7 @@ WITH last_build AS (
 ), findings AS (
   SELECT
     rule_name || ' fails on ' || CAST(SUM(row_count) AS TEXT) || ' row(s)'
-      || ' (' || ARRAY_TO_STRING(MIN(DISTINCT offender, 3), '; ') || ')' AS finding
+      || ' (' || ARRAY_TO_STRING(MIN_BY(DISTINCT offender, offender, 3), '; ') || ')' AS finding
   FROM breaches
   GROUP BY rule_name
 )
@@ -1195,7 +1195,7 @@ WITH last_build AS (
 ), findings AS (
   SELECT
     rule_name || ' fails on ' || CAST(SUM(row_count) AS TEXT) || ' row(s)'
-      || ' (' || ARRAY_TO_STRING(MIN(DISTINCT offender, 3), '; ') || ')' AS finding
+      || ' (' || ARRAY_TO_STRING(MIN_BY(DISTINCT offender, offender, 3), '; ') || ')' AS finding
   FROM breaches
   GROUP BY rule_name
 )
@@ -1439,7 +1439,7 @@ WITH last_build AS (
 ), findings AS (
   SELECT
     rule_name || ' fails on ' || CAST(SUM(row_count) AS TEXT) || ' row(s)'
-      || ' (' || ARRAY_TO_STRING(MIN(DISTINCT offender, 3), '; ') || ')' AS finding
+      || ' (' || ARRAY_TO_STRING(MIN_BY(DISTINCT offender, offender, 3), '; ') || ')' AS finding
   FROM breaches
   GROUP BY rule_name
 )

@@ -374,7 +374,7 @@ WITH last_build AS (
 ), findings AS (
   SELECT
     rule_name || ' fails on ' || CAST(SUM(row_count) AS VARCHAR) || ' row(s)'
-      || ' (' || ARRAY_JOIN(MIN(DISTINCT offender, 3), '; ') || ')' AS finding
+      || ' (' || ARRAY_JOIN(MIN_BY(DISTINCT offender, offender, 3), '; ') || ')' AS finding
   FROM breaches
   GROUP BY rule_name
 ), gate AS (
@@ -466,7 +466,7 @@ WITH last_build AS (
 ), findings AS (
   SELECT
     rule_name || ' fails on ' || CAST(SUM(row_count) AS VARCHAR) || ' row(s)'
-      || ' (' || ARRAY_JOIN(MIN(DISTINCT offender, 3), '; ') || ')' AS finding
+      || ' (' || ARRAY_JOIN(MIN_BY(DISTINCT offender, offender, 3), '; ') || ')' AS finding
   FROM breaches
   GROUP BY rule_name
 )
@@ -824,7 +824,7 @@ WITH last_build AS (
 ), findings AS (
   SELECT
     rule_name || ' fails on ' || CAST(SUM(row_count) AS VARCHAR) || ' row(s)'
-      || ' (' || ARRAY_JOIN(MIN(DISTINCT offender, 3), '; ') || ')' AS finding
+      || ' (' || ARRAY_JOIN(MIN_BY(DISTINCT offender, offender, 3), '; ') || ')' AS finding
   FROM breaches
   GROUP BY rule_name
 )
@@ -1141,7 +1141,7 @@ WITH last_build AS (
 ), findings AS (
   SELECT
     rule_name || ' fails on ' || CAST(SUM(row_count) AS VARCHAR) || ' row(s)'
-      || ' (' || ARRAY_JOIN(MIN(DISTINCT offender, 3), '; ') || ')' AS finding
+      || ' (' || ARRAY_JOIN(MIN_BY(DISTINCT offender, offender, 3), '; ') || ')' AS finding
   FROM breaches
   GROUP BY rule_name
 )
@@ -1396,7 +1396,7 @@ WITH last_build AS (
 ), findings AS (
   SELECT
     rule_name || ' fails on ' || CAST(SUM(row_count) AS VARCHAR) || ' row(s)'
-      || ' (' || ARRAY_JOIN(MIN(DISTINCT offender, 3), '; ') || ')' AS finding
+      || ' (' || ARRAY_JOIN(MIN_BY(DISTINCT offender, offender, 3), '; ') || ')' AS finding
   FROM breaches
   GROUP BY rule_name
 )
