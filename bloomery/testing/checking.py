@@ -12,9 +12,9 @@ from bloomery.testing.tables import Source, Tables
 from bloomery_core.base import types
 from bloomery_core.base.engine_names import DEFAULT_ENGINE
 from bloomery_core.base.errors import (
+    BloomeryError,
     Failures,
     MissingReference,
-    PlannerError,
     SpecParseError,
     SpecWarning,
     suggest,
@@ -97,7 +97,7 @@ class Checker:
             with gathering():
                 build.expectations.append(self._answer(request))
         for name, at in blocked.items():
-            if name not in tables.stopped_by:
+            if not tables.can_block(name):
                 message, hint = f"no check called '{name}' can block", self._why_not(name)
                 self._failures.add(MissingReference(message, at=at, hint=hint))
         return build
@@ -164,7 +164,7 @@ class Checker:
             request = read_request(spec.metrics, spec.by, where)
             planner = MetricFlowPlanner(LruManifestHydrator(context.naming))
             plan = planner.plan(context.ir, request, dialect=DEFAULT_ENGINE)
-        except PlannerError as error:
+        except BloomeryError as error:
             error.at = next(
                 (
                     spec.at(key, position)

@@ -17,7 +17,13 @@ from bloomery.testing.memory import MemoryWarehouse
 from bloomery.testing.results import SpecTestFailure, SpecTestResult
 from bloomery.testing.scenario import Build, Expectation, Scenario
 from bloomery.testing.tables import Tables
-from bloomery_core.base.errors import BloomeryError, MissingReference, StepError, suggest
+from bloomery_core.base.errors import (
+    BloomeryError,
+    MissingReference,
+    StepContractViolation,
+    StepError,
+    suggest,
+)
 from bloomery_core.base.naming import Layer
 from bloomery_core.base.types import STRING
 from bloomery_core.lower import sql
@@ -117,7 +123,11 @@ class _Trial:
                 ]
             except (WarehouseError, StepError) as error:
                 failures = [
-                    SpecTestFailure(message=each.message, at=each.at or build.at, hint=each.hint)
+                    SpecTestFailure(
+                        message=each.message,
+                        at=each.at or build.at,
+                        hint=each.hint or self._untyped(),
+                    )
                     for each in error.failures
                 ]
             if failures and len(self.scenario.builds) > 1:
@@ -125,6 +135,12 @@ class _Trial:
             if failures:
                 return failures
         return []
+
+    def _untyped(self) -> str | None:
+        """Only a test's rows tell which columns a step finds in a source."""
+        sources = (each for each in self.tables.sources if str(each) in self.landed)
+        names = ", ".join(str(each) for each in sources if each.is_read_by_step)
+        return f"if a column is missing, give a row of {names} that has it" if names else None
 
     def _wanted(self) -> Iterator[Own]:
         """Every build makes all that any build looks at, since stored rows carry over."""
@@ -165,6 +181,8 @@ class _Trial:
                     continue
             except Blocked as stop:
                 stops.append(stop)
+            except StepContractViolation as error:
+                stops.append(Blocked("; ".join(e.message for e in error.failures), [error.code]))
             except WarehouseError as error:
                 reason = error.message.partition("\n\nLINE ")[0]
                 raise WarehouseError(f"{relation.name} cannot be built: {reason}") from error

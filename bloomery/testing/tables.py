@@ -7,7 +7,7 @@ from functools import cached_property
 
 from sqlglot import exp
 
-from bloomery_core.base.errors import MissingReference, suggest
+from bloomery_core.base.errors import MissingReference, StepContractViolation, suggest
 from bloomery_core.base.location import Location
 from bloomery_core.base.naming import DefaultNaming
 from bloomery_core.base.types import LogicalType
@@ -132,6 +132,18 @@ class Tables:
     def sources(self) -> list[Source]:
         return [*{str(each): each for each in self.source_of.values()}.values()]
 
+    def can_block(self, check: str) -> bool:
+        """It lowers no more than it takes to find that check."""
+        rules = (r for e in self.context.entities for m in e.mappings for r in m.rules)
+        if any(rule.name == check and rule.disposition == Disposition.FAIL for rule in rules):
+            return True
+        relations: Iterable[Relation] = self._relations.values()
+        while not any(check in self._checks(each) for each in relations):
+            if not self._unlowered:
+                return False
+            relations = self._lower(next(iter(self._unlowered)))
+        return True
+
     @cached_property
     def stopped_by(self) -> dict[str, list[Own]]:
         """By the name of each blocking check, the relations that it may stop."""
@@ -146,6 +158,8 @@ class Tables:
             if alias.alias == RULE:
                 labels = (each.name for each in find_all(exp.Literal, alias.this))
                 yield from (m[1] for each in labels if (m := re.match(r"(\w+)($| \()", each)))
+        if relation.python:
+            yield StepContractViolation.__name__
         entity = self.ir.entity_named.get(relation.name.name)
         for rule in (rule for each in entity.mappings for rule in each.rules) if entity else ():
             if rule.disposition == Disposition.FAIL:
@@ -154,8 +168,10 @@ class Tables:
             if any(c.is_blocking and c.name.startswith(f"{check.name}__") for c in relation.checks):
                 yield check.name
 
-    def _lower(self, part: str) -> None:
-        self._relations |= {each.name: each for each in self._unlowered.pop(part).lower().relations}
+    def _lower(self, part: str) -> tuple[Relation, ...]:
+        relations = self._unlowered.pop(part).lower().relations
+        self._relations |= {each.name: each for each in relations}
+        return relations
 
     def _sources_named(self, name: str) -> list[Source]:
         exact = [each for each in self.sources if str(each) == name]

@@ -1,6 +1,7 @@
 """`bloomery test`, and what `check` says of tests."""
 
 import json
+import os
 from itertools import permutations
 from random import Random
 from xml.etree import ElementTree
@@ -234,6 +235,48 @@ def test_a_file_that_cannot_be_read_is_refused(project, write, saved, said):
     with pytest.raises(BloomeryError) as raised:
         run_tests(project(t="given: {orders: rows.csv}, expect: {order: []}"))
     assert said in str(raised.value)
+
+
+STEP = """\
+from typing import Annotated
+import bloomery, pyarrow
+
+class Doubled(bloomery.TableSchema):
+    id: Annotated[bloomery.Int64, bloomery.TableField(key=True)]
+
+@bloomery.model()
+def doubled(t: Annotated[pyarrow.Table, bloomery.Model("bronze.numbers")]
+) -> Annotated[pyarrow.Table, Doubled]:
+    return pyarrow.table({"id": [each * 2 for each in t["id"].to_pylist()]})
+"""
+
+
+def test_a_python_step_runs_on_typed_rows_and_keeps_its_contract(project, write):
+    write("steps/doubled.py", STEP)
+    runs, blocks, lacks = run_tests(
+        project(
+            runs="given: {numbers: [{id: 4}]}, expect: {doubled: [{id: 8}]}",
+            blocks="given: {numbers: [{id: 4}, {id: 4}]}, blocked: StepContractViolation",
+            lacks="expect: {doubled: []}",
+        )
+    )
+    assert (runs.failures, blocks.failures) == ((), ())
+    assert "give a row of bronze.numbers" in lacks.failures[0].hint
+
+
+def test_watch_runs_again_when_a_file_of_rows_is_saved(project, write, bloomery, monkeypatch):
+    def saves(*_, **__):
+        yield set()
+        write("notes.txt", "no part of the project")
+        yield {"notes.txt"}
+        os.utime(write("rows.csv", "id\n2\n"), (1, 1))
+        yield {"rows.csv"}
+
+    monkeypatch.setattr("watchfiles.watch", saves)
+    write("rows.csv", "id\n1\n")
+    project(t="given: {orders: rows.csv}, expect: {order: [{id: 1}]}")
+    totals = [line for line in bloomery("test --watch").stdout.splitlines() if "passed" in line]
+    assert totals == ["1 passed, 0 failed", "0 passed, 1 failed"]
 
 
 def test_as_many_rows_are_paired_as_can_be():
