@@ -154,10 +154,11 @@ class Tables:
         return found
 
     def _checks(self, relation: Relation) -> Iterator[str]:
-        for alias in find_all(exp.Alias, relation.gate, relation.query):
-            if alias.alias == RULE:
-                labels = (each.name for each in find_all(exp.Literal, alias.this))
-                yield from (m[1] for each in labels if (m := re.match(r"(\w+)($| \()", each)))
+        ctes = find_all(exp.CTE, relation.gate, relation.query)
+        for breaches in (each.this for each in ctes if RULE in each.this.named_selects):
+            names = (branch.selects[0] for branch in _branches(breaches))
+            labels = (each.name for each in find_all(exp.Literal, *names))
+            yield from (m[1] for each in labels if (m := re.match(r"(\w+)($| \()", each)))
         if relation.python:
             yield StepContractViolation.__name__
         entity = self.ir.entity_named.get(relation.name.name)
@@ -193,3 +194,9 @@ class Tables:
             tables.append(context.silver(entity.name))
             tables += [context.silver(entity.name, "reject")] * bool(entity.quarantine)
         return marts | {name: each for each in tables for name in (each.name, str(each))}
+
+
+def _branches(query: exp.Query) -> list[exp.Query]:
+    if isinstance(query, exp.Union):
+        return [*_branches(query.left), *_branches(query.right)]
+    return [query]
