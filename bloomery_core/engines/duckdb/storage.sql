@@ -1,3 +1,5 @@
 {% macro column_listing(table) %}
-  SELECT column_name, column_type, "null" FROM (DESCRIBE {{ table.render() }})
+  {# A dbt source may be a call, such as read_csv(...). #}
+  {% set selected = 'SELECT * FROM ' if table.render().rstrip().endswith(')') else '' %}
+  SELECT column_name, column_type, "null" FROM (DESCRIBE {{ selected }}{{ table.render() }})
 {% endmacro %}
