@@ -3,7 +3,7 @@
 import pytest
 
 from bloomery.onboarding.importing.comparing import Comparer, Pair
-from bloomery.onboarding.importing.report import Form
+from bloomery.onboarding.importing.report import ModelForm
 
 ROWS = r"""SELECT * FROM (VALUES
     (1, 7, CAST(2.50 AS decimal(10,2)), 'a b', DATE '2024-01-31', TIMESTAMP '2024-01-05 10:00'),
@@ -44,7 +44,7 @@ def test_sql_keeps_its_meaning_or_is_kept_as_written(on_any_engine, tmp_path):
         )
     _, report = dbt.plan(tmp_path)
     forms = {each.name: each.form for each in report.models}
-    expected = [Form.MODEL] * len(REWRITTEN) + [Form.AS_WRITTEN] * len(AS_WRITTEN)
+    expected = [ModelForm.MODEL] * len(REWRITTEN) + [ModelForm.AS_WRITTEN] * len(AS_WRITTEN)
     assert forms == {f"m{n}": form for n, form in enumerate(expected)}, (report.left, report.notes)
 
 
@@ -61,7 +61,7 @@ def test_a_difference_that_only_the_rows_show_is_caught_by_the_trial(dbt, tmp_pa
     dbt.seed("t", ROWS)
     dbt.model("m", "SELECT id, 1 / (id - 2) AS x FROM @t")  # infinity there, and NULL here
     _, report = dbt.plan(tmp_path)
-    assert report.models[0].form == Form.AS_WRITTEN
+    assert report.models[0].form == ModelForm.AS_WRITTEN
     assert "in a trial 1 of 4 rows differ, in x" in report.notes[0].text
 
 

@@ -1,7 +1,9 @@
 import pytest
 import yaml
+from click.testing import CliRunner
 
-from bloomery.onboarding.importing.report import Form
+from bloomery.cli import main
+from bloomery.onboarding.importing.report import ModelForm
 
 PEOPLE = "SELECT * FROM (VALUES (1, 'a', 10), (2, 'b', 10)) AS v(id, name, boss)"
 LINES = "SELECT * FROM (VALUES (1, 1), (2, 1)) AS v(id, person)"
@@ -131,9 +133,32 @@ def test_text_and_odd_names_stay_what_they_are(dbt, tmp_path):
     files, report = dbt.plan(tmp_path)
     assert entity(files, "staged")["description"] == text
     assert {each.name: each.form for each in report.models} == {
-        "staged": Form.ENTITY,
-        "source_2": Form.MODEL,
-        "net": Form.AS_WRITTEN,
-        "empty": Form.MODEL,
-        "after": Form.MODEL,
+        "staged": ModelForm.ENTITY,
+        "source_2": ModelForm.MODEL,
+        "net": ModelForm.AS_WRITTEN,
+        "empty": ModelForm.MODEL,
+        "after": ModelForm.MODEL,
     }
+
+
+def test_a_relationship_between_unlike_types_stays_a_test(dbt, tmp_path):
+    dbt.seed("people", PEOPLE)
+    dbt.model("a", "SELECT id FROM @people")
+    dbt.model("b", "SELECT id, CAST(id AS text) AS other FROM @people")
+    dbt.test("b", "relationships", "other", to="a", field="id")
+    _, report = dbt.plan(tmp_path)
+    assert said(report.left) == {"relationships_b_other": "other and the key of a differ in type"}
+
+
+def test_a_folder_that_cannot_be_imported_is_left_alone(tmp_path):
+    def refusal():
+        result = CliRunner().invoke(main, ["import", "dbt", str(tmp_path)])
+        assert result.exit_code == 1
+        return result.output
+
+    assert "has no dbt_project.yml" in refusal()
+    (tmp_path / "dbt_project.yml").touch()
+    (tmp_path / "specs").mkdir()
+    (tmp_path / "specs/openapi.yaml").touch()
+    assert "the folder 'specs' has files" in refusal()
+    assert {each.name for each in tmp_path.iterdir()} == {"dbt_project.yml", "specs"}

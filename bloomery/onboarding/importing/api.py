@@ -14,7 +14,7 @@ from bloomery.onboarding.importing.files import earlier_imports
 from bloomery.onboarding.importing.manifest import Manifest, Node
 from bloomery.onboarding.importing.originals import Originals
 from bloomery.onboarding.importing.planning import Planner
-from bloomery.onboarding.importing.report import Comparison, ImportReport
+from bloomery.onboarding.importing.report import ImportReport, RowComparison
 from bloomery.onboarding.scaffold.existing_project import adopt
 from bloomery.targets.hosts import host_of, open_warehouse
 from bloomery_core.project.folder import ProjectFolder, read_folder
@@ -104,7 +104,7 @@ def _write(root: Path, texts: Mapping[str, str]) -> None:
         raise
 
 
-def _verified(selected: Sequence[Node], manifest: Manifest, dbt: Dbt) -> tuple[Comparison, ...]:
+def _verified(selected: Sequence[Node], manifest: Manifest, dbt: Dbt) -> tuple[RowComparison, ...]:
     folder = _folder(dbt.root)
     marks = earlier_imports(chain(folder.sources.values(), folder.step_sources.values()))
     names = {
@@ -115,7 +115,9 @@ def _verified(selected: Sequence[Node], manifest: Manifest, dbt: Dbt) -> tuple[C
     try:
         built = dbt.run({*names.values(), *(node.data["name"] for node in names)})
     except DbtImportError as error:  # the files are written, so the report must still be seen
-        return tuple(Comparison(each.name, error=" ".join(error.message.split())) for each in names)
+        return tuple(
+            RowComparison(each.name, error=" ".join(error.message.split())) for each in names
+        )
     with open_warehouse(folder, dbt.target) as warehouse:
         originals, found = Originals(manifest, warehouse), []
         for node, name in names.items():

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from bloomery.onboarding.importing.manifest import Node
 from bloomery.onboarding.importing.originals import Column, Originals
-from bloomery.onboarding.importing.report import Comparison
+from bloomery.onboarding.importing.report import RowComparison
 from bloomery_core.base import types
 
 _TOLERANCE, _SHORT_TOLERANCE = "1e-9", "1e-6"
@@ -34,12 +34,12 @@ class Comparer:
     reads: Iterable[Node]
     ctes: Mapping[str, str]
 
-    def compare(self, pairs: Sequence[Pair]) -> Comparison:
+    def compare(self, pairs: Sequence[Pair]) -> RowComparison:
         [counts] = self.originals.fetch(self._query(pairs), self.reads, self.ctes)
         rows, missing, extra = (int(each or 0) for each in counts)
-        return Comparison(self.node.name, rows, missing, extra)
+        return RowComparison(self.node.name, rows, missing, extra)
 
-    def explained(self, pairs: Sequence[Pair]) -> Comparison:
+    def explained(self, pairs: Sequence[Pair]) -> RowComparison:
         found = self.compare(pairs)
         if found.is_equal or found.missing != found.extra:
             return found
@@ -103,7 +103,7 @@ class Comparer:
         return _SHORT_TOLERANCE if any(each.is_short_float for each in columns) else _TOLERANCE
 
 
-def described(found: Comparison) -> str:
+def described(found: RowComparison) -> str:
     if found.error:
         return found.error
     columns = f", in {', '.join(found.columns)}" if found.columns else ""

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from bloomery.onboarding.importing.manifest import Node
-from bloomery.onboarding.importing.report import Form
+from bloomery.onboarding.importing.report import ModelForm
 from bloomery_core.typecheck.queries.scopes import Shape
 
 Yaml = dict[str, Any]
@@ -25,7 +25,7 @@ class Draft:
 
     node: Node
     name: str
-    form: Form
+    form: ModelForm
     shape: Shape
     key: Key = Key()
     is_input: bool = False
@@ -64,7 +64,7 @@ class Draft:
 class Setbacks:
     """What the compiler has refused so far, and how each refusal was met."""
 
-    forms: dict[tuple[Node, Form], str] = field(default_factory=dict)
+    forms: dict[tuple[Node, ModelForm], str] = field(default_factory=dict)
     per_row: dict[Node, list[str]] = field(default_factory=dict)
     parts: dict[tuple[str, str], str] = field(default_factory=dict)
     """By kind and name: the tests, metrics, joins, marts and exposures that are given up."""

@@ -11,7 +11,7 @@ import yaml
 
 from bloomery.onboarding.importing.drafts import Draft, Yaml
 from bloomery.onboarding.importing.manifest import Manifest, Node
-from bloomery.onboarding.importing.report import Form
+from bloomery.onboarding.importing.report import ModelForm
 from bloomery.onboarding.importing.rules import Rule
 from bloomery.onboarding.importing.staging import plain_field
 from bloomery.onboarding.names import ascii_identifier
@@ -19,7 +19,8 @@ from bloomery_core.spec import Settings
 
 _WIDTH = 100
 _MARK = re.compile(r"^(?:#|/\*) (Imported from|Reads) dbt's (\S+) as (\w+)\.", re.MULTILINE)
-QUERY_SUFFIX = "_query"
+LONGEST_NAME = 54
+_QUERY_SUFFIX = "_query"
 _LONG_KEYS = {"steps_version", "base"}
 
 
@@ -55,12 +56,14 @@ class Files:
         """`more` has further keys for the entity."""
         documents, stem = list[Yaml](), _stem(draft)
         metadata = {} if draft.is_input else self._metadata(draft.node)
-        is_entity = draft.form == Form.ENTITY
+        is_entity = draft.form == ModelForm.ENTITY
         is_documented = metadata.keys() - {"description"} or draft.node.column_descriptions
         # A SQL model has no rules and no metadata, so an entity over it holds them.
         is_dressed = not (is_entity or draft.is_input) and draft.can_be_entity
         is_dressed = is_dressed and bool(rules or (is_documented and draft.key.is_stated))
-        name = draft.name + QUERY_SUFFIX * is_dressed
+        name = draft.name
+        if is_dressed:
+            name = name[: LONGEST_NAME - len(_QUERY_SUFFIX)] + _QUERY_SUFFIX
         draft.has_entity = is_entity or is_dressed
         if draft.has_entity:
             entity = _entity(draft, name if is_dressed else None, rules, metadata) | (more or {})
@@ -82,11 +85,11 @@ class Files:
     ) -> Iterator[Yaml]:
         """Yields its wiring, if it needs one."""
         stem = self._free(f"{self.settings.steps}/{stem}", ".sql", ".yaml", ".yml")
-        is_bare, key = draft.form == Form.MODEL, () if draft.has_entity else draft.key.columns
+        is_bare, key = draft.form == ModelForm.MODEL, () if draft.has_entity else draft.key.columns
         directives = {
             "name": name if is_bare and name != PurePosixPath(stem).name else "",
             "key": ", ".join(key) if is_bare else "",
-            "dialect": self.engine if draft.form == Form.AS_WRITTEN else "",
+            "dialect": self.engine if draft.form == ModelForm.AS_WRITTEN else "",
             "per_row": ", ".join(per_row),
         }
         # Without the colon, no line of a description is a directive.

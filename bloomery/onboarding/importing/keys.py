@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from bloomery.onboarding.importing.drafts import Draft, Key
 from bloomery.onboarding.importing.manifest import needs
 from bloomery.onboarding.importing.originals import Originals
-from bloomery.onboarding.importing.report import Form
+from bloomery.onboarding.importing.report import ModelForm
 from bloomery.onboarding.importing.staging import source_column
 from bloomery.onboarding.names import plural
 from bloomery_core.base import types
@@ -70,7 +70,7 @@ def _candidates(draft: Draft, originals: Originals) -> Iterator[tuple[Sequence[s
         for each in model["entities"] if node.id in needs(model) else ():
             if each["type"] == "primary":
                 yield [each["expr"] or each["name"]], "as its semantic model says"
-    if draft.form == Form.ENTITY:
+    if draft.form == ModelForm.ENTITY:
         for name, field in draft.fields.items():
             if {name.lower(), source_column(name, field)} & _id_names(draft):
                 yield [name], "by its name and today's rows"

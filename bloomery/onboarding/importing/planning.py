@@ -7,10 +7,10 @@ from itertools import chain
 
 from bloomery.onboarding.importing import Untranslatable
 from bloomery.onboarding.importing.drafts import Draft, Key, Setbacks
-from bloomery.onboarding.importing.files import QUERY_SUFFIX, Files, earlier_imports
+from bloomery.onboarding.importing.files import LONGEST_NAME, Files, earlier_imports
 from bloomery.onboarding.importing.manifest import Node, needs
 from bloomery.onboarding.importing.originals import Originals, first_line
-from bloomery.onboarding.importing.report import Form, ImportedModel, ImportReport, Remark
+from bloomery.onboarding.importing.report import ImportedModel, ImportReport, ModelForm, Remark
 from bloomery.onboarding.importing.rules import Rules
 from bloomery.onboarding.importing.semantics import Semantics
 from bloomery.onboarding.importing.snapshots import versions
@@ -26,7 +26,6 @@ from bloomery_core.spec import load_project
 from bloomery_core.spec.reserved import RESERVED_ENTITIES
 from bloomery_core.warehouse import WarehouseError
 
-_LONGEST_NAME = 54
 _INPUT_PREFIXES = {"source": "src", "seed": "seed"}
 _TOTALS = ("FanoutRisk", "FalseAdditivityClaim")
 _METRIC_KEYS = {
@@ -83,8 +82,8 @@ class Planner:
             name = node.name.lower().replace(".", "_") + "_versions" * (node.kind == "snapshot")
             if is_input:
                 name = f"{_INPUT_PREFIXES.get(node.kind, 'dbt')}_{node.name.replace('.', '_')}"
-            if not re.fullmatch(f"[a-z][a-z0-9_]{{0,{_LONGEST_NAME - 1}}}", name):
-                name = ascii_identifier(name, "model", _LONGEST_NAME - len(QUERY_SUFFIX) - 3)
+            if not re.fullmatch(f"[a-z][a-z0-9_]{{0,{LONGEST_NAME - 1}}}", name):
+                name = ascii_identifier(name, "model", LONGEST_NAME - len("_99_query"))
             name = self._names[node.id, is_input] = unused(name, self._taken)
             self._taken.add(name)
         return self._names[node.id, is_input]
@@ -97,7 +96,7 @@ class Planner:
                 assert shape
                 entity = self._ir.entity_named[name]
                 key = Key(entity.key if {*entity.key} <= {*shape.required} else ())
-                draft = Draft(node, name, Form.MODEL, shape, key, is_input, is_earlier=True)
+                draft = Draft(node, name, ModelForm.MODEL, shape, key, is_input, is_earlier=True)
                 yield node, replace(draft, can_be_entity=not entity.step)
 
     def _draft(self) -> None:
@@ -150,7 +149,7 @@ class Planner:
         """Again only if a setback has changed the model or what it reads."""
 
         def state() -> object:
-            refused = [form for form in Form if (node, form) in self.setbacks.forms]
+            refused = [form for form in ModelForm if (node, form) in self.setbacks.forms]
             read = (translator.models.get(p) or translator.inputs.get(p) for p in node.parents)
             return refused, [each.name if each and each.is_earlier else each for each in read]
 
@@ -165,7 +164,7 @@ class Planner:
     def _add_snapshot(self, node: Node, translator: Translator) -> None:
         kept = "it stays in dbt with its history, and must go on running"
         try:
-            if reason := self.setbacks.forms.get((node, Form.MODEL)):
+            if reason := self.setbacks.forms.get((node, ModelForm.MODEL)):
                 raise Untranslatable(reason)
             entity, start = versions(
                 translator.input(node), self._name(node, False), self.originals
@@ -229,15 +228,17 @@ class Planner:
         elif test := self._test_at(at.path, draft):
             setbacks.parts["test", test] = reason
         elif node.kind == "snapshot" and not draft.is_input:
-            setbacks.forms[node, Form.MODEL] = reason
+            setbacks.forms[node, ModelForm.MODEL] = reason
         elif draft.has_entity and at.path.startswith("entities"):
-            setbacks.forms[node, Form.ENTITY] = reason
+            setbacks.forms[node, ModelForm.ENTITY] = reason
             self._inputs.pop(node, None)
         elif draft.is_input:
             setbacks.parts["input", node.id] = reason
             self._inputs.pop(node, None)
         else:
-            setbacks.forms[node, Form.MODEL if draft.form == Form.COPY else draft.form] = reason
+            setbacks.forms[
+                node, ModelForm.MODEL if draft.form == ModelForm.COPY else draft.form
+            ] = reason
             listed.clear()
 
     def _test_at(self, path: str, draft: Draft) -> str | None:

@@ -6,7 +6,7 @@ from enum import StrEnum
 from bloomery_core.base.errors import SpecWarning
 
 
-class Form(StrEnum):
+class ModelForm(StrEnum):
     ENTITY = "entity"
     MODEL = "SQL model"
     COPY = "copy"
@@ -20,7 +20,7 @@ class ImportedModel:
     original: str
     """Its name in dbt."""
     name: str
-    form: Form
+    form: ModelForm
     files: tuple[str, ...]
     original_file: str
 
@@ -34,7 +34,7 @@ class Remark:
 
 
 @dataclass(frozen=True)
-class Comparison:
+class RowComparison:
     """An imported model's table against the original's."""
 
     name: str
@@ -66,4 +66,4 @@ class ImportReport:
     """All that were written, by their paths from the project's root."""
     setup: tuple[str, ...] = ()
     """What it took to add bloomery to the project."""
-    comparisons: tuple[Comparison, ...] = ()
+    comparisons: tuple[RowComparison, ...] = ()

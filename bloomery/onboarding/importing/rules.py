@@ -8,6 +8,7 @@ from bloomery.onboarding.importing.drafts import Draft, Setbacks, Yaml
 from bloomery.onboarding.importing.manifest import Node, Test
 from bloomery.onboarding.importing.report import Remark
 from bloomery.onboarding.names import ascii_identifier
+from bloomery_core.base import types
 from bloomery_core.base.naming import unused
 
 _LONGEST_NAME = 40
@@ -43,6 +44,9 @@ class Rules:
 
     def relationship(self, child: Draft, column: str, parent: Draft) -> str:
         """The name of that from `column` to the parent's key, which is declared if it is new."""
+        kinds = {child.shape.columns[column], parent.shape.columns[parent.key.columns[0]]}
+        if len(kinds) > 1 and not all(isinstance(each, types.EXACT) for each in kinds):
+            raise Untranslatable(f"{column} and the key of {parent.name} differ in type")
         ends = {"from": child.name, "to": parent.name, "via": {column: parent.key.columns[0]}}
         declared = self.relationships.setdefault(child, [])
         if same := next((each for each in declared if ends.items() <= each.items()), None):

@@ -132,7 +132,13 @@ class Semantics:
             plain = (d for d in other["dimensions"] if d["type"] != "time")
             fields = [*filter(None, (parent.column(d["expr"] or d["name"]) for d in plain))]
             if fields and parent.key.columns == (parent.column(own["expr"] or own["name"]),):
-                via = self.rules.relationship(base, column, parent)
+                try:
+                    via = self.rules.relationship(base, column, parent)
+                except Untranslatable as reason:
+                    self.notes.append(
+                        Remark("semantic model", model["name"], f"a join is left out: {reason}")
+                    )
+                    continue
                 yield {"via": via, "prefix": f"{own['name']}__", "fields": [*dict.fromkeys(fields)]}
 
     def _expression(self, written: object, base: Draft) -> str:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from bloomery.onboarding.importing import Untranslatable
 from bloomery.onboarding.importing.drafts import Draft, Key
 from bloomery.onboarding.importing.originals import Originals
-from bloomery.onboarding.importing.report import Form
+from bloomery.onboarding.importing.report import ModelForm
 from bloomery_core.spec.reserved import VALIDITY_COLUMNS
 
 _META_COLUMNS = ("dbt_valid_from", "dbt_valid_to", "dbt_scd_id", "dbt_updated_at")
@@ -31,5 +31,5 @@ def versions(rows: Draft, name: str, originals: Originals) -> tuple[Draft, str]:
         [rows.node],
     ):
         raise Untranslatable("it has a NULL key, or two versions of a key that start together")
-    entity = replace(rows, name=name, form=Form.ENTITY, fields=fields, key=Key(key, True))
+    entity = replace(rows, name=name, form=ModelForm.ENTITY, fields=fields, key=Key(key, True))
     return replace(entity, is_input=False, can_be_entity=True, wired={}, notes=[]), start

@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 
 from sqlglot import exp
+from sqlglot.errors import SqlglotError
 
 from bloomery.onboarding.importing import Untranslatable
 from bloomery.onboarding.importing.comparing import Comparer, Pair, described
@@ -14,7 +15,7 @@ from bloomery.onboarding.importing.keys import find_key, has_only_finite_floats
 from bloomery.onboarding.importing.manifest import Node
 from bloomery.onboarding.importing.meaning import keep_meaning
 from bloomery.onboarding.importing.originals import Column, Originals, first_line
-from bloomery.onboarding.importing.report import Form
+from bloomery.onboarding.importing.report import ModelForm
 from bloomery.onboarding.importing.staging import mapped_fields, plain_field
 from bloomery.onboarding.importing.written_sql import Edits, tidy
 from bloomery_core.base import types
@@ -58,6 +59,8 @@ class Translator:
                 self._require_no_history(node)
         except WarehouseError as error:
             raise Untranslatable(f"the engine says: {first_line(error)}") from error
+        except SqlglotError as error:
+            raise Untranslatable(f"its SQL cannot be followed: {first_line(error)}") from error
         draft.notes += lost_habits(node, self.originals)
         return draft
 
@@ -71,7 +74,7 @@ class Translator:
             columns = {c.name: c.type for c in self.originals.columns(node) if _is_usable(c)}
             if not columns:
                 raise Untranslatable(f"no column of {node.name} has a name and a type for a spec")
-            draft = Draft(node, self.name_of(node, True), Form.ENTITY, Shape(columns=columns))
+            draft = Draft(node, self.name_of(node, True), ModelForm.ENTITY, Shape(columns=columns))
             draft.fields = {name: plain_field(name, of) for name, of in columns.items()}
             draft.is_input, draft.source = True, node
             self.inputs[node] = draft if self._keyed(draft).can_be_entity else _copy(draft, node)
@@ -103,7 +106,7 @@ class Translator:
             )
 
     def _checked(self, node: Node) -> Draft:
-        if reason := self.setbacks.forms.get((node, Form.MODEL)):
+        if reason := self.setbacks.forms.get((node, ModelForm.MODEL)):
             raise Untranslatable(reason)
         tables = {n: self.models.get(n) or self.input(n) for n in self.originals.reads(node)}
         edits = Edits(self.originals.sql(node))
@@ -126,7 +129,7 @@ class Translator:
         self._try(node, ours, shape.columns, tables)
 
         text = tidy(edits.applied(), SYNTAX)
-        draft = Draft(node, self.name_of(node, False), Form.MODEL, shape, sql=text)
+        draft = Draft(node, self.name_of(node, False), ModelForm.MODEL, shape, sql=text)
         draft.reads = [*tables.values()]
         if staged := self._staged(draft, query):
             return staged
@@ -139,7 +142,7 @@ class Translator:
         [parent] = model.reads
         if not (parent.is_input or parent.is_whole_copy):
             return None
-        draft = replace(model, form=Form.ENTITY, fields=fields, sql="", notes=[])
+        draft = replace(model, form=ModelForm.ENTITY, fields=fields, sql="", notes=[])
         if parent.is_input:
             draft.source, draft.reads = parent.node, []
         draft.is_whole_copy = parent.is_input and fields == parent.fields
@@ -153,14 +156,14 @@ class Translator:
     def _keyed(self, draft: Draft) -> Draft:
         draft.key = key = find_key(draft, self.originals)
         if key.columns:
-            shape, is_refused = draft.shape, (draft.node, Form.ENTITY) in self.setbacks.forms
+            shape, is_refused = draft.shape, (draft.node, ModelForm.ENTITY) in self.setbacks.forms
             draft.can_be_entity = not is_refused and has_only_finite_floats(draft, self.originals)
             required = (*shape.required, *key.columns)
             draft.shape = replace(shape, keys=(key.columns, *shape.keys), required=required)
         return draft
 
     def _as_written(self, node: Node) -> Draft:
-        if reason := self.setbacks.forms.get((node, Form.AS_WRITTEN)):
+        if reason := self.setbacks.forms.get((node, ModelForm.AS_WRITTEN)):
             raise Untranslatable(reason)
         sql, reads = self.originals.sql(node), self.originals.reads(node)
         if clock := next(filter(is_volatile, sql.tree.walk()), None):
@@ -178,7 +181,7 @@ class Translator:
         names = {each: f"silver.{_quote(draft.name)}" for each, draft in tables.items()}
         names |= {each: draft.name for each, draft in wired.items()}
         text = tidy(self._rewired(node, names, restores), self.originals.dialect.name)
-        draft = Draft(node, self.name_of(node, False), Form.AS_WRITTEN, Shape(columns=columns))
+        draft = Draft(node, self.name_of(node, False), ModelForm.AS_WRITTEN, Shape(columns=columns))
         draft.sql, draft.reads = text, [*tables.values()]
         draft.wired = {each.name: each.node for each in wired.values()}
         return self._keyed(draft)
@@ -301,7 +304,7 @@ def _copy(draft: Draft, source: Node) -> Draft:
     """An entity needs a key, and a step with a declared result does not."""
     listed = ",\n".join(f"    {_listed_name(name)}" for name in draft.shape.columns)
     sql = f"SELECT\n{listed}\nFROM {_COPIED}\n"
-    return replace(draft, form=Form.COPY, sql=sql, wired={_COPIED: source})
+    return replace(draft, form=ModelForm.COPY, sql=sql, wired={_COPIED: source})
 
 
 def _listed_name(name: str) -> str:
