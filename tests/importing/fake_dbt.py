@@ -21,7 +21,7 @@ class FakeDbt:
         self.connection.execute("SET TIME ZONE 'UTC'")
         self.data = {"metadata": {"project_name": "p", "adapter_type": engine.name}, "nodes": {}}
         self.data |= {section: {} for section in SECTIONS}
-        self.ids = {}
+        self.ids, self.shared_grants = {}, None
         self.run("DROP SCHEMA IF EXISTS theirs CASCADE; CREATE SCHEMA theirs")
 
     @contextmanager
@@ -66,7 +66,7 @@ class FakeDbt:
         }
 
     def originals(self):
-        return Originals(Manifest(self.data), self)
+        return Originals(Manifest(self.data, self.shared_grants), self)
 
     def plan(self, root, specs=None, steps=None):
         """The text of each file, and the report."""

@@ -162,3 +162,17 @@ def test_a_folder_that_cannot_be_imported_is_left_alone(tmp_path):
     (tmp_path / "specs/openapi.yaml").touch()
     assert "the folder 'specs' has files" in refusal()
     assert {each.name for each in tmp_path.iterdir()} == {"dbt_project.yml", "specs"}
+
+
+def test_an_import_shows_no_column_to_more_readers(dbt, tmp_path):
+    dbt.shared_grants = everyone = {"select": ["everyone"]}
+    dbt.seed("people", PEOPLE, grants=everyone)
+    text = "WITH p AS (SELECT * FROM @people) SELECT DISTINCT boss FROM p"
+    dbt.model("bosses", text, grants=everyone)
+    dbt.model("pay", "SELECT id, 5 AS pay FROM @people", grants={"select": ["payroll"]})
+    dbt.model("total", "SELECT SUM(pay) AS pay FROM @pay", grants=everyone)
+    files, report = dbt.plan(tmp_path)
+    assert "to more readers" in said(report.left)["pay"]
+    assert [name for name in files if "inputs" in name] == ["specs/inputs/seed_people.yaml"]
+    assert "name" not in files["specs/inputs/seed_people.yaml"].partition("fields")[2]
+    assert "{ref: pay}" in files["specs/total.yaml"]

@@ -8,6 +8,8 @@ from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import yaml
+
 from bloomery.onboarding.importing import DbtImportError, verifying
 from bloomery.onboarding.importing.dbt_commands import Dbt
 from bloomery.onboarding.importing.files import earlier_imports
@@ -48,7 +50,8 @@ def import_dbt(
     with TemporaryDirectory() as scratch, chdir(root):
         dbt = Dbt(root, Path(scratch), target, variables, progress)
         data, ids = dbt.compile(select, exclude)
-        manifest = Manifest(data)
+        models = yaml.safe_load((root / "dbt_project.yml").read_bytes()).get("models") or {}
+        manifest = Manifest(data, models.get("+grants") or models.get("grants"))
         selected = [node for node in manifest.nodes.values() if node.id in ids]
         with open_warehouse(folder, target) as warehouse:
             originals = Originals(manifest, warehouse)

@@ -10,7 +10,7 @@ from textwrap import wrap
 import yaml
 
 from bloomery.onboarding.importing.drafts import Draft, Yaml
-from bloomery.onboarding.importing.manifest import Manifest, Node
+from bloomery.onboarding.importing.manifest import Manifest, Node, readers
 from bloomery.onboarding.importing.report import ModelForm
 from bloomery.onboarding.importing.rules import Rule
 from bloomery.onboarding.importing.staging import plain_field
@@ -117,13 +117,12 @@ class Files:
         yield {"steps_version": 1, "steps": [wiring | {"outputs": {"rows": f"silver.{name}"}}]}
 
     def _metadata(self, node: Node) -> Yaml:
-        readers = (node.config.get("grants") or {}).get("select")
+        grants = node.config.get("grants") or {}
         found = {
             "description": node.description,
             "owner": self.manifest.owner(node),
             "tags": [*dict.fromkeys(node.data["tags"])],
-            "grants": readers is not None
-            and {"select": [readers] if isinstance(readers, str) else readers},
+            "grants": "select" in grants and {"select": readers(grants)},
         }
         return {key: value for key, value in found.items() if value}
 

@@ -81,8 +81,9 @@ class Node:
 
 
 class Manifest:
-    def __init__(self, data: Mapping[str, Any]) -> None:
-        self.data = data
+    def __init__(self, data: Mapping[str, Any], shared_grants: object = None) -> None:
+        """`shared_grants` is the project's `+grants` for the models of all packages, as written."""
+        self.data, self._shared_grants = data, shared_grants
         root, every = data["metadata"]["project_name"], {**data["nodes"], **data["sources"]}
         tables = {key: each for key, each in every.items() if each["resource_type"] in _TABLES}
         graph = {key: [n for n in needs(tables[key]) if n in tables] for key in sorted(tables)}
@@ -101,6 +102,14 @@ class Manifest:
         stated = {**node.data.get("meta", {}), **node.config.get("meta", {})}.get("owner")
         owners = {each["name"]: each["owner"] for each in self.data["groups"].values()}
         return person(stated or owners.get(node.config.get("group")))
+
+    def is_restricted(self, node: Node) -> bool:
+        """Whether it is kept from someone who would be granted a copy of it."""
+        if node.kind == "source" or node.config.get("materialized") == "ephemeral":
+            return False
+        is_inherited = node.data.get("unrendered_config", {}).get("grants") == self._shared_grants
+        widens = {*readers(self._shared_grants)} - {*readers(node.config.get("grants"))}
+        return bool(widens) and not is_inherited
 
     def jinja(self, node: Node, but: tuple[str, ...] = ()) -> str:
         """The tags of a model and of the macros behind it, other than dbt's own and `but`."""
@@ -124,6 +133,11 @@ class Manifest:
 
 def needs(data: Mapping[str, Any]) -> list[str]:
     return list(dict.fromkeys(data.get("depends_on", {}).get("nodes", ())))
+
+
+def readers(grants: object) -> list[str]:
+    listed = grants.get("select") or grants.get("+select") if isinstance(grants, dict) else None
+    return [listed] if isinstance(listed, str) else list(listed or ())
 
 
 def person(owner: object) -> str | None:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from sqlglot import exp
@@ -48,6 +49,7 @@ class Translator:
     def translate(self, node: Node) -> Draft:
         """Raises `Untranslatable` for a model that must stay in dbt."""
         require_fixed_sql(node, self.originals)
+        self._require_open(node)
         try:
             self._require_portable(node)
             try:
@@ -68,17 +70,38 @@ class Translator:
         """The table through which models read one of dbt's."""
         if reason := self.setbacks.parts.get(("input", node.id)):
             raise Untranslatable(f"specs cannot read {node.name}: {reason}")
+        self._require_open(node)
         if node not in self.inputs:
-            if node.data.get("version") != node.data.get("latest_version"):
-                raise Untranslatable(f"it reads {node.name}, an older version that stays in dbt")
-            columns = {c.name: c.type for c in self.originals.columns(node) if _is_usable(c)}
+            columns = {c.name: c.type for c in self._wanted(node) if _is_usable(c)}
             if not columns:
                 raise Untranslatable(f"no column of {node.name} has a name and a type for a spec")
-            draft = Draft(node, self.name_of(node, True), ModelForm.ENTITY, Shape(columns=columns))
+            draft = Draft(node, self._wired_name(node), ModelForm.ENTITY, Shape(columns=columns))
             draft.fields = {name: plain_field(name, of) for name, of in columns.items()}
             draft.is_input, draft.source = True, node
             self.inputs[node] = draft if self._keyed(draft).can_be_entity else _copy(draft, node)
         return self.inputs[node]
+
+    def _wired_name(self, node: Node) -> str:
+        if node.data.get("version") != node.data.get("latest_version"):
+            raise Untranslatable(f"it reads {node.name}, an older version that stays in dbt")
+        return self.name_of(node, True)
+
+    def _wanted(self, node: Node) -> list[Column]:
+        """A column that no model names or returns is not copied: it may be nobody's to see."""
+        columns, words = self.originals.columns(node), {"id"}
+        for reader in (each for each in self.originals.handle if node in each.parents):
+            text = reader.data.get("compiled_code") or reader.data.get("raw_code", "")
+            words.update(re.findall(r"\w+", text.lower()))
+            with suppress(Untranslatable, WarehouseError):
+                words.update(each.name.lower() for each in self.originals.columns(reader))
+        words.update(str(each.column).lower() for each in node.tests if each.kind == "unique")
+        is_whole = node.kind == "snapshot"
+        return [each for each in columns if is_whole or each.name.lower() in words] or columns[:1]
+
+    def _require_open(self, node: Node) -> None:
+        if self.originals.manifest.is_restricted(node):
+            reason = f"the project's `+grants` would show a copy of {node.name} to more readers"
+            raise Untranslatable(reason)
 
     def _require_portable(self, node: Node) -> None:
         sql = self.originals.sql(node)
@@ -113,7 +136,7 @@ class Translator:
         for read, draft in tables.items() if _compares_whole_rows(edits.sql.tree) else ():
             if len(draft.shape.columns) < len(self.originals.columns(read)):
                 raise Untranslatable(
-                    f"it compares whole rows, and specs cannot have all of {read.name}"
+                    f"it compares whole rows, and its input has only a part of {read.name}"
                 )
         keep_meaning(edits, self.originals, [*tables])
         self._name_tables(edits, tables)
@@ -169,7 +192,7 @@ class Translator:
         if clock := next(filter(is_volatile, sql.tree.walk()), None):
             raise Untranslatable(f"`{clock.sql(SYNTAX)}` gives other rows on each run")
         tables = {each: self.models[each] for each in reads if each in self.models}
-        wired = {each: self.input(each) for each in reads if each not in tables}
+        wired = {self._wired_name(each): each for each in reads if each not in tables}
         columns = {each.name: each.type for each in self.originals.columns(node)}
         views = {each: f"_ours{self.originals.handle[each]}" for each in tables}
         try:
@@ -179,11 +202,11 @@ class Translator:
             restores = True  # a function may not take our wider types
             self._try(node, self._rewired(node, views, restores), None, tables)
         names = {each: f"silver.{_quote(draft.name)}" for each, draft in tables.items()}
-        names |= {each: draft.name for each, draft in wired.items()}
+        names |= {each: name for name, each in wired.items()}
         text = tidy(self._rewired(node, names, restores), self.originals.dialect.name)
         draft = Draft(node, self.name_of(node, False), ModelForm.AS_WRITTEN, Shape(columns=columns))
         draft.sql, draft.reads = text, [*tables.values()]
-        draft.wired = {each.name: each.node for each in wired.values()}
+        draft.wired = wired
         return self._keyed(draft)
 
     def _rewired(self, node: Node, names: Mapping[Node, str], restores: bool) -> str:
