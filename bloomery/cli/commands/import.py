@@ -113,6 +113,9 @@ def _grouped(remarks: Iterable["Remark"]) -> Iterable[str]:
 def _say_next(report: "ImportReport", is_verified: bool) -> None:
     if not (report.models or report.earlier):
         return
+    if not all(each.is_equal for each in report.comparisons):
+        say("\nKeep the originals of those that differ. Mend or delete their imported files.")
+        return
     steps = ["bloomery check", "dbt build"]
     steps += [] if is_verified else ["bloomery import dbt --verify"]
     say("\nNext:" + "".join(f"\n  {step}" for step in steps))

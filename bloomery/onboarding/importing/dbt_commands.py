@@ -6,6 +6,7 @@ import shutil
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import redirect_stdout, suppress
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -61,14 +62,19 @@ class Dbt:
     def run(self, names: Iterable[str]) -> dict[str, Built]:
         """Builds the models of these names, in any package, and all that they read."""
         results = self._result("run", "--select", *(f"+{name}" for name in names))
-        return {
-            each.node.unique_id: Built(
-                each.node.relation_name,
-                None if each.status == "success" else each.message or "a table before it failed",
-            )
-            for each in results
-            if each.node.resource_type == "model"
-        }
+        models = {each.node.unique_id: each for each in results}
+
+        @cache
+        def error(key: str) -> str | None:
+            """Its own, or that of the model because of which it was skipped."""
+            if (result := models.get(key)) is None or result.status == "success":
+                return None
+            if result.status == "skipped":
+                causes = filter(None, map(error, result.node.depends_on.nodes))
+                return next(causes, "dbt skipped it")
+            return str(result.message)
+
+        return {key: Built(each.node.relation_name, error(key)) for key, each in models.items()}
 
     def _result(self, command: str, *arguments: str) -> Any:
         from dbt.cli.main import dbtRunner
