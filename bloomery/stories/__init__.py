@@ -1,5 +1,6 @@
 """`bloomery why`: what became of one key.
 
 `lookup` reads the source again through the entity's own mapping, and fetches what the last build
-stored. `telling` pairs the two, and `visibility` decides which values never leave the warehouse.
+stored. `pairing` matches the two, `reasons` explains each row, and `visibility` decides which
+values never leave the warehouse.
 """

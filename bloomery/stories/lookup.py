@@ -1,13 +1,14 @@
 """The queries behind a story. They only read, and fetch no value that is withheld."""
 
 from collections.abc import Iterable, Mapping as Map, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from typing import Any
 
 from sqlglot import exp
 
+from bloomery.stories.found import Found
 from bloomery.stories.keys import KeyPart
-from bloomery.stories.story import Values, Withheld
+from bloomery.stories.story import Withheld
 from bloomery.stories.visibility import ERASED, Visibility
 from bloomery.targets.live_tables import LiveTables
 from bloomery_core.base import types
@@ -33,7 +34,6 @@ from bloomery_core.lower.entity.layout import (
     SOURCE,
     TOMBSTONES,
     Layout,
-    Outcome,
     column_of,
     distinct_text,
     erased_mark,
@@ -45,32 +45,6 @@ from bloomery_core.metrics.planner.errors import InvalidRequest
 
 MOST_ROWS = 10_000
 _REJECT_TIMES = ("first_seen", "last_seen", "resolved_at")
-
-
-@dataclass(kw_only=True)
-class Found:
-    """A row of any of the tables. Only the marks that its table has are set."""
-
-    mapping: Mapping | None
-    values: Values
-    content: str
-    """Equal for rows with equal fields, withheld ones too. It is never shown."""
-    origin: str
-    """Likewise for the ingestion columns, and the place in an array."""
-    version: str
-    """Likewise for the key, and the time of a dated version."""
-    marks: dict[str, Any]
-    raw: Values = field(default_factory=dict)
-    exclusions: list[Term] = field(default_factory=list)
-    """The conditions of `exclude` that it meets."""
-
-    def names(self, *marks: str) -> list[str]:
-        listed = (each for mark in marks for each in (self.marks.get(mark) or "").split(","))
-        return sorted({*filter(None, listed)})
-
-    @property
-    def outcome(self) -> str:
-        return str(self.marks.get(OUTCOME) or Outcome.KEPT)
 
 
 class Lookup:
@@ -243,6 +217,8 @@ class Lookup:
         }
         values = {n: as_text(sql.column(n), c.type) for n, c in columns.items() if not withheld[n]}
         values |= {name: _digest(parts) for name, parts in same.items()} | dict(marks)
+        if ROW in marks:  # it holds the row id, which may be made from a private key
+            values[ROW] = sql.op("md5", marks[ROW])
         query = pipeline.finish(values, where).limit(MOST_ROWS + 1, copy=False)
         fetched = self._fetch(query)
         if len(fetched) > MOST_ROWS:

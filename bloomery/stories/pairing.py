@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
 
-from bloomery.stories.lookup import Found
+from bloomery.stories.found import Found
 from bloomery_core.ir.entities import SOURCE_ROW_ID
 from bloomery_core.lower.entity.layout import (
     BLOCKING,

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Hashable, Iterator
 
-from bloomery.stories.lookup import Found
+from bloomery.stories.found import Found
 from bloomery.stories.pairing import Pair
 from bloomery.stories.story import Reason, StoryRow, Withheld
 from bloomery.stories.visibility import ERASED
@@ -21,9 +21,11 @@ from bloomery_core.lower.entity.layout import (
     VALID_TO,
     Outcome,
 )
+from bloomery_core.lower.entity.ledger.table import DEPARTED
 
 PENDING, RESOLVED, BLOCKED = "pending", "resolved", "blocked"
 _WINNERS = (Outcome.KEPT, Outcome.EXCLUDED, Outcome.QUARANTINED, Outcome.EXPIRED)
+_SET_ASIDE = (Outcome.EXCLUDED, Outcome.DEDUPED)
 _EFFECTS = {
     Disposition.FAIL: "which blocks a build",
     Disposition.QUARANTINE: "which rejects a row",
@@ -64,9 +66,7 @@ class Teller:
         row, outcome = pair.row, self._outcome(pair)
         winner = self._winner(pair) if outcome == Outcome.DEDUPED else None
         # A row that is set aside is not held to the rules.
-        is_judged = outcome not in (Outcome.EXCLUDED, Outcome.DEDUPED) and not row.marks.get(
-            EXCLUDED
-        )
+        is_judged = outcome not in _SET_ASIDE and not row.marks.get(EXCLUDED)
         broken = row.names(FAILED, BLOCKING, OWN_FAILED, OWN_BLOCKING) if is_judged else []
         raw = next((each.raw for each in (pair.source, pair.reject) if each), {})
         return StoryRow(
@@ -170,7 +170,9 @@ class Teller:
             first, resolved = (reject.marks[n] for n in ("first_seen", "resolved_at"))
             until = f", and resolved at {resolved[:19]}" if resolved else ""
             yield Reason(f"first rejected at {first[:19]} UTC{until}")
-        if pair.judged and not pair.source:
+        if row.marks.get(DEPARTED) and not pair.source:
+            yield Reason("it has left the source")
+        elif pair.judged and not pair.source:
             yield Reason("it has left the source, or it or the specs have changed")
         elif pair.source and pair.source.content != row.content:
             yield Reason("these are its stored values, and today it would be read otherwise")

@@ -3,8 +3,9 @@
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
+from bloomery.stories.found import Found
 from bloomery.stories.keys import entity_named, read_key
-from bloomery.stories.lookup import Found, Lookup
+from bloomery.stories.lookup import Lookup
 from bloomery.stories.pairing import Pair, paired
 from bloomery.stories.reasons import BLOCKED, Teller
 from bloomery.stories.story import KeyStory, Reason
