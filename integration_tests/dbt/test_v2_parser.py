@@ -123,8 +123,8 @@ def test_v2_reads_metrics_from_our_mart_and_follows_the_projects_schemas(project
 
     project.write("dbt_project.yml", SETTINGS.replace("cafe_project", "renamed"))
     project.sql("create table shops as select 1 as id")
-    project.env |= V2_PARSER
-    said = project.build(dbt="run --select shop__staged").output
+    project.env["DBT_DISABLE_VERSION_CHECK"] = "1"
+    said = project.build(dbt="run --use-v2-parser --select shop__staged").output
     assert "compiled for another project than 'renamed'" in said
     (project.root / "macros/generate_schema_name.sql").unlink()
     parse_with_v2(project)
