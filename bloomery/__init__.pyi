@@ -1,3 +1,11 @@
+from bloomery.onboarding.importing.api import import_dbt as import_dbt
+from bloomery.onboarding.importing.report import (
+    ImportedModel as ImportedModel,
+    ImportReport as ImportReport,
+    ModelForm as ModelForm,
+    Remark as Remark,
+    RowComparison as RowComparison,
+)
 from bloomery.stories.story import (
     KeyStory as KeyStory,
     Reason as Reason,
@@ -64,7 +72,11 @@ from bloomery_core.analysis.resolution import (
     Resolution as Resolution,
     resolve as resolve,
 )
-from bloomery_core.base.errors import BloomeryError as BloomeryError, MeasureRef as MeasureRef
+from bloomery_core.base.errors import (
+    BloomeryError as BloomeryError,
+    MeasureRef as MeasureRef,
+    SpecWarning as SpecWarning,
+)
 from bloomery_core.base.location import Location as Location
 from bloomery_core.base.naming import (
     DefaultNaming as DefaultNaming,

@@ -1,5 +1,6 @@
 """Every error that bloomery raises. All derive from `BloomeryError`."""
 
+from bloomery.onboarding.importing import DbtImportError
 from bloomery_core.base.errors import (
     AdditivityViolation,
     AssertLoweringError,
@@ -85,6 +86,7 @@ __all__ = [
     "ContractViolation",
     "CurrencyMismatch",
     "DanglingExposure",
+    "DbtImportError",
     "DedupeDispositionConflict",
     "DedupeTieBreakMissing",
     "EmitError",
