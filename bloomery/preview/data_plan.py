@@ -33,13 +33,13 @@ class DataPlan:
 
 
 def plan_data(
-    old: ProjectIR | None, path: Path | str = ".", *, target: str | None = None
+    old: Path | str | None, new: Path | str = ".", *, target: str | None = None
 ) -> DataPlan:
-    """From `old` to the project in a folder, in that project's warehouse."""
-    folder = read_folder(Path(path))
-    new = folder.build_ir()
+    """Between two folders, in the warehouse of the new one. With no `old`, a first deploy."""
+    folder = read_folder(Path(new))
+    before, after = read_folder(Path(old)).build_ir() if old else None, folder.build_ir()
     with open_warehouse(folder, target) as warehouse:
-        return measure_edit(old, new, warehouse)
+        return measure_edit(before, after, warehouse)
 
 
 def measure_edit(
@@ -95,9 +95,9 @@ class _Measurement:
             for name, (was, now) in metrics.items()
             for change in self._figures(name, was, now, before[name])
         ]
-        return DataPlan(
-            tuple(changes), tuple(figures), tuple(rehearsal.blocked), tuple(rehearsal.notes)
-        )
+        # An entity and its helpers share a gate, and would each repeat it.
+        said = (tuple(dict.fromkeys(each)) for each in (rehearsal.blocked, rehearsal.notes))
+        return DataPlan(tuple(changes), tuple(figures), *said)
 
     def _reached(self) -> set[Own]:
         """What is new, gone or built in another way, and all that reads it."""
