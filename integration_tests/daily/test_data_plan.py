@@ -5,7 +5,10 @@ import pytest
 
 from bloomery.cli.planning.data_report import data_markdown, data_table
 from bloomery.preview.data_plan import DataPlan, measure_edit
-from bloomery.preview.rows import TableChange
+from bloomery.preview.rows import TableChange, Version, compare_rows
+from bloomery_core.base.types import BOOL, INT, VARIANT, DecimalType
+from bloomery_core.lower.blueprint import Column, Own
+from bloomery_core.runtime.runner import Runner
 from integration_tests.daily.conftest import only_embedded
 
 OLD = """
@@ -67,7 +70,32 @@ def measured(site, old, new):
         assert not targets & {name for (name,) in schemas}
 
 
+def test_rows_of_every_type_are_matched_by_a_key_that_may_be_null(site):
+    json = site.dialect.call("text_to_variant", "doc")
+    for name, rows in (
+        ("a", "(1, '[1]', true, 1.5), (null, '[2]', true, 2.0), (3, '[3]', null, 3.0)"),
+        ("b", "(1, '[1]', true, 1.50), (null, '[9]', true, 2.01), (3, '[3]', false, 3.00)"),
+    ):
+        site.sql(
+            f"create table ~silver.{name} as select id, {json} as doc, ok, n "
+            f"from (values {rows}) t(id, doc, ok, n)"
+        )
+
+    def compared(key):
+        shared = (Column("id", INT), Column("doc", VARIANT), Column("ok", BOOL))
+        versions = (
+            Version(Own(f"{site.prefix}_silver", name), (*shared, Column("n", of)), key)
+            for name, of in (("a", DecimalType(2, 1)), ("b", DecimalType(3, 2)))
+        )
+        return compare_rows(Runner(site), "t", *versions, {})
+
+    assert compared(("id",)) == TableChange("t", 3, 3, 0, 0, 2, {"doc": 1, "ok": 1, "n": 1})
+    assert compared(()) == TableChange("t", 3, 3, 2, 2, 0)
+
+
 def test_rows_and_metrics_are_compared_as_a_deploy_would_leave_them(site):
+    if site.dialect.inlines_ctes:
+        pytest.skip("it takes minutes to plan this many merges of a ledger")
     site.sql(SALES)
     site.build(DEPLOYED)
     # Only the warehouse holds 5 and 6 from now on. Sale 7 is news to both versions.
@@ -164,3 +192,12 @@ def test_the_scratch_schema_goes_after_an_interrupt(site, monkeypatch):
     monkeypatch.setattr("bloomery.preview.data_plan.compare_rows", interrupt)
     with pytest.raises(KeyboardInterrupt):
         measured(site, OLD, edited(("min: 0", "min: 2")))
+
+
+@only_embedded
+def test_amounts_of_several_currencies_are_never_added_up(site):
+    site.sql(SALES, "update ~bronze.sales set note = if(id = 1, 'EUR', 'USD')")
+    old = edited(('"decimal(9,2)",', '"decimal(9,2)", currency_in: {column: note},'))
+    data = measured(site, old, edited(("min: 0", "min: 2"), text=old))
+    revenue = [(m.group, m.before, m.after) for m in data.metrics if m.metric == "revenue"]
+    assert revenue == [({"note": "EUR"}, 10, 10), ({"note": "USD"}, 321, 320)]
