@@ -44,6 +44,9 @@ class Progress:
     error: BloomeryError | None = None
     findings: Findings | None = None
     """The facts of each column, if the compiler got as far as them."""
+    catalog: Catalog | None = None
+    steps: StepRegistry = EMPTY_REGISTRY
+    """With `catalog`, what the specs may use. The IR holds only what they do use."""
 
 
 def build_project_ir(
@@ -84,15 +87,15 @@ def run_stages(
     if not has_entities:
         # A rule or a mapping is missing from this IR, and guardrails would blame its absence.
         stage = Stage.RESOLVE if references.found else Stage.TYPECHECK
-        return Progress(stage, ir, batch(failures.found))
+        return Progress(stage, ir, batch(failures.found), None, catalog, steps)
     ir, findings = derive_facts(ir)
     failures.add(*refusals(ir, findings))
     found = dict.fromkeys((*ir.warnings, *warnings(ir, findings)))
     ordered = sorted(found, key=lambda each: (each.at.file, each.at.line, each.at.column))
     ir = replace(ir, warnings=tuple(ordered))
     if failures.found:
-        return Progress(Stage.GUARDRAILS, ir, batch(failures.found), findings)
-    return Progress(Stage.COMPLETE, ir, None, findings)
+        return Progress(Stage.GUARDRAILS, ir, batch(failures.found), findings, catalog, steps)
+    return Progress(Stage.COMPLETE, ir, None, findings, catalog, steps)
 
 
 def _with_entities(

@@ -56,6 +56,10 @@ class StepRegistry:
         return self._sql_bodies.get((ref, version))
 
     @property
+    def definitions(self) -> "list[Definition]":
+        return [*self._definitions.values()]
+
+    @property
     def annotated(self) -> "list[Definition]":
         return [each for each in self._definitions.values() if each.is_annotated]
 

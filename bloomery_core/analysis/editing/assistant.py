@@ -56,7 +56,7 @@ class Assistant:
     def completions(self, file: str, offset: int) -> tuple[int, list[Completion]]:
         """Where the word before the cursor starts, and all that could stand there."""
         text = self.texts[file]
-        start = offset - len(re.split(r"[^\w$]", text[max(offset - 200, 0) : offset])[-1])
+        start = offset - len(re.split(r"[^\w$@]|(?<!\w)@", text[max(offset - 200, 0) : offset])[-1])
         if _is_sql(file):
             words = words_in_query(text[:offset] + CURSOR + text[offset:], file, self.known)
             found = [each for word, role in words for each in self._names(word, role, True)]

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from bloomery_core.analysis.editing.library import Usable
 from bloomery_core.analysis.editing.vocabulary import Thing, Vocabulary
 from bloomery_core.facts.columns import Symbol
 from bloomery_core.facts.tables import Table
@@ -65,6 +66,10 @@ def _facts(thing: Thing, known: Vocabulary) -> _Lines:
         case CanonicalField():
             yield "Entity", _listed(node.entity)
             yield "Currency", node.currency
+        case Usable():
+            yield "Takes", _listed(*node.takes)
+            yield "Parameters", _listed(*node.parameters)
+            yield "Computes", as_text(node.expr or "")
 
 
 def _of_column(thing: Thing, column: Field | MartColumn, known: Vocabulary) -> _Lines:

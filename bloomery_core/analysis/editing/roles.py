@@ -37,8 +37,8 @@ def role_of(site: Site, known: Vocabulary) -> Role:
             return Role(known.entities)
         case ("key" | "fields", None):
             return _mapped(site, known)
-        case ("key" | "fields", _, *keys):
-            return _in_field(site, 0, known.fields(site.beside(0, "target")), keys, known)
+        case ("key" | "fields", str(field), *keys):
+            return _in_field(site, 0, field, known.fields(site.beside(0, "target")), keys, known)
         case ("relationships" | "canonical_relationships", *keys):
             return _in_relationship(site, keys, known)
         case ("reconcile", "left" | "right"):
@@ -70,12 +70,18 @@ def role_of(site: Site, known: Vocabulary) -> Role:
             return Role(known.canonical_fields, declares=True)
         case ("canonical_fields", _, "entity"):
             return Role(known.entities)
+        case ("canonical_fields", str(canonical), "recipes", "id"):
+            return Role(known.usable("recipe", canonical), declares=True)
+        case ("metric_templates", None):
+            return Role(known.usable("template"), declares=True)
         case ("canonical_fields", _, "recipes", "requires"):
             return Role(known.canonical_fields)
         case ("canonical_fields", _, "recipes", "expr"):
             operands = _texts(site.maps[-1].get("requires"))
             unknown = {name: Thing("canonical", name) for name in operands}
             return Role({n: known.canonical_fields.get(n, t) for n, t in unknown.items()}, SCALARS)
+        case ("steps", "use"):
+            return Role(known.usable("step"))
         case ("steps", "inputs" | "outputs", str()):
             return Role(known.entities | known.relations)
         case ("tests", _, "then", *keys) | ("tests", _, *keys):
@@ -99,8 +105,8 @@ def _in_entity(site: Site, entity: str, keys: _Keys, known: Vocabulary) -> Role:
         case ["fields", _, "canonical"]:
             own = {each.name for each in known.ir.canonical_fields if each.entity == entity}
             return Role(known.canonical_fields, fits=lambda each: each.name in own)
-        case ["fields", field, *inner]:
-            role = _in_field(site, 2, fields, inner, known)
+        case ["fields", str(field), *inner]:
+            role = _in_field(site, 2, field, fields, inner, known)
             return role._replace(fits=lambda each: (each.owner, each.name) != (entity, field))
         case ["quality", "expr"]:
             return Role(TODAY | fields, SCALARS)
@@ -122,9 +128,14 @@ def _mapped(site: Site, known: Vocabulary) -> Role:
 
 
 def _in_field(
-    site: Site, depth: int, fields: dict[str, Thing], keys: _Keys, known: Vocabulary
+    site: Site, depth: int, name: str, fields: dict[str, Thing], keys: _Keys, known: Vocabulary
 ) -> Role:
     match keys:
+        case ["recipe"]:
+            linked = getattr(fields[name].node, "canonical", None) if name in fields else None
+            return Role(known.usable("recipe", site.beside(-1, "canonical") or linked or ""))
+        case ["step"] | ["transform", "step"] | ["quality", "repair", "via"]:
+            return Role(known.usable("macro"))
         case ["expr"]:
             return Role(TODAY | fields, SCALARS)
         case ["currency_in", "column"] | ["transform", "convert"]:
@@ -167,6 +178,8 @@ def _in_metric(site: Site, name: str, keys: _Keys, known: Vocabulary) -> Role:
     match keys:
         case ["grain"]:
             return Role(known.entities)
+        case ["template"]:
+            return Role(known.usable("template"))
         case ["requires"]:
             return Role(known.canonical_fields)
         case ["expr"]:

@@ -6,6 +6,7 @@ from functools import cached_property
 from types import MappingProxyType
 from typing import Any, Literal, NamedTuple
 
+from bloomery_core.analysis.editing.library import Shelf, Usable, library_of
 from bloomery_core.base.location import Location
 from bloomery_core.compiler import Progress
 from bloomery_core.facts.tables import Table
@@ -18,7 +19,7 @@ from bloomery_core.typecheck.functions import FUNCTIONS
 from bloomery_core.typecheck.shorthands import SHORTHANDS
 
 Kind = Literal[
-    "entity", "mart", "rollup", "field", "column", "relationship", "metric", "canonical", "cte"
+    "entity", "mart", "rollup", "field", "column", "relationship", "metric", "canonical", "cte", Shelf
 ]
 _NAMED = ("entities", "relationships", "marts", "rollups", "metrics", "canonical_fields")
 
@@ -80,6 +81,7 @@ class Vocabulary:
     ir: ProjectIR = field(default_factory=ProjectIR)
     tables: Mapping[str, Table] = field(default_factory=dict)
     """The facts of each relation."""
+    library: tuple[Usable, ...] = ()
 
     def after(self, progress: Progress) -> "Vocabulary":
         """While there are errors, what they have cost the IR is kept as it last was."""
@@ -92,7 +94,9 @@ class Vocabulary:
             for kind in _NAMED
         }
         steps = _latest("ref", self.ir.steps, progress.ir.steps)
-        return Vocabulary(replace(progress.ir, steps=steps, **merged), {**self.tables, **tables})
+        library = _latest("identity", self.library, library_of(progress))
+        ir = replace(progress.ir, steps=steps, **merged)
+        return Vocabulary(ir, {**self.tables, **tables}, library)
 
     @cached_property
     def entities(self) -> dict[str, Thing]:
@@ -131,6 +135,10 @@ class Vocabulary:
         for name, table in [*found.items()]:
             found |= qualified(name, self.columns_of(table))
         return found
+
+    def usable(self, kind: Shelf, owner: str = "") -> dict[str, Thing]:
+        found = (each for each in self.library if (each.kind, each.owner) == (kind, owner))
+        return _things(kind, found, owner)
 
     def fields(self, entity: str) -> dict[str, Thing]:
         found = self.ir.entity_named.get(entity)

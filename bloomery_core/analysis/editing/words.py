@@ -13,7 +13,8 @@ CURSOR = "zq_cursor_"
 """Put into a text at the cursor, so that there is a word even where nothing is typed yet."""
 
 _TOKEN = re.compile(
-    r"""--[^\n]*|/\*.*?(?:\*/|\Z)|'(?:[^']|'')*'?|"(?P<quoted>[^"\n]*)"?|(?P<bare>[\w$]+)|\S""",
+    r"""--[^\n]*|/\*.*?(?:\*/|\Z)|'(?:[^']|'')*'?|"""
+    r'"(?P<quoted>[^"\n]*)"?|(?P<bare>[\w$]+(?:@\w*)?)|\S',  # a step is `ref@version`
     re.DOTALL,
 )
 
