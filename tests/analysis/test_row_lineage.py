@@ -146,6 +146,64 @@ def test_a_rate_and_a_date_role_reach_a_metric_and_need_no_other_backfill(entity
     assert "metric.takings" in reached(graph, [f"{entity}.{field}"])
 
 
+COUNTED = """
+---
+metrics_version: 1
+metrics:
+  phones: {grain: person, agg: count, expr: phone, additivity: additive}
+  people: {grain: person, agg: count, expr: id, additivity: additive}
+"""
+REQUESTS = """\
+  request: {grain: a request, key: [id], source: asked, fields: {id: int, who: int}}
+relationships:"""
+
+
+@pytest.mark.parametrize(
+    ("key", "metrics"),
+    [("id: int", ("phones",)), ("id: {type: int, classification: pii}", ("people", "phones"))],
+)
+@pytest.mark.parametrize("field", ["request.who", "person.boss"])
+def test_both_sides_of_an_erasure_reach_what_counts_the_erased(field, key, metrics):
+    text = PEOPLE.replace("id: int", key).replace("relationships:", REQUESTS) + COUNTED
+    text = text.replace("requests, key: {id:", "silver.request, key: {boss:")
+    name, (ir, graph) = field.partition(".")[2], compiled(text)
+    new, _ = compiled(text.replace(f"{name}: int", f"{name}: {{type: int, from: $.other}}"))
+    assert plan(ir, new).downstream_impact == metrics
+    downstream = reached(graph, [field])
+    assert {n for n in downstream if n.startswith("metric.")} == {f"metric.{m}" for m in metrics}
+
+
+VERSIONS = """
+spec_version: 1
+entities:
+  plan:
+    grain: a plan
+    key: [id]
+    source: plans
+    scd: type2
+    fields: {id: int, fee: int, edited: timestamp}
+  change:
+    grain: a change
+    key: [id, since]
+    source: silver.plan
+    fields: {id: int, since: {type: timestamp, from: $.valid_from}}
+"""
+SINCE = (("first.sql", "SELECT id, MIN(valid_from) AS since FROM plan GROUP BY id"),)
+
+
+def test_any_field_opens_a_version_that_is_observed():
+    _, graph = compiled(VERSIONS, SINCE)
+    assert {"change:rows", "first:rows"} <= reached(graph, ["plan.fee"])
+
+
+def test_the_bounds_of_a_dated_version_come_from_its_date():
+    _, graph = compiled(
+        VERSIONS.replace("type2", "type2\n    history: {changed_at: edited}"), SINCE
+    )
+    assert {"change.since", "first.since"} <= reached(graph.of_values, ["plan.edited"])
+    assert reached(graph, ["plan.fee"]).isdisjoint({"change:rows", "first:rows"})
+
+
 def named_by(found, ir):
     """The nodes of all that a plan says is reached."""
     yield from (f"metric.{ir.metric_named[name].id or name}" for name in found.downstream_impact)

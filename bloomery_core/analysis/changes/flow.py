@@ -17,7 +17,9 @@ from bloomery_core.base.graphs import closure
 from bloomery_core.ir.entities import Entity
 from bloomery_core.ir.project import ProjectIR
 
-EACH_BUILD = frozenset({RowLabel.REFERENTIAL, RowLabel.ERASED_ROWS, "erasure", "rate"})
+EACH_BUILD = frozenset(
+    {RowLabel.REFERENTIAL, RowLabel.ERASED_ROWS, RowLabel.VERSION, "erasure", "rate"}
+)
 """The labels of the edges that need no backfill, because each build reads them again."""
 
 

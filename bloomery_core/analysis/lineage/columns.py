@@ -26,6 +26,7 @@ from bloomery_core.ir.shared_dimensions import default_time
 from bloomery_core.ir.terms import SourcePath, Term, names_in, paths_in
 from bloomery_core.resolve.dependencies import silver
 from bloomery_core.resolve.step_inputs import is_generated
+from bloomery_core.spec.reserved import VALIDITY_COLUMNS
 
 OwnRelations = dict[str, dict[str, Node]]
 """The columns of each relation that the project builds, by the name that a spec reads it by."""
@@ -60,6 +61,8 @@ def own_relations(ir: ProjectIR) -> OwnRelations:
     found: OwnRelations = {}
     for entity in ir.entities:
         fields = {each.name.lower(): field_node(entity.name, each.name) for each in entity.fields}
+        if changed_at := entity.history and entity.history.changed_at:
+            fields |= dict.fromkeys(VALIDITY_COLUMNS, field_node(entity.name, changed_at))
         found[written(entity.name, Layer.SILVER)] = fields
     for output in (output for step in ir.steps for output in step.outputs):
         columns = {c.name.lower(): field_node(output.entity, c.name) for c in output.columns}
@@ -170,10 +173,12 @@ def _entity_edges(entity: Entity, ir: ProjectIR, own: OwnRelations) -> Iterator[
                 for name in set(names_in(rule.repair)) - {rule.field}:
                     yield Edge(field_node(entity.name, name), node, "expr")
     for erasure in entity.erasures:
+        # The key decides each row already.
+        naming = [field_node(entity.name, name) for name in erasure.by if name not in entity.key]
         if requests := erasure.requests:
-            naming = own_columns_read(requests, requests.paths_read, own)
-            for origin, name in product(naming, erasure.fields):
-                yield Edge(origin, field_node(entity.name, name), "erasure")
+            naming += own_columns_read(requests, requests.paths_read, own)
+        erased = (field_node(entity.name, name) for name in erasure.fields)
+        yield from (Edge(a, b, "erasure") for a, b in product(naming, erased) if a != b)
 
 
 def rate_columns(rates: FxRates) -> tuple[str, ...]:

@@ -33,6 +33,7 @@ class RowLabel(StrEnum):
     EACH = "each"
     INGESTION = "ingestion"
     ERASED_ROWS = "erased_rows"
+    VERSION = "version"
     QUERY = "query"
     JOIN = "join"
     WHERE = "where"

@@ -76,6 +76,13 @@ def rows_of(source: Source, ir: ProjectIR) -> list[Node]:
     return [mart_rows_node(mart.name) for mart in marts if mart.table == source.name]
 
 
+def version_edges(source: Source, reader: Node, ir: ProjectIR) -> Iterator[Edge]:
+    """Where builds observe versions, a change to any field adds a row for what reads them all."""
+    entity = ir.entity_in(source)
+    if entity and entity.history and not entity.history.changed_at:
+        yield from deciding(_fields(entity, entity.field_named), reader, RowLabel.VERSION)
+
+
 def _entity_edges(entity: Entity, ir: ProjectIR, own: OwnRelations) -> Iterator[Edge]:
     rows, order = rows_node(entity.name), entity.dedupe.order if entity.dedupe else ()
 
@@ -90,14 +97,17 @@ def _entity_edges(entity: Entity, ir: ProjectIR, own: OwnRelations) -> Iterator[
         yield from deciding((field_node(parent, n) for n in names), rows, RowLabel.REFERENTIAL)
     for mapping in entity.mappings:
         yield from deciding(rows_of(mapping.source, ir), rows, RowLabel.ROWS)
+        yield from version_edges(mapping.source, rows, ir)
         yield from read(mapping, filter(None, [mapping.each]), RowLabel.EACH)
         for condition in mapping.exclude:
             yield from read(mapping, paths_in(condition), RowLabel.EXCLUDE)
         for name, path in mapping.ingestion:
             label = RowLabel.DEDUPE if name in order else RowLabel.INGESTION
             yield from read(mapping, [path], label)
-    for erasure in entity.erasures:
-        if erasure.removes_rows and (requests := erasure.requests):
+    for erasure in (each for each in entity.erasures if each.removes_rows):
+        naming = (name for name in erasure.by if name not in entity.key)
+        yield from deciding(_fields(entity, naming), rows, RowLabel.ERASED_ROWS)
+        if requests := erasure.requests:
             yield from read(requests, requests.paths_read, RowLabel.ERASED_ROWS)
     for field in entity.fields:
         yield from deciding([rows], field_node(entity.name, field.name), RowLabel.ROWS)

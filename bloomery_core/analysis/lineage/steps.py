@@ -12,7 +12,7 @@ from bloomery_core.analysis.lineage.graph import (
     rows_node,
     step_node,
 )
-from bloomery_core.analysis.lineage.rows import deciding, rows_of
+from bloomery_core.analysis.lineage.rows import deciding, rows_of, version_edges
 from bloomery_core.analysis.lineage.tracing import traced
 from bloomery_core.ir.project import ProjectIR
 from bloomery_core.ir.steps import Step
@@ -45,6 +45,8 @@ class StepEdges:
             rows = rows_node(output.entity)
             yield from deciding(deciders, rows, RowLabel.QUERY)
             yield from deciding([self._node, *inputs], rows, RowLabel.ROWS)
+            for each in self._step.inputs:
+                yield from version_edges(each.source, rows, self._ir)
 
     def bypassed(self) -> Iterator[Edge]:
         is_whole = self._traced.is_whole
