@@ -31,6 +31,8 @@ class Snapshot:
     ir: ProjectIR | None = None
     """Set if there is no error."""
     known: Vocabulary = field(default_factory=Vocabulary)
+    is_read: bool = True
+    """False while the settings or a file cannot be read, so that `folder` is an earlier one."""
 
     @property
     def texts(self) -> dict[str, str]:
@@ -61,7 +63,7 @@ class Session:
         except InvariantViolated:
             raise
         except BloomeryError as error:
-            return replace(last, problems=error.failures, ir=None)
+            return replace(last, problems=error.failures, ir=None, is_read=False)
         progress = folder.run_stages()
         problems = progress.error.failures if progress.error else ()
         ir = None if progress.error else progress.ir

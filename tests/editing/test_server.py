@@ -21,6 +21,7 @@ from tests.editing.project import FILES, write_project
 
 pytestmark = pytest.mark.asyncio(loop_scope="module")
 ENTITIES, MARTS, MODEL = "specs/entities.yaml", "specs/marts.yaml", "steps/per_order.sql"
+MORE = "specs/more.yaml"
 COMMAND = [str(Path(sys.executable).with_name("bloomery")), "lsp", "--stdio"]
 
 
@@ -122,6 +123,48 @@ async def test_a_change_on_disk_is_noticed(editor, client):
     change = types.FileEvent(editor.uri("steps/new.sql"), types.FileChangeType.Created)
     client.workspace_did_change_watched_files(types.DidChangeWatchedFilesParams([change]))
     await editor.errors("steps/new.sql", 1)
+
+
+def changed_on_disk(editor, name, how):
+    changes = [types.FileEvent(editor.uri(name), how)]
+    editor.client.workspace_did_change_watched_files(types.DidChangeWatchedFilesParams(changes))
+
+
+async def test_an_open_file_that_is_renamed_is_not_there_twice(editor):
+    editor.type(MARTS, FILES[MARTS] + "oops: 1\n")
+    await editor.errors(MARTS, 1)
+    (editor.root / MARTS).rename(editor.root / "specs/gold.yaml")
+    changed_on_disk(editor, MARTS, types.FileChangeType.Deleted)
+    await editor.errors(MARTS, 0)
+    editor.type(MARTS, "marts_version: 1\nmarts: {a: {base: lin}}\n")
+    await editor.errors(MARTS, 1)
+
+
+async def test_a_folder_that_the_settings_name_is_made_later(editor):
+    editor.type("bloomery.yaml", "")
+    await editor.errors("bloomery.yaml", 0)
+    (editor.root / "sql").mkdir()
+    editor.type("bloomery.yaml", "specs: sql/specs\n")
+    await editor.errors("bloomery.yaml", 1)
+    (editor.root / "specs").rename(editor.root / "sql/specs")
+    changed_on_disk(editor, "sql/specs", types.FileChangeType.Created)
+    await editor.errors("bloomery.yaml", 0)
+
+
+async def test_a_project_leaves_the_errors_of_one_inside_it(editor, client):
+    inner = Editor(client, write_project(editor.root / "examples/one"))
+    inner.type(MARTS, FILES[MARTS] + "oops: 1\n")
+    await inner.errors(MARTS, 1)
+    editor.type(MARTS, FILES[MARTS])
+    await editor.errors(MARTS, 0)
+    assert len(client.diagnostics[inner.uri(MARTS)]) == 1
+
+
+async def test_an_error_in_a_folded_expression_marks_its_word(editor):
+    folded = ">-\n        2 *\n\n        LENGTH('🌱é') * amunt"
+    editor.type(MORE, text := FILES[MORE].replace("amount * 2", folded).replace("\n", "\r\n"))
+    [error] = await editor.errors(MORE, 1)
+    assert under(text, error.range) == "amunt"
 
 
 async def test_what_only_the_host_refuses(editor):

@@ -53,7 +53,11 @@ async def watch_files(ls: Server, params: types.InitializedParams) -> None:
     workspace = ls.client_capabilities.workspace
     watching = workspace and workspace.did_change_watched_files
     if watching and watching.dynamic_registration:
-        watchers = [types.FileSystemWatcher("**/*.{yaml,yml,sql,py,csv,tsv}")]
+        watchers = [
+            types.FileSystemWatcher("**/*.{yaml,yml,sql,py,csv,tsv}"),
+            # When a folder is moved or deleted, editors say nothing of the files in it.
+            types.FileSystemWatcher("**/*", types.WatchKind.Create | types.WatchKind.Delete),
+        ]
         options = types.DidChangeWatchedFilesRegistrationOptions(watchers)
         wanted = types.Registration("files", types.WORKSPACE_DID_CHANGE_WATCHED_FILES, options)
         await ls.client_register_capability_async(types.RegistrationParams([wanted]))

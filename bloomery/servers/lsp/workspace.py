@@ -14,8 +14,8 @@ from bloomery.servers.lsp.positions import Positions
 from bloomery.servers.lsp.projects import OpenProject
 from bloomery_core import __version__
 from bloomery_core.analysis.editing.assistant import Assistant
+from bloomery_core.analysis.editing.fixes import marked_by
 from bloomery_core.analysis.editing.grammar import versions
-from bloomery_core.analysis.editing.words import span_of
 from bloomery_core.base.errors import BloomeryError
 from bloomery_core.base.location import Location
 from bloomery_core.project.folder import plain_text, read_text
@@ -46,9 +46,13 @@ class Server(LanguageServer):
         super().__init__("bloomery", __version__, types.TextDocumentSyncKind.Full)
         self.projects: dict[Path, OpenProject] = {}
         self._published: dict[Path, set[str]] = {}
+        self._were_on_disk: dict[Path, bool] = {}
+        """Whether each file was there when the editor last opened, changed or saved it."""
 
     def touched(self, uri: str) -> OpenProject | None:
         """Compile the project that a file is in."""
+        if path := _path_of(uri):
+            self._were_on_disk[path] = os.path.lexists(path)
         if (root := self._root_of(uri)) is None:
             return None
         if root not in self.projects:
@@ -62,6 +66,8 @@ class Server(LanguageServer):
         path, folder = _path_of(uri), project.snapshot.folder
         if path is None or folder is None or path.parent == project.root:
             return path is not None
+        if not project.snapshot.is_read:  # the settings may name other folders by now
+            return True
         places = (folder.settings.specs, folder.settings.steps, folder.settings.catalog or "specs")
         inside = (
             [project.root / each for each in places] if is_project(project.root) else [project.root]
@@ -104,7 +110,7 @@ class Server(LanguageServer):
         at = problem.at if problem.at and problem.at.file else Location(document.name)
         is_error = isinstance(problem, BloomeryError)
         return types.Diagnostic(
-            range=document.positions.range(*span_of(at, document.text)),
+            range=document.positions.range(*marked_by(problem.message, at, document.text)),
             message="\n".join(filter(None, (problem.message, problem.hint))),
             severity=types.DiagnosticSeverity.Error
             if is_error
@@ -114,7 +120,10 @@ class Server(LanguageServer):
         )
 
     def _publish(self, project: OpenProject) -> None:
-        own = [path for path in self._open() if path.is_relative_to(project.root)]
+        # A project may hold another, whose diagnostics are not this one's to clear.
+        own = [
+            path for path, (uri, _) in self._open().items() if self._root_of(uri) == project.root
+        ]
         # An error about the project as a whole has no file.
         home = (
             SETTINGS_FILE
@@ -140,7 +149,12 @@ class Server(LanguageServer):
         return {path: (each.uri, each.source) for path, each in documents if path}
 
     def _unsaved(self) -> dict[Path, str]:
-        return {path: text for path, (_, text) in self._open().items()}
+        """A file that is deleted or renamed while it is open is gone, until it is edited."""
+        return {
+            path: text
+            for path, (_, text) in self._open().items()
+            if not self._were_on_disk.get(path) or os.path.lexists(path)
+        }
 
     def _root_of(self, uri: str) -> Path | None:
         """With no bloomery.yaml above a spec, its folder is the project, as it is for `check`."""

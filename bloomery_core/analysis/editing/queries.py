@@ -176,7 +176,7 @@ class _Reader:
             del rest[0]
         alias = alias.lower()
         table = role.find(word.name) if word else None
-        columns = self.known.columns_of(table)
+        columns = self.known.stored_in(table)
         if table and table.kind == "cte":
             columns = scope.ctes[table.name][1]
         elif inner is not None and word:

@@ -156,7 +156,7 @@ def _in_reading(site: Site, depth: int, keys: _Keys, known: Vocabulary) -> Role:
 
 def _source_columns(site: Site, depth: int, known: Vocabulary) -> Role:
     """They are known where the source is one of the project's own tables."""
-    return Role(qualified("$", known.columns_of(known.relations.get(site.beside(depth, "source")))))
+    return Role(qualified("$", known.stored_in(known.relations.get(site.beside(depth, "source")))))
 
 
 def _in_relationship(site: Site, keys: _Keys, known: Vocabulary) -> Role:

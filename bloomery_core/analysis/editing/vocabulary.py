@@ -8,18 +8,30 @@ from typing import Any, Literal, NamedTuple
 
 from bloomery_core.analysis.editing.library import Shelf, Usable, library_of
 from bloomery_core.base.location import Location
+from bloomery_core.base.types import TIMESTAMP
 from bloomery_core.compiler import Progress
 from bloomery_core.facts.tables import Table
+from bloomery_core.ir.entities import Entity
 from bloomery_core.ir.marts import Flattened, Mart, MartColumn
 from bloomery_core.ir.node import Node
 from bloomery_core.ir.project import ProjectIR
-from bloomery_core.ir.terms import RUN_DATE
+from bloomery_core.ir.terms import RUN_DATE, Ref
+from bloomery_core.spec.reserved import VALIDITY_COLUMNS
 from bloomery_core.typecheck import aggregates, window_functions
 from bloomery_core.typecheck.functions import FUNCTIONS
 from bloomery_core.typecheck.shorthands import SHORTHANDS
 
 Kind = Literal[
-    "entity", "mart", "rollup", "field", "column", "relationship", "metric", "canonical", "cte", Shelf
+    "entity",
+    "mart",
+    "rollup",
+    "field",
+    "column",
+    "relationship",
+    "metric",
+    "canonical",
+    "cte",
+    Shelf,
 ]
 _NAMED = ("entities", "relationships", "marts", "rollups", "metrics", "canonical_fields")
 
@@ -153,6 +165,14 @@ class Vocabulary:
         if table is None:
             return {}
         return self.columns(table.name) if table.kind == "mart" else self.fields(table.name)
+
+    def stored_in(self, table: Thing | None) -> dict[str, Thing]:
+        """What a query or a mapping may read of a table: with the bounds of a version, too."""
+        found = self.columns_of(table)
+        if table and isinstance(entity := table.node, Entity) and entity.history:
+            for name in VALIDITY_COLUMNS:
+                found[name] = Thing("field", name, entity.name, Ref(name, TIMESTAMP, at=entity.at))
+        return found
 
     def _column(self, mart: Mart, column: MartColumn) -> Thing:
         thing = Thing("column", column.name, mart.name, column)
