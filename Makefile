@@ -44,7 +44,8 @@ test-dbt-1.12:
 		--editable ".[metrics,test]" "dbt-core>=1.12,<1.13" dbt-duckdb psycopg2-binary pyarrow \
 		sqlfluff sqlfluff-templater-dbt
 	.venv-dbt-1.12/bin/pytest $(PARALLEL) -k "not sqlmesh and not plain_python" \
-		$(addprefix integration_tests/,dbt/test_habits.py dbt/test_storage.py shell/test_samples.py)
+		$(addprefix integration_tests/,dbt/test_habits.py dbt/test_storage.py shell/test_samples.py) \
+		$(addprefix integration_tests/dbt/,test_committed.py test_v2_parser.py)
 
 constraints: $(INSTALLED)
 	$(BIN)/pip list --format freeze --exclude-editable --exclude pip --exclude setuptools \
