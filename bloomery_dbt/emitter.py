@@ -99,7 +99,8 @@ class DbtEmitter:
             from bloomery_dbt.python_steps import require_python_models
 
             require_python_models(ir.steps, ctx.dialect)
-        semantics = semantic_layer(ir, ctx) if self._settings.dbt.semantic_layer else {}
+        is_wanted = self._settings.dbt.semantic_layer
+        semantics = semantic_layer(ir, ctx, for_dbt_v2=bool(self._outer)) if is_wanted else {}
         calendar = ir.date_dimension if semantics else None
         time_spine = Context(ir, ctx.naming).gold(calendar.name) if calendar else None
         ctx.dialect.check_limits(ir)

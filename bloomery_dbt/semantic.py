@@ -25,13 +25,14 @@ class MartSemantics:
 SemanticLayer = dict[Own, MartSemantics]
 
 
-def semantic_layer(ir: ProjectIR, ctx: EmitContext) -> SemanticLayer:
+def semantic_layer(ir: ProjectIR, ctx: EmitContext, for_dbt_v2: bool) -> SemanticLayer:
     """A metric that MetricFlow cannot express must not stop a build, so it is left out, and
     named with the reason in the `meta` of its mart's semantic model.
     """
     if not any(mart.measures for mart in ir.marts):
         return {}
-    manifest, context = Manifest(ir, ctx.dialect, ctx.naming), Context(ir, ctx.naming)
+    manifest = Manifest(ir, ctx.dialect, ctx.naming, for_dbt_v2=for_dbt_v2)
+    context = Context(ir, ctx.naming)
     return {
         context.mart(mart): MartSemantics(mart, models, metrics)
         for mart, metrics in manifest.metrics.items()

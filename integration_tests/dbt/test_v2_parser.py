@@ -1,6 +1,7 @@
 """What needs dbt 1.12, which comes with the parser of dbt v2: `make test-dbt-1.12`."""
 
 import json
+from dataclasses import replace
 from types import SimpleNamespace
 
 import duckdb
@@ -66,14 +67,13 @@ def test_metricflow_gives_our_numbers_from_the_newer_yaml(tmp_path):
 
     with duckdb.connect(tmp_path / "warehouse.duckdb") as warehouse:
         sql_for = metricflow_over(semantic_manifest(project))
-        for question in consumers.METRICFLOW_QUESTIONS:
+        assert "which cannot hold 0.9" in semantic_manifest(project)
+        for asked in consumers.METRICFLOW_QUESTIONS:
+            question = replace(asked, metrics=[m for m in asked.metrics if m != "slow_visit"])
             groups = consumers.metricflow_groups(question)
             result = warehouse.sql(sql_for(question.metrics, groups))
             rows = result.select(*groups, *question.metrics).fetchall()
-            expected = consumers.expected(question)
-            if "slow_visit" in question.metrics:  # v2 keeps a percentile's `p` in 32 bits
-                expected = pytest.approx(expected.expected, rel=1e-6)
-            assert consumers.by_group(question, rows) == expected, question
+            assert consumers.by_group(question, rows) == consumers.expected(question), question
 
 
 def metricflow_over(manifest):

@@ -58,9 +58,11 @@ _RESERVED = {
 class Manifest:
     """A measure belongs to the cheapest mart that carries it, and runs along its default role."""
 
-    def __init__(self, ir: ProjectIR, dialect: Dialect, naming: NamingPolicy) -> None:
+    def __init__(
+        self, ir: ProjectIR, dialect: Dialect, naming: NamingPolicy, *, for_dbt_v2: bool = False
+    ) -> None:
         self._ir, self._dialect, self._context = ir, dialect, Context(ir, naming)
-        expressed, notes = _expressible(ir, dialect)
+        expressed, notes = _expressible(ir, dialect, for_dbt_v2)
         parts = rewritten(ir, expressed)
         # Dimensions, entities and measures share one namespace across all models.
         self._elements, self._model_names = SafeNames(_is_reserved), SafeNames(_is_reserved)
@@ -249,8 +251,10 @@ class Manifest:
         return inert_sql(self._dialect, tree)
 
 
-def _expressible(ir: ProjectIR, dialect: Dialect) -> tuple[list[Metric], dict[str, SpecWarning]]:
-    return expressible(ir, "MetricFlow", partial(obstacle, ir, dialect))
+def _expressible(
+    ir: ProjectIR, dialect: Dialect, for_dbt_v2: bool = False
+) -> tuple[list[Metric], dict[str, SpecWarning]]:
+    return expressible(ir, "MetricFlow", partial(obstacle, ir, dialect, for_dbt_v2))
 
 
 def _read_over_time(parts: dict[str, Metric]) -> Iterator[Metric]:

@@ -1,5 +1,6 @@
 """The metrics for which MetricFlow would give another number than ours."""
 
+from array import array
 from collections.abc import Iterator
 from itertools import filterfalse
 
@@ -25,10 +26,12 @@ from bloomery_core.metrics.exports.metricflow_parts import in_days
 from bloomery_core.metrics.exports.shared import dimensions_of, is_own_period
 
 
-def obstacle(ir: ProjectIR, dialect: Dialect, metric: Metric) -> str | None:
+def obstacle(ir: ProjectIR, dialect: Dialect, for_dbt_v2: bool, metric: Metric) -> str | None:
     match kind := metric.kind:
         case Total(p=p) if p in (0, 1):
             return "its percentiles lie strictly between 0 and 1"
+        case Total(p=p) if p and for_dbt_v2 and array("f", [float(p)])[0] != p:
+            return f"dbt v2 keeps a percentile's `p` in 32 bits, which cannot hold {p}"
         case Total():
             is_approximate = (
                 kind.agg in ("median", "percentile") and not dialect.has_exact_percentiles
