@@ -1,3 +1,10 @@
+from bloomery.health.history import BuildCounts as BuildCounts
+from bloomery.health.status import (
+    EntityStatus as EntityStatus,
+    Status as Status,
+    project_status as project_status,
+)
+from bloomery.health.unusual import Finding as Finding
 from bloomery.onboarding.importing.api import import_dbt as import_dbt
 from bloomery.onboarding.importing.report import (
     ImportedModel as ImportedModel,
@@ -6,6 +13,10 @@ from bloomery.onboarding.importing.report import (
     Remark as Remark,
     RowComparison as RowComparison,
 )
+from bloomery.preflight.sources import SourceReport as SourceReport, check_sources as check_sources
+from bloomery.preview.data_plan import DataPlan as DataPlan, plan_data as plan_data
+from bloomery.preview.figures import MetricChange as MetricChange
+from bloomery.preview.rows import TableChange as TableChange
 from bloomery.stories.story import (
     KeyStory as KeyStory,
     Reason as Reason,
