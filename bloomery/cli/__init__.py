@@ -15,6 +15,7 @@ import click
 
 from bloomery.cli import commands
 from bloomery.cli.common import Exit, refuse, say
+from bloomery.cli.overview import EXAMPLES, JOBS
 from bloomery_core import __version__
 from bloomery_core.base.errors import BloomeryError, InvariantViolated, suggest
 
@@ -46,8 +47,17 @@ class _Commands(click.Group):
         if cmd_name not in self.list_commands(ctx):
             return None
         command: click.Command = import_module(f"{commands.__name__}.{cmd_name}").command
-        command.name = cmd_name
+        command.name, command.epilog = cmd_name, f"\b\nExample:\n  {EXAMPLES[cmd_name]}"
         return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        width = max(map(len, EXAMPLES))
+        for job, names in JOBS.items():
+            found = ((name, self.get_command(ctx, name)) for name in names)
+            with formatter.section(job):
+                formatter.write_dl(
+                    [(name.ljust(width), c.get_short_help_str(200)) for name, c in found if c]
+                )
 
     def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
         known = self.list_commands(ctx)

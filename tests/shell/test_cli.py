@@ -9,6 +9,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from bloomery.cli import main
 from bloomery_core.base.naming import DefaultNaming
 
 SALE = """\
@@ -41,6 +42,17 @@ def modules_after(code):
 def test_help_imports_nothing_heavy():
     loaded = modules_after("from bloomery.cli import main; main(['--help'])")
     assert not loaded & {"pydantic", "sqlglot", "duckdb", "rich", "jinja2", "dbt", "sqlmesh"}
+
+
+def test_help_lists_every_command_with_an_example_that_parses(bloomery, write):
+    for name in ("exports/orders.csv", "january/a.yaml", "february/a.yaml"):
+        write(name, "")
+    overview = bloomery("--help").stdout
+    for name in main.list_commands(None):
+        assert f"\n  {name} " in overview
+        _, command, *arguments = bloomery(f"{name} --help").stdout.splitlines()[-1].split()
+        assert command == name
+        main.get_command(None, name).make_context(name, arguments)
 
 
 def test_check_reports_every_error_with_its_place(bloomery, project):

@@ -15,7 +15,7 @@ def command(
 ) -> None:
     """Tell what became of one key's source rows, and why.
 
-    For example, `bloomery why order order_id=1007`. It only reads the warehouse.
+    It only reads the warehouse.
     """
     from bloomery.onboarding.progress import show_progress
     from bloomery.stories.keys import entity_named, read_key
