@@ -8,7 +8,7 @@ from bloomery_core.lower.blueprint import External, Input, Own
 from bloomery_core.runtime.runner import Runner
 from bloomery_core.warehouse import WarehouseError
 
-_GATE_MESSAGE = re.compile(r"is not published: (\S+ fails on \d+ row.*\))")
+_GATE_MESSAGE = re.compile(r"is not published: (\S+(?: \(.*?\))? fails on \d+ row.*\))")
 
 
 class LiveTables(Runner):

@@ -108,6 +108,10 @@ class Client:
         names = map(self.syntax.quote, filter(None, (catalog, schema)))
         return f"CREATE SCHEMA IF NOT EXISTS {'.'.join(names)}"
 
+    def keep_private(self, schema: str) -> Iterable[str]:
+        """Take back what the engine has granted by default, on a schema and on its tables."""
+        return ()
+
     def replace_table(self, table: str, query: str, insert: str | None) -> Iterable[str]:
         """Statements that take effect as one. `insert` adds the same rows, if the columns stay."""
         return [f"CREATE OR REPLACE TABLE {table} AS {query}"]

@@ -5,6 +5,19 @@ from collections.abc import Iterable
 from bloomery_core.engines.base.client import Client, JsonRows, Upload
 
 _COPY_CHUNK = 1 << 20
+# Tables too, since `pg_stats` shows their values to a role that may not use their schema.
+_REVOKE_ALL = """DO $$ DECLARE given record; BEGIN
+  FOR given IN
+    SELECT DISTINCT object, CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END AS who
+    FROM (
+      SELECT format('SCHEMA %I', nspname), nspowner, nspacl FROM pg_namespace WHERE nspname = {0}
+      UNION ALL
+      SELECT format('TABLE %s', oid::regclass), relowner, relacl FROM pg_class
+      WHERE relnamespace = quote_ident({0})::regnamespace
+    ) AS objects (object, owner, privileges), aclexplode(privileges)
+    WHERE grantee <> owner
+  LOOP EXECUTE format('REVOKE ALL ON %s FROM %s', given.object, given.who); END LOOP;
+END $$"""
 
 
 class PostgresClient(Client):
@@ -31,6 +44,9 @@ class PostgresClient(Client):
 
     def create_schema(self, schema: str, catalog: str | None) -> str:
         return super().create_schema(schema, None)
+
+    def keep_private(self, schema: str) -> Iterable[str]:
+        return [_REVOKE_ALL.format(self.syntax.string(schema))]
 
     def replace_table(self, table: str, query: str, insert: str | None) -> Iterable[str]:
         if insert:  # this keeps its grants, and the views on it
