@@ -2,8 +2,10 @@
 
 import pytest
 
+from bloomery.onboarding.importing.causes import unsteadiness
 from bloomery.onboarding.importing.comparing import Comparer, Pair
 from bloomery.onboarding.importing.report import ModelForm
+from bloomery.onboarding.importing.written_sql import tidy
 
 ROWS = r"""SELECT * FROM (VALUES
     (1, 7, CAST(2.50 AS decimal(10,2)), 'a b', DATE '2024-01-31', TIMESTAMP '2024-01-05 10:00'),
@@ -55,6 +57,36 @@ def test_an_edit_leaves_layout_comments_and_strings(dbt, tmp_path):
     files, _ = dbt.plan(tmp_path)
     expected = text.format("CAST(t.i AS DOUBLE) / 2", "seed_t AS t").replace("i // 2", "DIV(i, 2)")
     assert files["steps/m.sql"].endswith(expected.removesuffix(";") + "\n")
+
+
+def test_the_gaps_that_jinja_leaves_in_a_column_are_closed():
+    text = "select\n  a\n  \n as\n \n  b\n\n,\n  'x\n\n,' -- why\n\n, c\n  , d\n\nfrom t"
+    tidied = "select\n  a as b,\n  'x\n\n,' -- why\n\n, c\n  , d\n\nfrom t\n"
+    assert tidy(text, "duckdb") == tidied
+
+
+@pytest.mark.parametrize(
+    ("value", "cause"),
+    [
+        (
+            "ROW_NUMBER() OVER (ORDER BY ABS(i))",
+            "rows tie in `ROW_NUMBER() OVER (ORDER BY ABS(i))`",
+        ),
+        ("LAG(s) OVER (PARTITION BY i > 0 ORDER BY ABS(i))", None),
+        ("ROW_NUMBER() OVER (ORDER BY COALESCE(i, 2))", None),  # the filter takes the tie away
+        ("RANK() OVER (ORDER BY ABS(i))", None),
+        ("STRING_AGG(s, ',')", "`STRING_AGG(s, ',')` has no order"),
+        ("STRING_AGG(s, ',' ORDER BY s)", None),
+        ("RANDOM()", "`RANDOM()` is another value in each build"),
+    ],
+)
+def test_an_original_that_may_differ_from_itself_is_named(dbt, value, cause):
+    dbt.seed("t", ROWS)
+    dbt.model("first", f"SELECT {value} AS x FROM @t WHERE id <> 3")
+    dbt.model("second", "SELECT x FROM @first")
+    originals = dbt.originals()
+    found = unsteadiness(originals.manifest.nodes["model.p.second"], originals)
+    assert found == (cause and f"in first, {cause}")
 
 
 def test_a_difference_that_only_the_rows_show_is_caught_by_the_trial(dbt, tmp_path):

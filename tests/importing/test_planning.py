@@ -7,9 +7,6 @@ from bloomery.onboarding.importing.report import ModelForm
 
 PEOPLE = "SELECT * FROM (VALUES (1, 'a', 10), (2, 'b', 10)) AS v(id, name, boss)"
 LINES = "SELECT * FROM (VALUES (1, 1), (2, 1)) AS v(id, person)"
-SPINE = """WITH rawdata AS (SELECT 1 AS n),
-all_periods AS (SELECT DATE '2024-01-01' + n AS day FROM rawdata),
-filtered AS (SELECT * FROM all_periods WHERE day <= {}) SELECT * FROM filtered"""
 
 
 def entity(files, name):
@@ -32,7 +29,6 @@ def said(remarks):
         ("SELECT id FROM @people", {"jinja": "{% do run_query(q) %}"}, "runs a query"),
         ("SELECT id FROM @people", {"materialized": "external"}, "materialization 'external'"),
         ("SELECT nothing FROM @people", {"is_built": False}, "the engine says: Binder Error"),
-        (SPINE.format("current_date"), {}, "date_spine"),
     ],
 )
 def test_what_cannot_keep_its_rows_stays_in_dbt(dbt, tmp_path, text, settings, reason):
@@ -54,6 +50,28 @@ def test_an_incremental_model_with_rows_that_its_source_has_lost_stays(dbt, tmp_
     files, report = dbt.plan(tmp_path)
     assert "1 of its 2 rows are history" in said(report.left)["log"]
     assert files["steps/names.sql"].endswith("FROM dbt_log\n")
+
+
+def test_a_source_that_the_original_was_built_without_is_optional(dbt, tmp_path):
+    dbt.seed("absent", PEOPLE, kind="source")
+    dbt.run("DROP TABLE theirs.absent")
+    text, looks = "SELECT 1 AS n LIMIT 0 -- @absent", "{{ adapter.get_relation(a, b, c) }}"
+    dbt.model("built", text, jinja=looks)
+    dbt.model("unbuilt", text, jinja=looks, is_built=False)
+    _, report = dbt.plan(tmp_path)
+    assert "absent does not exist" in said(report.notes)["built"]
+    assert "run `dbt build`" in said(report.left)["unbuilt"]
+
+
+def test_a_note_names_each_variable_that_is_not_a_table(dbt, tmp_path):
+    dbt.seed("people", PEOPLE)
+    table = "from {{ var('people') }} "
+    dbt.model("a", "SELECT COUNT(*) AS n FROM @people", jinja=table)
+    dbt.model("b", "SELECT COUNT(*) AS n FROM @people", jinja=table + "{{ var('least', 1) }}")
+    _, report = dbt.plan(tmp_path)
+    assert [(each.name, each.text) for each in report.notes if each.kind == "model"] == [
+        ("b", "the SQL keeps today's value of `var(least)`")
+    ]
 
 
 def test_a_snapshot_with_deletions_stays_with_a_word(dbt, tmp_path):

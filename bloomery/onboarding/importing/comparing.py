@@ -107,6 +107,9 @@ def described(found: RowComparison) -> str:
     if found.error:
         return found.error
     columns = f", in {', '.join(found.columns)}" if found.columns else ""
+    text = f"{found.missing:,} of {found.rows:,} rows "
     if found.missing == found.extra:
-        return f"{found.missing:,} of {found.rows:,} rows differ{columns}"
-    return f"{found.missing:,} of {found.rows:,} rows are missing, and {found.extra:,} are new"
+        text += f"differ{columns}"
+    else:
+        text += f"are missing, and {found.extra:,} are new"
+    return f"{text}; {found.cause}" if found.cause else text

@@ -3,12 +3,10 @@
 import re
 from collections.abc import Iterator
 
-from sqlglot import exp
-
 from bloomery.onboarding.importing import Untranslatable
 from bloomery.onboarding.importing.manifest import Node
 from bloomery.onboarding.importing.originals import Originals
-from bloomery_core.steps.bodies import is_volatile
+from bloomery.onboarding.importing.spines import spines_in
 
 _PLAIN = ("view", "table", "ephemeral", "incremental", "materialized_view")
 _CHANGING = re.compile(
@@ -16,10 +14,9 @@ _CHANGING = re.compile(
 )
 _QUERIES = re.compile(r"\b(run_query|statement)\s*\(")
 _KNOWN_QUERIES = ("get_column_values", "get_intervals_between")
-_SPINE = ("rawdata", "all_periods", "filtered")
-"""The CTEs of `date_spine`."""
 _LOOKS = re.compile(r"\badapter\.get_(columns_in_)?relation\s*\(")
-_VARIABLES = re.compile(r"\bvar\s*\(")
+_VARIABLES = re.compile(r"""\bvar\s*\(\s*(?:['"]([\w:]+)['"]\s*[,)])?""")
+_TABLE_VARIABLES = re.compile(r"""(?i)\b(?:from|join)\s+\{\{\s*var\s*\(\s*['"](\w+)""")
 
 
 def require_fixed_sql(node: Node, originals: Originals) -> None:
@@ -36,25 +33,13 @@ def require_fixed_sql(node: Node, originals: Originals) -> None:
         raise Untranslatable(f"its Jinja reads `{what}`, so its SQL may differ from run to run")
     if _QUERIES.search(originals.manifest.jinja(node, but=_KNOWN_QUERIES)):
         raise Untranslatable("its Jinja runs a query, whose answer may differ from run to run")
-    if _has_moving_spine(originals.sql(node).tree):
-        raise Untranslatable(
-            "its `date_spine` counts its rows anew on each run; `periods` does that in a SQL model"
-        )
-    if _QUERIES.search(jinja) or _LOOKS.search(jinja):
-        for each in node.parents:
-            if each.config.get("materialized") != "ephemeral" and not originals.is_built(each):
-                reason = f"its Jinja looks at {each.name}, which is not built: run `dbt build`"
-                raise Untranslatable(reason)
-
-
-def _has_moving_spine(tree: exp.Expr) -> bool:
-    for clause in tree.find_all(exp.With):
-        if tuple(each.alias.lower() for each in clause.expressions) == _SPINE:
-            bounds = [part for cte in clause.expressions[1:] for part in cte.walk()]
-            read = {each.name.lower() for each in bounds if isinstance(each, exp.Table)}
-            if any(map(is_volatile, bounds)) or read - {*_SPINE}:
-                return True
-    return False
+    if any(each.moves and not each.bounds for each in spines_in(originals.sql(node).tree)):
+        raise Untranslatable("its `date_spine` moves, and `periods` cannot count its rows")
+    # A source that the original was built without is an optional one.
+    for each in _looked_for_in_vain(node, originals):
+        if each.kind != "source" or not originals.is_built(node):
+            reason = f"its Jinja looks at {each.name}, which is not built: run `dbt build`"
+            raise Untranslatable(reason)
 
 
 def lost_habits(node: Node, originals: Originals) -> Iterator[str]:
@@ -63,7 +48,17 @@ def lost_habits(node: Node, originals: Originals) -> Iterator[str]:
         yield "its Jinja listed a column's values, and the SQL keeps today's"
     if _LOOKS.search(jinja):
         yield "its Jinja looked up a table's columns, and the SQL keeps today's"
-    if _VARIABLES.search(jinja):
-        yield "the SQL keeps today's value of each `var()`"
+    for each in _looked_for_in_vain(node, originals):
+        yield f"{each.name} does not exist, so the SQL does not read it; import anew if it comes"
+    tables = _TABLE_VARIABLES.findall(node.data["raw_code"])
+    if names := {name or "..." for name in _VARIABLES.findall(jinja)} - {*tables}:
+        yield f"the SQL keeps today's value of {', '.join(f'`var({n})`' for n in sorted(names))}"
     if node.config.get("pre-hook") or node.config.get("post-hook"):
         yield "its hooks are not imported"
+
+
+def _looked_for_in_vain(node: Node, originals: Originals) -> Iterator[Node]:
+    jinja = originals.manifest.jinja(node)
+    if _QUERIES.search(jinja) or _LOOKS.search(jinja):
+        stored = (each for each in node.parents if each.config.get("materialized") != "ephemeral")
+        yield from (each for each in stored if not originals.is_built(each))

@@ -26,6 +26,8 @@ _IS_UTC = " AND ".join(
     for day in ("2024-01-01", "2024-07-01")
 )
 _TRUNCATIONS = (exp.DateTrunc, exp.TimestampTrunc)
+_COMPARISONS = (exp.LT, exp.LTE, exp.GT, exp.GTE)
+_DAY_PARTS = (*DATE_UNITS, "dow", "isodow", "doy")
 _WHOLE = (exp.Floor, exp.Ceil, exp.Round, exp.Extract)
 
 
@@ -74,14 +76,12 @@ class _Rewriter:
         for query in self.sql.selections_of(node):
             with suppress(WarehouseError):
                 return self.originals.column_of(query, "probed", self.reads)
-        raise Untranslatable(f"the engine does not tell the type of {self._quoted(node)}")
-
-    def _quoted(self, node: exp.Expr) -> str:
-        text = " ".join(self.sql.of(node).split())
-        return f"`{text[:60]}{'...' * (len(text) > 60)}`"
+        raise Untranslatable(f"the engine does not tell the type of {self.sql.quoted(node)}")
 
     def _unlike(self, node: exp.Expr) -> Untranslatable:
-        return Untranslatable(f"{self._quoted(node)} would mean something else in a checked model")
+        return Untranslatable(
+            f"{self.sql.quoted(node)} would mean something else in a checked model"
+        )
 
     def _as_call(self, function: str, node: exp.Expr) -> None:
         self.edits.wrap(node, f"{function}(", ")")
@@ -164,14 +164,19 @@ class _Rewriter:
         if isinstance(node, exp.CurrentDate):
             self.edits.replace(node, "run_date")
         elif isinstance(node, exp.CurrentTimestamp) or node.name.lower() == "now":
-            reader = _around(node)
-            while isinstance(reader, exp.Cast | exp.Coalesce) and not _is_cast_to_date(reader):
-                reader = _around(reader)
-            by_day = (
-                isinstance(reader, (*_TRUNCATIONS, exp.DateDiff)) and _unit(reader) in DATE_UNITS
-            )
-            if by_day or _is_cast_to_date(reader):
+            node = node.parent if node.parent and _is_in_utc(node.parent) else node
+            value = node
+            while value.parent and _keeps_the_day(value):
+                value = value.parent
+            reader = value.parent
+            if _reads_the_day(reader):
                 self.edits.replace(node, "CAST(run_date AS TIMESTAMP)")
+            elif isinstance(reader, _COMPARISONS) and self._is_date(_other(reader, value)):
+                # Any time of today but midnight falls between the same two dates.
+                self.edits.replace(node, "(CAST(run_date AS TIMESTAMP) + INTERVAL 12 HOUR)")
+
+    def _is_date(self, node: exp.Expr) -> bool:
+        return not node.is_string and self._type(node).type == types.DATE
 
     def _text(self, node: exp.Expr) -> None:
         if isinstance(node, exp.Trim) and not node.expression:
@@ -219,6 +224,45 @@ class _Rewriter:
 def _around(node: exp.Expr) -> exp.Expr | None:
     parent = node.parent
     return _around(parent) if isinstance(parent, exp.Paren) else parent
+
+
+def _is_in_utc(node: exp.Expr) -> bool:
+    return isinstance(node, exp.AtTimeZone) and node.text("zone").upper() == "UTC"
+
+
+def _keeps_the_day(moment: exp.Expr) -> bool:
+    """Whether the day of what is around `moment` depends on no more than the day of `moment`."""
+    match around := moment.parent:
+        case exp.Paren() | exp.Coalesce() | exp.Least() | exp.Greatest():
+            return True
+        case exp.Cast():
+            return around.to.is_type("timestamp", "timestampntz", "timestamptz", "datetime")
+        case exp.If() | exp.Case():
+            return moment.arg_key != "this"
+        case exp.Add() | exp.Sub() if moment.arg_key == "this":
+            steps = [*around.expression.find_all(exp.Interval)]
+            return _is_interval(around.expression) and all(map(_is_whole_days, steps))
+        case exp.DateAdd():
+            return moment.arg_key == "this" and _unit(around) in DATE_UNITS
+    return False
+
+
+def _is_whole_days(step: exp.Interval) -> bool:
+    return _unit(step) in DATE_UNITS and "." not in step.this.name
+
+
+def _reads_the_day(node: exp.Expr | None) -> bool:
+    if isinstance(node, exp.Extract):
+        return node.name.lower() in _DAY_PARTS
+    if isinstance(node, exp.Anonymous) and node.name.lower() in ("date_part", "datepart"):
+        return node.expressions[0].name.lower() in _DAY_PARTS
+    if isinstance(node, (*_TRUNCATIONS, exp.DateDiff)):
+        return _unit(node) in DATE_UNITS
+    return isinstance(node, exp.Date | exp.Year | exp.Month | exp.Day) or _is_cast_to_date(node)
+
+
+def _other(comparison: exp.Expr, side: exp.Expr) -> exp.Expr:
+    return next(each for each in comparison.iter_expressions() if each is not side)
 
 
 def _is_cast_to_date(node: exp.Expr | None) -> bool:

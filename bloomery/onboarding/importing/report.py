@@ -46,6 +46,8 @@ class RowComparison:
     """Those whose values differ."""
     error: str | None = None
     """Why the two could not be compared."""
+    cause: str | None = None
+    """What may make the original's own rows differ from one build to the next."""
 
     @property
     def is_equal(self) -> bool:

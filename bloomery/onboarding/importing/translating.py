@@ -9,6 +9,7 @@ from sqlglot import exp
 from sqlglot.errors import SqlglotError
 
 from bloomery.onboarding.importing import Untranslatable
+from bloomery.onboarding.importing.causes import open_order
 from bloomery.onboarding.importing.comparing import Comparer, Pair, described
 from bloomery.onboarding.importing.drafts import Draft, Setbacks
 from bloomery.onboarding.importing.jinja import lost_habits, require_fixed_sql
@@ -17,6 +18,7 @@ from bloomery.onboarding.importing.manifest import Node
 from bloomery.onboarding.importing.meaning import keep_meaning
 from bloomery.onboarding.importing.originals import Column, Originals, first_line
 from bloomery.onboarding.importing.report import ModelForm
+from bloomery.onboarding.importing.spines import count_with_periods, spines_in
 from bloomery.onboarding.importing.staging import mapped_fields, plain_field
 from bloomery.onboarding.importing.written_sql import Edits, tidy
 from bloomery_core.base import types
@@ -55,8 +57,7 @@ class Translator:
             try:
                 draft = self._checked(node)
             except (Untranslatable, BloomeryError) as error:
-                draft = self._as_written(node)
-                draft.notes.append(f"its SQL is kept as written, because {first_line(error)}")
+                draft = self._as_written(node, first_line(error))
             if node.config["materialized"] == "incremental" and self.originals.is_built(node):
                 self._require_no_history(node)
         except WarehouseError as error:
@@ -140,6 +141,7 @@ class Translator:
                 )
         keep_meaning(edits, self.originals, [*tables])
         self._name_tables(edits, tables)
+        count_with_periods(edits)
         query = _typed(edits.applied(), tables)
         if untyped := {name for name, value in query.body.columns if value.type == types.UNKNOWN}:
             self._type_nulls(edits, node, untyped)
@@ -185,12 +187,17 @@ class Translator:
             draft.shape = replace(shape, keys=(key.columns, *shape.keys), required=required)
         return draft
 
-    def _as_written(self, node: Node) -> Draft:
+    def _as_written(self, node: Node, why: str) -> Draft:
         if reason := self.setbacks.forms.get((node, ModelForm.AS_WRITTEN)):
             raise Untranslatable(reason)
         sql, reads = self.originals.sql(node), self.originals.reads(node)
         if clock := next(filter(is_volatile, sql.tree.walk()), None):
-            raise Untranslatable(f"`{clock.sql(SYNTAX)}` gives other rows on each run")
+            reason = f"`{clock.sql(SYNTAX)}` gives other rows on each run"
+            if isinstance(clock, exp.CurrentDate):
+                reason = f"only a checked model can read today's date, and {why}"
+            raise Untranslatable(reason)
+        if any(each.moves for each in spines_in(sql.tree)):
+            raise Untranslatable(f"only a checked model can move its `date_spine`, and {why}")
         tables = {each: self.models[each] for each in reads if each in self.models}
         wired = {self._wired_name(each): each for each in reads if each not in tables}
         columns = {each.name: each.type for each in self.originals.columns(node)}
@@ -206,7 +213,7 @@ class Translator:
         text = tidy(self._rewired(node, names, restores), self.originals.dialect.name)
         draft = Draft(node, self.name_of(node, False), ModelForm.AS_WRITTEN, Shape(columns=columns))
         draft.sql, draft.reads = text, [*tables.values()]
-        draft.wired = wired
+        draft.wired, draft.notes = wired, [f"its SQL is kept as written, because {why}"]
         return self._keyed(draft)
 
     def _rewired(self, node: Node, names: Mapping[Node, str], restores: bool) -> str:
@@ -281,6 +288,7 @@ class Translator:
         ctes = self._views(tables) | {"_theirs": originals.sql(node).text, "_ours": ours}
         comparer = Comparer(originals, node, "_theirs", "_ours", originals.reads(node), ctes)
         if not (found := comparer.explained(pairs)).is_equal:
+            found = replace(found, cause=open_order(node, originals))
             raise Untranslatable(f"in a trial {described(found)}")
 
     def _returned(

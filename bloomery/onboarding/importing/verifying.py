@@ -1,8 +1,10 @@
 """Compares the table of each imported model with that of its original."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 from bloomery.onboarding.importing import Untranslatable
+from bloomery.onboarding.importing.causes import unsteadiness
 from bloomery.onboarding.importing.comparing import Comparer, Pair
 from bloomery.onboarding.importing.dbt_commands import Built
 from bloomery.onboarding.importing.manifest import Node
@@ -29,6 +31,7 @@ def verify(
             return RowComparison(node.name, error=f"it has no column {', '.join(lost)}")
         pairs = [Pair(c, originals.dialect.quote(spelled[c.name.lower()])) for c in columns]
         theirs = originals.handle[node]
-        return Comparer(originals, node, theirs, ours.relation, [node], {}).explained(pairs)
+        found = Comparer(originals, node, theirs, ours.relation, [node], {}).explained(pairs)
+        return found if found.is_equal else replace(found, cause=unsteadiness(node, originals))
     except (WarehouseError, Untranslatable) as error:
         return RowComparison(node.name, error=f"the two cannot be compared: {first_line(error)}")

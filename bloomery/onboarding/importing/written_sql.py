@@ -14,6 +14,7 @@ from bloomery.onboarding.importing import Untranslatable
 
 Span = tuple[int, int]
 
+_QUOTED = 80
 _RULES = (
     *(
         "primary",
@@ -27,7 +28,7 @@ _RULES = (
         "range",
         "disjunction",
     ),
-    *("expression", "ordered", "cte", "from", "join", "group"),
+    *("expression", "ordered", "cte", "from", "join", "where", "group"),
 )
 """The rules of the grammar whose results get a span."""
 
@@ -53,6 +54,8 @@ class WrittenSql:
             return place["start"], place["end"] + 1
         if isinstance(node, exp.Column) and not node.is_star:
             return self.span(node.parts[0])[0], self.span(node.this)[1]
+        if isinstance(node, exp.AtTimeZone):
+            return self.span(node.this)[0], self.span(node.args["zone"])[1]
         if isinstance(node, exp.Cast):  # `x::date`, or one that SQLGlot has added
             start, end = self.span(node.this)
             return start, node.to.meta.get("span", (0, end))[1]
@@ -61,15 +64,26 @@ class WrittenSql:
     def of(self, node: exp.Expr) -> str:
         return self.text[slice(*self.span(node))]
 
-    def selections_of(self, node: exp.Expr) -> Iterator[str]:
-        """Queries, one of which is likely to be valid, with `node` as their column `probed`."""
+    def quoted(self, node: exp.Expr) -> str:
+        """For a message."""
+        text = " ".join(self.of(node).split())
+        return f"`{text[:_QUOTED]}{'...' * (len(text) > _QUOTED)}`"
+
+    def selections_of(self, node: exp.Expr, value: str | None = None) -> Iterator[str]:
+        """Queries, one of which is likely to be valid, with `node` as their column `probed`.
+
+        With a `value`, they have that in its place, over only the rows that `node` sees.
+        """
         if (select := node.parent_select) is None:
             return
         clauses = [select.args.get("from_"), *(select.args.get("joins") or ())]
+        clauses += [select.args.get("where")] if value else []
         rows = "\n".join(self.of(each) for each in clauses if each)
         group = self.of(select.args["group"]) if select.args.get("group") else ""
-        own, probed = ", ".join(map(self.of, select.expressions)), f"{self.of(node)} AS probed"
-        for query in (f"SELECT {probed} {rows}", f"SELECT {own}, {probed} {rows} {group}"):
+        own = ", ".join(map(self.of, select.expressions))
+        probed = f"{value or self.of(node)} AS probed"
+        queries = [f"SELECT {probed} {rows}", f"SELECT {own}, {probed} {rows} {group}"]
+        for query in queries[bool(value and group) :]:
             yield self._among_ctes(query, select)
 
     def _among_ctes(self, query: str, select: exp.Expr) -> str:
@@ -104,12 +118,19 @@ class Edits:
         self._edits.append(((start, 2, len(self._edits)), end, text))
 
     def applied(self) -> str:
-        pieces, done = [], 0
+        return self._applied(0, len(self.sql.text))
+
+    def applied_to(self, node: exp.Expr) -> str:
+        """With the edits that wrap the node itself."""
+        return self._applied(*self.sql.span(node))
+
+    def _applied(self, done: int, last: int) -> str:
+        pieces = []
         for (start, _, _), end, text in sorted(self._edits):
-            if start >= done:  # or else it is inside a part that is replaced
+            if done <= start and end <= last:  # or else it is inside a part that is replaced
                 pieces += [self.sql.text[done:start], text]
                 done = end
-        return "".join(pieces) + self.sql.text[done:]
+        return "".join(pieces) + self.sql.text[done:last]
 
 
 def with_relations(text: str, grammar: str, replacements: Mapping[str, str]) -> str:
@@ -131,17 +152,26 @@ def with_relations(text: str, grammar: str, replacements: Mapping[str, str]) -> 
 
 
 def tidy(text: str, grammar: str) -> str:
-    """Without the runs of empty lines that Jinja leaves."""
-    pieces, done = [], 0
+    """Without the empty lines that Jinja leaves, in runs and in the middle of a column."""
+    pieces, done, before = [], 0, None
     for token in Dialect.get_or_raise(grammar).tokenize(text):
         if token.start >= done:
-            pieces += [_tidy_gap(text[done : token.start]), text[token.start : token.end + 1]]
-            done = token.end + 1
+            gap = _tidy_gap(text[done : token.start])
+            if gap.isspace() and "\n" in gap:
+                gap = _closed(gap, before, token.token_type)
+            pieces += [gap, text[token.start : token.end + 1]]
+            done, before = token.end + 1, token.token_type
     return ("".join(pieces) + _tidy_gap(text[done:])).strip() + "\n"
 
 
 def _tidy_gap(gap: str) -> str:
     return re.sub(r"\n{3,}", "\n\n", re.sub(r"[ \t\r]+\n", "\n", gap))
+
+
+def _closed(gap: str, before: TokenType | None, after: TokenType) -> str:
+    if "\n\n" not in gap:
+        return gap
+    return "" if after == TokenType.COMMA else " " if TokenType.ALIAS in (before, after) else gap
 
 
 @cache
