@@ -59,6 +59,13 @@ def test_an_edit_leaves_layout_comments_and_strings(dbt, tmp_path):
     assert files["steps/m.sql"].endswith(expected.removesuffix(";") + "\n")
 
 
+def test_an_index_into_split_text_is_a_part_of_it(dbt, tmp_path):
+    dbt.seed("t", ROWS)
+    dbt.model("m", "SELECT string_split(s, ' ')[ 1 ] AS a, string_split(s, ' ')[2] AS b FROM @t")
+    files, _ = dbt.plan(tmp_path)
+    assert "SPLIT_PART(s, ' ', 1) AS a, SPLIT_PART(s, ' ', 2) AS b" in files["steps/m.sql"]
+
+
 def test_the_gaps_that_jinja_leaves_in_a_column_are_closed():
     text = "select\n  a\n  \n as\n \n  b\n\n,\n  'x\n\n,' -- why\n\n, c\n  , d\n\nfrom t"
     tidied = "select\n  a as b,\n  'x\n\n,' -- why\n\n, c\n  , d\n\nfrom t\n"

@@ -35,6 +35,22 @@ def test_the_clock_is_imported_where_only_its_day_counts(on_any_engine, tmp_path
     assert len(report.models) == len(BY_DAY)
 
 
+def test_sql_that_is_kept_as_written_reads_the_date_from_one_table(on_any_engine, tmp_path):
+    dbt = on_any_engine
+    dbt.seed("t", "SELECT CURRENT_DATE AS run_date")
+    dbt.model("hidden", "SELECT CURRENT_DATE - run_date AS age FROM @t")  # a trial gives 0 anyhow
+    files, _ = dbt.plan(tmp_path)
+    assert "(SELECT today FROM silver.build_date) - run_date" in files["steps/hidden.sql"]
+    assert files["steps/inputs/build_date.sql"].endswith("SELECT run_date AS today\n")
+
+    specs, steps = ({k: v for k, v in files.items() if k.startswith(p)} for p in ("specs", "steps"))
+    days = "generate_series(CURRENT_DATE - 3, NOW()::date, INTERVAL '1 day') AS days(d)"
+    dbt.model("days", f"SELECT CAST(d AS date) AS d FROM {days}")
+    files, report = dbt.plan(tmp_path, specs, steps)
+    assert files["steps/days.sql"].count("silver.build_date") == 2, report.left
+    assert "steps/inputs/build_date_2.sql" not in files
+
+
 def spine(unit, count, start, end):
     step = f"(ROW_NUMBER() OVER (ORDER BY generated_number) - 1) * INTERVAL '1 {unit}'"
     return f"""WITH rawdata AS (

@@ -10,16 +10,19 @@ from bloomery.onboarding.importing.originals import Originals
 from bloomery_core.steps.bodies import is_volatile
 from bloomery_core.warehouse import WarehouseError
 
+_MOST_CAUSES = 2
 _BY_POSITION = (exp.RowNumber, exp.Ntile, exp.Lag, exp.Lead, exp.FirstValue, exp.LastValue)
 
 
 def unsteadiness(node: Node, originals: Originals) -> str | None:
-    """In the model, or in one that it is built from."""
-    for each in (node, *sorted(node.ancestors, key=lambda each: each.name)):
-        with suppress(Untranslatable):
-            if cause := open_order(each, originals) or _passing_value(each, originals):
-                return f"in {each.name}, {cause}"
-    return None
+    """In the model, or in those that it is built from. The surest causes come first."""
+    found = []
+    for cause_in in (_passing_value, open_order):
+        for each in (node, *sorted(node.ancestors, key=lambda each: each.name)):
+            with suppress(Untranslatable):
+                if cause := cause_in(each, originals):
+                    found.append(f"in {each.name}, {cause}")
+    return "; ".join(found[:_MOST_CAUSES]) or None
 
 
 def open_order(node: Node, originals: Originals) -> str | None:

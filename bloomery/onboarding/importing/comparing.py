@@ -112,4 +112,4 @@ def described(found: RowComparison) -> str:
         text += f"differ{columns}"
     else:
         text += f"are missing, and {found.extra:,} are new"
-    return f"{text}; {found.cause}" if found.cause else text
+    return f"{text} ({found.cause})" if found.cause else text

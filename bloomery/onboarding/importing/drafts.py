@@ -41,6 +41,8 @@ class Draft:
     """How an entity fills each of its fields."""
     is_whole_copy: bool = False
     """It has the very rows and columns of a source or a seed."""
+    reads_today: bool = False
+    """Its SQL is kept as written, and so reads the build's date from a table."""
     can_be_entity: bool = False
     has_entity: bool = False
     """It is written as one, or under one. This is known once its files are."""

@@ -20,6 +20,8 @@ from bloomery_core.spec import Settings
 _WIDTH = 100
 _MARK = re.compile(r"^(?:#|/\*) (Imported from|Reads) dbt's (\S+) as (\w+)\.", re.MULTILINE)
 LONGEST_NAME = 54
+TODAY = "current_date"
+"""In a mark, where others have an id."""
 _QUERY_SUFFIX = "_query"
 _LONG_KEYS = {"steps_version", "base"}
 
@@ -44,6 +46,14 @@ class Files:
         path = f"{self._free(f'{self.settings.specs}/{stem}', '.yaml')}.yaml"
         self.specs[path] = head + "---\n".join(map(_dumped, documents))
         return path
+
+    def add_today(self, name: str) -> None:
+        stem = self._free(f"{self.settings.steps}/inputs/{name}", ".sql", ".yaml", ".yml")
+        self.steps[f"{stem}.sql"] = (
+            "-- The build's date, for SQL that is kept as written and so has no run_date.\n"
+            + f"-- bloomery: name = {name}\n" * (name != PurePosixPath(stem).name)
+            + f"/* Reads dbt's {TODAY} as {name}. */\nSELECT run_date AS today\n"
+        )
 
     def add(
         self,

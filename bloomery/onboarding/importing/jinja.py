@@ -51,8 +51,9 @@ def lost_habits(node: Node, originals: Originals) -> Iterator[str]:
     for each in _looked_for_in_vain(node, originals):
         yield f"{each.name} does not exist, so the SQL does not read it; import anew if it comes"
     tables = _TABLE_VARIABLES.findall(node.data["raw_code"])
-    if names := {name or "..." for name in _VARIABLES.findall(jinja)} - {*tables}:
-        yield f"the SQL keeps today's value of {', '.join(f'`var({n})`' for n in sorted(names))}"
+    if names := {*_VARIABLES.findall(jinja)} - {*tables}:
+        listed = ", ".join(f"`var({name})`" for name in sorted(names))
+        yield f"the SQL keeps today's value of {'each `var()`' if '' in names else listed}"
     if node.config.get("pre-hook") or node.config.get("post-hook"):
         yield "its hooks are not imported"
 

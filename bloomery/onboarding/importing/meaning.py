@@ -37,6 +37,13 @@ def keep_meaning(edits: Edits, originals: Originals, reads: list[Node]) -> None:
         rewriter.visit(node)
 
 
+def read_today_from(today: str, edits: Edits, originals: Originals, reads: list[Node]) -> None:
+    """For SQL that is otherwise kept as written. `today` is SQL for the build's date."""
+    rewriter = _Rewriter(edits, edits.sql, originals, reads)
+    for node in filter(is_volatile, edits.sql.tree.walk()):
+        rewriter.clock(node, today)
+
+
 @dataclass(frozen=True)
 class _Rewriter:
     edits: Edits
@@ -66,7 +73,11 @@ class _Rewriter:
                 if not re.search(r"(?i)nulls\s+first$", self.sql.of(node)):
                     self.edits.wrap(node, "", " NULLS FIRST")
             case exp.Func() if is_volatile(node):
-                self._clock(node)
+                if self._hides_run_date(node):
+                    raise Untranslatable("it has a column named run_date")
+                self.clock(node, "run_date")
+            case exp.Bracket(this=exp.Split() as parts, expressions=[_]):
+                self._part(parts)
             case _:
                 self._text(node)
                 if self._differs(node):
@@ -157,12 +168,25 @@ class _Rewriter:
         if self._type(node).type == types.TIMESTAMP:
             self.edits.wrap(moment, "CAST(", " AS TIMESTAMP)")
 
-    def _clock(self, node: exp.Expr) -> None:
+    def _part(self, parts: exp.Expr) -> None:
+        """`dbt.split_part` may index a list, which gives NULL past its end, as ours does."""
+        text, (start, end) = self.sql.text, self.sql.span(parts)
+        if index := re.match(r"\s*\[\s*([1-9]\d*)\s*\]", text[end:]):
+            self.edits.replace((start, text.index("(", start)), "SPLIT_PART")
+            self.edits.replace((end - 1, end + index.end()), f", {index[1]})")
+
+    def _hides_run_date(self, clock: exp.Expr) -> bool:
+        own = clock.find_ancestor(exp.Alias)
+        names = [each.alias for each in self.sql.tree.find_all(exp.Alias) if each is not own]
+        names += (each.name for read in self.reads for each in self.originals.columns(read))
+        return "run_date" in map(str.lower, names)
+
+    def clock(self, node: exp.Expr, today: str) -> None:
         """The build's date can stand for the clock where only the day counts."""
         if not self.originals.holds(_IS_UTC):
             return
         if isinstance(node, exp.CurrentDate):
-            self.edits.replace(node, "run_date")
+            self.edits.replace(node, today)
         elif isinstance(node, exp.CurrentTimestamp) or node.name.lower() == "now":
             node = node.parent if node.parent and _is_in_utc(node.parent) else node
             value = node
@@ -170,10 +194,10 @@ class _Rewriter:
                 value = value.parent
             reader = value.parent
             if _reads_the_day(reader):
-                self.edits.replace(node, "CAST(run_date AS TIMESTAMP)")
+                self.edits.replace(node, f"CAST({today} AS TIMESTAMP)")
             elif isinstance(reader, _COMPARISONS) and self._is_date(_other(reader, value)):
                 # Any time of today but midnight falls between the same two dates.
-                self.edits.replace(node, "(CAST(run_date AS TIMESTAMP) + INTERVAL 12 HOUR)")
+                self.edits.replace(node, f"(CAST({today} AS TIMESTAMP) + INTERVAL '12' HOUR)")
 
     def _is_date(self, node: exp.Expr) -> bool:
         return not node.is_string and self._type(node).type == types.DATE

@@ -7,7 +7,7 @@ from itertools import chain
 
 from bloomery.onboarding.importing import Untranslatable
 from bloomery.onboarding.importing.drafts import Draft, Key, Setbacks
-from bloomery.onboarding.importing.files import LONGEST_NAME, Files, earlier_imports
+from bloomery.onboarding.importing.files import LONGEST_NAME, TODAY, Files, earlier_imports
 from bloomery.onboarding.importing.manifest import Node, needs
 from bloomery.onboarding.importing.originals import Originals, first_line
 from bloomery.onboarding.importing.report import ImportedModel, ImportReport, ModelForm, Remark
@@ -55,6 +55,8 @@ class Planner:
         self._new = [each for each in self.selected if (each.id, False) not in self._earlier]
         for node in sorted(self._new, key=lambda each: not each.is_root):
             self._name(node, False)
+        self._today = self._earlier.get((TODAY, True)) or unused("build_date", self._taken)
+        self._taken.add(self._today)
         self._done: dict[Node, tuple[object, Draft | Untranslatable]] = {}
         self._inputs = dict(self._recalled(is_input=True))
         self._totals: list[tuple[Node | str, BloomeryError, int]] = []
@@ -101,7 +103,9 @@ class Planner:
 
     def _draft(self) -> None:
         originals, models = self.originals, dict(self._recalled(is_input=False))
-        translator = Translator(originals, self._name, self.setbacks, models, self._inputs)
+        translator = Translator(
+            originals, self._name, self.setbacks, self._today, models, self._inputs
+        )
         self._left: list[Remark] = []
         self._notes: list[Remark] = []
         for number, node in enumerate(self._new, start=1):
@@ -131,6 +135,8 @@ class Planner:
                 files.add(
                     draft, rules.of.get(draft, []), rules.relationships.get(draft, []), per_row
                 )
+        if any(each.reads_today for each in self._models) and (TODAY, True) not in self._earlier:
+            files.add_today(self._today)
         for node in (each for each in self._new if each.kind == "snapshot"):
             self._add_snapshot(node, translator)
         self._paths = {}

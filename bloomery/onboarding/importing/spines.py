@@ -1,5 +1,6 @@
 """`date_spine` asks the warehouse how many rows it needs. A model counts them with `periods`."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -48,7 +49,7 @@ def count_with_periods(edits: Edits) -> None:
         if not spine.bounds:
             continue
         *ends, unit = spine.bounds
-        first, last = (f"CAST({edits.applied_to(each).strip()} AS DATE)" for each in ends)
+        first, last = (_as_date(each, edits) for each in ends)
         if unit == "week":  # dbt counts Sundays, and a period starts on Monday
             first, last = f"{first} + 1", f"{last} + 1"
         assert spine.numbers.parent
@@ -59,3 +60,11 @@ def count_with_periods(edits: Edits) -> None:
             f"    from periods({first}, {last}, '{unit}') as p(start)\n"
             f"    where p.start > {first}\n\n)",
         )
+
+
+def _as_date(end: exp.Expr, edits: Edits) -> str:
+    text = edits.applied_to(end)
+    if not (isinstance(end, exp.Cast) and end.to.is_type("date")):
+        return f"CAST({text} AS DATE)"
+    widened = re.fullmatch(r"(?s)CAST\((.*) AS TIMESTAMP\)", text)
+    return widened[1] if widened else text

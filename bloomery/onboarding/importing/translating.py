@@ -15,12 +15,12 @@ from bloomery.onboarding.importing.drafts import Draft, Setbacks
 from bloomery.onboarding.importing.jinja import lost_habits, require_fixed_sql
 from bloomery.onboarding.importing.keys import find_key, has_only_finite_floats
 from bloomery.onboarding.importing.manifest import Node
-from bloomery.onboarding.importing.meaning import keep_meaning
+from bloomery.onboarding.importing.meaning import keep_meaning, read_today_from
 from bloomery.onboarding.importing.originals import Column, Originals, first_line
 from bloomery.onboarding.importing.report import ModelForm
 from bloomery.onboarding.importing.spines import count_with_periods, spines_in
 from bloomery.onboarding.importing.staging import mapped_fields, plain_field
-from bloomery.onboarding.importing.written_sql import Edits, tidy
+from bloomery.onboarding.importing.written_sql import Edits, WrittenSql, tidy
 from bloomery_core.base import types
 from bloomery_core.base.errors import BloomeryError
 from bloomery_core.base.types import LogicalType
@@ -37,6 +37,7 @@ from bloomery_core.warehouse import WarehouseError
 
 _quote = get_dialect(SYNTAX).quote
 _COPIED = "original"
+_TODAY = "(SELECT today FROM (SELECT CURRENT_DATE AS today) AS build)"
 
 
 @dataclass
@@ -45,6 +46,8 @@ class Translator:
     name_of: Callable[[Node, bool], str]
     """The name of a model, or of its input."""
     setbacks: Setbacks
+    today: str
+    """The name of the model whose one row has the build's date."""
     models: dict[Node, Draft] = field(default_factory=dict)
     inputs: dict[Node, Draft] = field(default_factory=dict)
 
@@ -191,11 +194,9 @@ class Translator:
         if reason := self.setbacks.forms.get((node, ModelForm.AS_WRITTEN)):
             raise Untranslatable(reason)
         sql, reads = self.originals.sql(node), self.originals.reads(node)
-        if clock := next(filter(is_volatile, sql.tree.walk()), None):
-            reason = f"`{clock.sql(SYNTAX)}` gives other rows on each run"
-            if isinstance(clock, exp.CurrentDate):
-                reason = f"only a checked model can read today's date, and {why}"
-            raise Untranslatable(reason)
+        undated = WrittenSql(self._rewired(node, {}, False, "NULL"), self.originals.dialect.name)
+        if clock := next(filter(is_volatile, undated.tree.walk()), None):
+            raise Untranslatable(f"`{clock.sql(SYNTAX)}` gives other rows on each run")
         if any(each.moves for each in spines_in(sql.tree)):
             raise Untranslatable(f"only a checked model can move its `date_spine`, and {why}")
         tables = {each: self.models[each] for each in reads if each in self.models}
@@ -204,21 +205,24 @@ class Translator:
         views = {each: f"_ours{self.originals.handle[each]}" for each in tables}
         try:
             restores = False
-            self._try(node, self._rewired(node, views, restores), None, tables)
+            self._try(node, self._rewired(node, views, restores, _TODAY), None, tables)
         except (Untranslatable, WarehouseError):
             restores = True  # a function may not take our wider types
-            self._try(node, self._rewired(node, views, restores), None, tables)
+            self._try(node, self._rewired(node, views, restores, _TODAY), None, tables)
         names = {each: f"silver.{_quote(draft.name)}" for each, draft in tables.items()}
         names |= {each: name for name, each in wired.items()}
-        text = tidy(self._rewired(node, names, restores), self.originals.dialect.name)
+        today = f"(SELECT today FROM silver.{self.today})"
+        text = tidy(self._rewired(node, names, restores, today), self.originals.dialect.name)
         draft = Draft(node, self.name_of(node, False), ModelForm.AS_WRITTEN, Shape(columns=columns))
         draft.sql, draft.reads = text, [*tables.values()]
+        draft.reads_today = any(map(is_volatile, sql.tree.walk()))
         draft.wired, draft.notes = wired, [f"its SQL is kept as written, because {why}"]
         return self._keyed(draft)
 
-    def _rewired(self, node: Node, names: Mapping[Node, str], restores: bool) -> str:
+    def _rewired(self, node: Node, names: Mapping[Node, str], restores: bool, today: str) -> str:
         sql = self.originals.sql(node)
         edits, stars = Edits(sql), sql.tree.find_all(exp.Star)
+        read_today_from(today, edits, self.originals, self.originals.reads(node))
         has_star = any(not isinstance(each.parent, exp.Count) for each in stars)
         for table in sql.tree.find_all(exp.Table):
             if (read := self.originals.handled.get(table.name)) not in names or not read:
