@@ -19,11 +19,13 @@ from bloomery_core.base.errors import (
     SpecWarning,
     suggest,
 )
+from bloomery_core.base.location import Location
 from bloomery_core.base.types import LogicalType
 from bloomery_core.base.values import parse_value
 from bloomery_core.ir.entities import INGESTION_TYPES
 from bloomery_core.ir.project import ProjectIR
 from bloomery_core.lower.blueprint import Own
+from bloomery_core.lower.entity.layout import VALID_FROM
 from bloomery_core.project.folder import ProjectFolder
 from bloomery_core.spec import load_project
 from bloomery_core.spec.model import nearest_key
@@ -76,6 +78,7 @@ class Checker:
             blocked=blocked,
             run_date=spec.run_date,
         )
+        sources: dict[str, Source] = {}
         for name, rows in spec.given_.items():
             with gathering():
                 table = tables.given_named(name, at := spec.key_at("given", name))
@@ -86,10 +89,14 @@ class Checker:
                         f"{table} is given twice", at=at, hint="join the two lists"
                     )
                 if isinstance(table, Source):
+                    sources[name] = table
                     build.sources[str(table)] = self._source_rows(table, rows)
                 else:
                     standing_in.add(table)
                     build.stand_ins[table] = self._rows(table, rows, must_fit=True)
+                    self._require_distinct(table, build.stand_ins[table])
+        for name, source in sources.items():
+            self._warn_if_unread(source, standing_in, spec.key_at("given", name))
         for name, rows in spec.expect.items():
             with gathering():
                 build.expectations.append(self._expectation(spec, name, rows, standing_in))
@@ -101,6 +108,31 @@ class Checker:
                 message, hint = f"no check called '{name}' can block", self._why_not(name)
                 self._failures.add(MissingReference(message, at=at, hint=hint))
         return build
+
+    def _warn_if_unread(self, source: Source, standing_in: set[Own], at: Location) -> None:
+        context, source_of = self.tables.context, self.tables.source_of
+        readers = {
+            context.silver(entity.name)
+            for entity in (each for each in context.entities if not each.step)
+            for mapping in entity.readings
+            if source_of.get(context.source(mapping.source)) is source
+        }
+        if readers and readers <= standing_in and not source.is_read_by_step:
+            given = ", ".join(sorted(each.name for each in readers))
+            message = f"no build reads these rows of {source}, since this test gives {given}"
+            self.warnings.append(SpecWarning("UnreadRows", message, at, "give only one of them"))
+
+    def _require_distinct(self, table: Own, rows: list[Row]) -> None:
+        """No build publishes a key twice, so a test of what follows would prove nothing."""
+        key, seen = self.tables.relation(table).key, set[tuple[Any, ...]]()
+        for row in rows if key else ():
+            values = tuple(row.values.get(each) for each in key)
+            if any(row.values.get(each) is None for each in key if each != VALID_FROM):
+                continue
+            if values in seen:
+                message = f"an earlier row of {table} has the same {', '.join(key)}"
+                raise SpecParseError(message, at=row.at, hint="give each key one row")
+            seen.add(values)
 
     def _why_not(self, check: str) -> str:
         mappings = (each for entity in self.tables.ir.entities for each in entity.mappings)
@@ -148,7 +180,8 @@ class Checker:
         named = [column for row in rows for column in row.values]
         key = [each for column in relation.key for each in _TELLING.get(column, [column])]
         of = {each.name: each.type for each in relation.columns}
-        plain = [] if named else [each for each in of if not each.startswith("_")]
+        public = (each.name for each in relation.columns if not each.is_sensitive)
+        plain = [] if named else [each for each in public if not each.startswith("_")]
         shown = (*key, *named) if named or key != [*relation.key] else (*key, *plain) or of
         columns = {each: of[each] for each in shown}
         return Expectation(subject=name, at=at, columns=columns, rows=rows, reads=(table,))

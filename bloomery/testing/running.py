@@ -220,18 +220,23 @@ class _Trial:
 
 
 def _wrong_stops(build: Build, stops: list[Blocked]) -> Iterator[SpecTestFailure]:
-    # A check that runs after the write is called `<table>__<check>`.
-    fired = {word for stop in stops for c in stop.checks for word in (c, *c.split("__"))}
-    if stops and not build.blocked:
-        for stop in stops:
-            hint = f"if that is right, add `blocked: [{', '.join(stop.checks)}]`"
+    fired = {name for stop in stops for name in _names(stop)}
+    missed = {check: at for check, at in build.blocked.items() if check not in fired}
+    for check, at in missed.items():
+        hint = "; ".join(map(_said, stops)) or "no check did"
+        yield SpecTestFailure(message=f"{check} did not block the build", at=at, hint=hint)
+    for stop in stops:
+        if not missed and _names(stop).isdisjoint(build.blocked):
+            checks = ", ".join((*build.blocked, *stop.checks))
+            hint = f"if that is right, add `blocked: [{checks}]`"
             yield SpecTestFailure(
                 message=f"the build was blocked: {_said(stop)}", at=build.at, hint=hint
             )
-    for check, at in build.blocked.items():
-        if check not in fired:
-            hint = "; ".join(map(_said, stops)) or "no check did"
-            yield SpecTestFailure(message=f"{check} did not block the build", at=at, hint=hint)
+
+
+def _names(stop: Blocked) -> set[str]:
+    """A check that runs after the write is called `<table>__<check>`."""
+    return {word for check in stop.checks for word in (check, *check.split("__"))}
 
 
 def _said(stop: Blocked) -> str:

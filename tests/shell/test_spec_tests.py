@@ -96,6 +96,11 @@ FAILING = {
     "not_blocked": (f"{TWO}, blocked: [key_unique]", "key_unique did not block"),
     "another_check": ("given: {orders: [{id: 1}, {id: 1}]}, blocked: max_loss", "max_loss did not"),
     "blocked": ("given: {orders: [{id: 1}, {id: 1}]}, expect: {order: []}", "key_unique fails"),
+    "a_second_stop": (
+        """given: {orders: [{id: 1}, {id: 1}], plan: [{id: 1, fee: x}]}, blocked: key_unique,
+        expect: {order: [], plan: []}""".replace("\n", ""),
+        "fee_coercible fails",
+    ),
     "later": (f"{TWO}, then: [{{expect: {{order: []}}}}]", "in build 2, the rows of order"),
 }
 MISTAKES = {
@@ -104,6 +109,8 @@ MISTAKES = {
     "given: {order: [{amount: 1.234}]}, expect: {orders: []}": "cannot be '1.234'",
     "given: {order: []}, expect: {order__reject: []}": "'order' is given",
     "given: {visits: [], web.visits: []}, expect: {visit: []}": "is given twice",
+    "given: {order: [{id: 1}, {id: 1}]}, expect: {orders: []}": "has the same id",
+    "given: {silver.plan: [{id: 1}, {id: 1}]}, expect: {order: []}": "same id, valid_from",
     "given: {orders: nowhere.csv}, expect: {order: []}": "there is no file",
     "given: {orders: [1]}, expect: {order: []}": "a row must be a map",
     "expect: {vizit: []}": "did you mean 'visit'?",
@@ -171,6 +178,24 @@ def test_check_reports_them_and_tests_move_no_fingerprint(project, bloomery):
     project(t="expect: {vizit: []}")
     assert "did you mean 'visit'?" in bloomery("check", exits=1).stderr
     assert bloomery("fingerprint").stdout == before
+
+
+def test_rows_that_a_given_entity_hides_get_a_warning(project):
+    later = "then: [{given: {orders: [{id: 2}]}, expect: {orders: [{id: 1}]}}]"
+    folder = read_folder(project(t=f"given: {{order: [{{id: 1}}]}}, {later}"))
+    [warning] = check_tests(folder, folder.build_ir())
+    assert warning.message.endswith("these rows of bronze.orders, since this test gives order")
+
+
+def test_a_failure_shows_no_private_column_unasked(project, write):
+    root = project(t="given: {orders: [{id: 1, note: hush}]}, expect: {order: []}")
+    write(
+        "specs/specs.yaml",
+        SPECS.replace("note: string", "note: {type: string, classification: pii}"),
+    )
+    [result] = run_tests(root)
+    assert "amount" in result.failures[0].columns
+    assert "hush" not in repr(result)
 
 
 def test_a_failure_is_a_table_of_the_rows_that_differ(project, bloomery, tmp_path):
