@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 
 from bloomery.cli.columns import aligned
 from bloomery.cli.common import counted
-from bloomery.health.status import EntityStatus, Status
+from bloomery.health.status import EntityStatus, ModelStatus, Status
 from bloomery.health.unusual import in_words
 
 _BARS = "▁▂▃▄▅▆▇█"
@@ -14,14 +14,20 @@ _HEADINGS = ("", "entity", "last build", "newest row", "rows", "", "rejects", ""
 
 
 def as_table(status: Status) -> Iterator[str]:
-    if not status.entities:
+    entities, models = status.entities, status.models
+    if not (entities or models):
         yield "The specs have no entity with a source yet."
         return
-    rows = [_HEADINGS, *(_row(each, status.checked_at) for each in status.entities)]
-    yield from aligned(rows, indent="")
-    yield ""
-    troubled = [each for each in status.entities if each.findings]
-    total = counted(len(status.entities), "entity", "entities")
+    totals = []
+    if entities:
+        rows = [_HEADINGS, *(_row(each, status.checked_at) for each in entities)]
+        yield from (*aligned(rows, indent=""), "")
+        totals.append(counted(len(entities), "entity", "entities"))
+    if models:
+        yield from (*aligned([("", "model", "rows"), *map(_model_row, models)], indent=""), "")
+        totals.append(counted(len(models), "model"))
+    everything: list[EntityStatus | ModelStatus] = [*entities, *models]
+    troubled, total = [each for each in everything if each.findings], " and ".join(totals)
     if not troubled:
         yield f"ok: {total}, nothing unusual"
         return
@@ -51,6 +57,10 @@ def _row(entity: EntityStatus, now: datetime) -> tuple[str, ...]:
         f"{last.rejects:,}",
         trend([each.rejects for each in entity.builds]),
     )
+
+
+def _model_row(model: ModelStatus) -> tuple[str, ...]:
+    return "!" * bool(model.findings), model.name, "-" if model.rows is None else f"{model.rows:,}"
 
 
 def _ago(moment: datetime, now: datetime) -> str:

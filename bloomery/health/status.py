@@ -1,28 +1,31 @@
 """The status of each entity: its builds, its freshness, and what needs attention."""
 
-import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from itertools import islice
 from pathlib import Path
 from typing import Literal, get_args
 
 from bloomery.health.history import BuildCounts, recent_builds
+from bloomery.health.stops import failed_gate, failed_merge
 from bloomery.health.unusual import Finding, in_words, unusual
 from bloomery.targets.hosts import open_warehouse
-from bloomery.targets.live_tables import LiveTables, breaches_in
+from bloomery.targets.live_tables import LiveTables
 from bloomery_core.base import types
 from bloomery_core.ir.entities import INGESTED_AT
 from bloomery_core.ir.project import ProjectIR
-from bloomery_core.ir.quality_metrics import QUALITY_HISTORY
+from bloomery_core.ir.quality_metrics import QUALITY_HISTORY, QUALITY_MART
 from bloomery_core.lower import sql
+from bloomery_core.lower.blueprint import Own, Relation
 from bloomery_core.lower.context import Context
 from bloomery_core.lower.entity.layout import SOURCE, Layout
-from bloomery_core.lower.entity.relations import lower_entity
+from bloomery_core.lower.project import lower_project
 from bloomery_core.project.folder import read_folder
-from bloomery_core.warehouse import Warehouse, WarehouseError
+from bloomery_core.warehouse import Warehouse
 
 Freshness = Literal["error", "warn", "fresh"]
+Relations = Mapping[Own, Relation]
 
 
 @dataclass(frozen=True)
@@ -42,10 +45,21 @@ class EntityStatus:
 
 
 @dataclass(frozen=True)
+class ModelStatus:
+    """A model, the output of a step, or a mart. No history is kept of these."""
+
+    name: str
+    rows: int | None
+    """Those that it has now. None if it is not built."""
+    findings: tuple[Finding, ...]
+
+
+@dataclass(frozen=True)
 class Status:
     checked_at: datetime
     entities: tuple[EntityStatus, ...]
     needs_attention: bool
+    models: tuple[ModelStatus, ...] = ()
 
 
 def project_status(path: Path | str = ".", *, target: str | None = None) -> Status:
@@ -63,23 +77,34 @@ def read_status(
     now: datetime | None = None,
     progress: Callable[[str], object] = lambda step: None,
 ) -> Status:
-    """It only reads. The outputs of steps have no history, and are left out."""
+    """It only reads."""
     now = now or datetime.now(UTC)
     context, tables = Context(ir, warehouse.naming), LiveTables(warehouse)
+    tables.now = now.astimezone(UTC).replace(tzinfo=None)
+    relations = {each.name: each for each in lower_project(ir, warehouse.naming).relations}
     progress("Reading the quality history")
     builds = recent_builds(tables, context.mart(QUALITY_HISTORY))
     entities = []
     for entity in (each for each in context.entities if not each.step):
         progress(f"Looking at {entity.name}")
         layout = Layout(context.around(entity), entity)
-        entities.append(_status(layout, builds.get(entity.name, ()), tables, now))
-    return Status(now, tuple(entities), any(each.findings for each in entities))
+        entities.append(_status(layout, relations, builds.get(entity.name, ()), tables, now))
+    models = []
+    for relation in _models(context, relations):
+        progress(f"Looking at {relation.name.name}")
+        models.append(_model_status(relation, tables))
+    is_troubled = any(each.findings for each in entities) or any(each.findings for each in models)
+    return Status(now, tuple(entities), is_troubled, tuple(models))
 
 
 def _status(
-    layout: Layout, builds: Sequence[BuildCounts], tables: LiveTables, now: datetime
+    layout: Layout,
+    relations: Relations,
+    builds: Sequence[BuildCounts],
+    tables: LiveTables,
+    now: datetime,
 ) -> EntityStatus:
-    findings = [*_blocked(layout, builds, tables), *unusual(builds, now)]
+    findings = [*islice(_blocked(layout, relations, builds, tables), 1), *unusual(builds, now)]
     if not builds:
         findings.append(Finding("unbuilt", "no build of it is in the history yet"))
     newest, levels = _newest_rows(layout, tables), set()
@@ -116,24 +141,25 @@ def _newest_rows(layout: Layout, tables: LiveTables) -> dict[str, datetime]:
 
 
 def _blocked(
-    layout: Layout, builds: Sequence[BuildCounts], tables: LiveTables
+    layout: Layout, relations: Relations, builds: Sequence[BuildCounts], tables: LiveTables
 ) -> Iterator[Finding]:
-    """A blocked build adds nothing to the history. But it leaves the rows that it staged."""
-    if layout.has_ledger or not tables.column_types(layout.judged):
-        return
-    relations = lower_entity(layout).relations
-    gate = next(each.gate for each in relations if each.name == layout.published)
-    try:
-        if gate:
-            tables.run(gate)
-    except WarehouseError as error:
-        if not (reasons := breaches_in(error)):
-            yield Finding("unbuilt", "today's checks cannot run on its tables; build it again")
-        elif not (builds and _was_allowed(reasons, builds[-1])):
-            yield Finding("blocked", f"the last attempt was not published: {reasons}")
+    if tables.column_types(layout.judged):
+        yield from failed_gate(relations[layout.published], tables, builds)
+        if layout.has_ledger:
+            yield from failed_merge(relations[layout.judged], tables, builds)
 
 
-def _was_allowed(reasons: str, build: BuildCounts) -> bool:
-    """Rejects that were let through once are still too many."""
-    failures = re.findall(r"(\S+) fails on (\d+) row", reasons)
-    return failures == [("fail_above", str(build.rejects))]
+def _models(context: Context, relations: Relations) -> Iterator[Relation]:
+    names = [context.silver(each.name) for each in context.entities if each.step]
+    yield from (relations[each] for each in (*names, *map(context.mart, context.ir.mart_named)))
+    # Its gate has every blocking `reconcile` and `coverage`, even where no mart does.
+    if (quality := relations.get(context.mart(QUALITY_MART.name))) and quality.gate:
+        yield quality
+
+
+def _model_status(relation: Relation, tables: LiveTables) -> ModelStatus:
+    name, findings = relation.name, tuple(failed_gate(relation, tables))
+    if tables.column_types(name):
+        return ModelStatus(name.name, tables.run(sql.unnamed([sql.count()], name))[0][0], findings)
+    blocked = tuple(each for each in findings if each.kind == "blocked")
+    return ModelStatus(name.name, None, blocked or (Finding("unbuilt", "it is not built yet"),))

@@ -4,6 +4,7 @@ import pytest
 
 from bloomery.health.report import as_table
 from bloomery.health.status import read_status
+from bloomery_core.project.folder import read_folder
 from bloomery_core.runtime.runner import Blocked
 from integration_tests.daily.conftest import only_embedded
 
@@ -67,15 +68,16 @@ def test_it_follows_an_entity_through_good_builds_and_bad(site):
 
 
 @only_embedded
-def test_a_loss_that_was_allowed_is_no_blocked_build(site, monkeypatch):
-    specs = SPECS.replace("90d}", "90d, fail_above: 10%}")
+@pytest.mark.parametrize("kind", ["full", "incremental_by_key"])
+def test_a_loss_that_was_allowed_is_no_blocked_build(site, monkeypatch, kind):
+    specs = SPECS.replace("90d}", f"90d, fail_above: 10%}}\n    materialization: {kind}")
     site.sql(SALES, "update ~bronze.sales set amount = -1 where amount = 4")
     with monkeypatch.context() as patched:
         patched.setattr("bloomery_core.runtime.runner.Runner.may_lose", lambda *_: "TRUE")
         site.build(specs)
     assert findings(site, specs=specs) == []
 
-    site.sql("update ~bronze.sales set amount = -1 where amount = 3")
+    site.sql("update ~bronze.sales set amount = -1, _ingested_at = '2024-02-02' where amount < 4")
     with pytest.raises(Blocked):
         site.build(specs)
     assert [kind for kind, _ in findings(site, specs=specs)] == ["blocked"]
@@ -87,3 +89,54 @@ def test_specs_that_are_ahead_of_the_warehouse_are_no_error(site):
     site.build(SPECS)
     rekeyed = SPECS.replace("key: [email]", "key: [id]") + "      id: int\n"
     assert [kind for kind, _ in findings(site, specs=rekeyed)] == ["unbuilt"]
+
+
+def test_a_blocked_ledger_is_seen_though_it_stored_nothing(site):
+    specs = SPECS.replace("    source:", "    materialization: incremental_by_key\n    source:")
+    site.sql(SALES)
+    site.build(specs)
+    assert findings(site, specs=specs) == []
+    site.sql("insert into ~bronze.sales values ('e@x.org', 100, timestamp '2024-02-02 12:00:00')")
+    with pytest.raises(Blocked):
+        site.build(specs)
+    site.statements.clear()
+    said = "a build of today's source rows is blocked: amount_range_max fails on 1 row(s)"
+    expected = [("blocked", f"{said} (email=(hidden))")]
+    assert findings(site, specs=specs) == ([] if site.dialect.inlines_ctes else expected)
+    assert {each.split()[0] for each in site.statements} <= {"SELECT", "WITH"}
+
+
+@only_embedded
+def test_models_and_checks_across_entities_are_seen(site, tmp_path):
+    (tmp_path / "steps").mkdir()
+    (tmp_path / "specs").mkdir()
+    (tmp_path / "bloomery.yaml").touch()
+    (tmp_path / "steps/price.sql").write_text("-- bloomery: key = amount\nSELECT amount FROM sale")
+    (tmp_path / "specs/sale.yaml").write_text(
+        SPECS + "  copy: {grain: a row, key: [email], source: copies, fields: {email: string, "
+        "amount: int}}\nreconcile: [{name: same, left: sale.amount, right: copy.amount, "
+        "tolerance: 0, on_fail: fail}]"
+    )
+    site.compiled = lambda _: read_folder(tmp_path).build_ir()
+
+    def models():
+        return {m.name: (m.rows, *(f.message for f in m.findings)) for m in status(site).models}
+
+    assert models()["price"] == (None, "it is not built yet")
+    site.sql(SALES, "create table ~bronze.copies as from ~bronze.sales")
+    site.build(SPECS)
+    assert [*as_table(status(site))][-1] == "ok: 2 entities and 2 models, nothing unusual"
+
+    site.sql("update ~bronze.sales set amount = 9 where amount = 4")
+    with pytest.raises(Blocked):
+        site.build(SPECS)
+    assert "same (sale against copy) fails on 1 row(s)" in models()["mart_data_quality"][1]
+    site.sql("update ~bronze.sales set amount = 1", "update ~bronze.copies set amount = 1")
+    with pytest.raises(Blocked):
+        site.build(SPECS)
+    assert models()["price"] == (
+        4,
+        "the last attempt was not published: "
+        "StepContractViolation (key_unique: amount) fails on 4 row(s) (amount=1)",
+    )
+    assert status(site).needs_attention
