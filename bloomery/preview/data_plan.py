@@ -5,11 +5,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from bloomery.preview.figures import Figures, MetricChange, Questions, metric_changes
-from bloomery.preview.rehearsal import Rehearsal, downstream
+from bloomery.preview.rehearsal import Rehearsal, ScratchTables, downstream
 from bloomery.preview.rows import TableChange, compare_rows, count_rows
 from bloomery.preview.versions import Lowering, recipe
 from bloomery.targets.hosts import open_warehouse
-from bloomery.targets.live_tables import LiveTables
 from bloomery_core.analysis.changes.differences import Comparison
 from bloomery_core.analysis.changes.plan import plan
 from bloomery_core.analysis.changes.rollout import rollout
@@ -56,7 +55,8 @@ def measure_edit(
     with scratch_schema(warehouse) as naming:
         progress("Finding what the edit reaches")
         versions = Lowering(old or ProjectIR(), naming), Lowering(new, naming)
-        return _Measurement(*versions, Rehearsal(LiveTables(warehouse), progress)).take()
+        rehearsal = Rehearsal(ScratchTables(warehouse, naming.schema), progress)
+        return _Measurement(*versions, rehearsal).take()
 
 
 class _Measurement:
@@ -72,8 +72,14 @@ class _Measurement:
         old, new, rehearsal = self.old, self.new, self.rehearsal
         tables = [each for each in new.published | old.published if each in self.reached]
         metrics = dict(self._metrics())
+        gates = {
+            evidence: gate
+            for evidence, gate in new.cross_gates.items()
+            if evidence in self.reached or evidence not in old.cross_gates
+        }
         wanted = [
             *tables,
+            *gates,
             *(each.rejects[t] for each in (old, new) for t in tables if t in each.rejects),
         ]
         for was, now in metrics.values():
@@ -88,6 +94,7 @@ class _Measurement:
 
         steps = rollout(self.plan, old.ir, new.ir, new.naming)
         rehearsal.build_new(new, [each for each in order if each.name in self.reached], steps)
+        rehearsal.try_cross_checks(gates)
         built = (name for name in tables if name not in rehearsal.held_back)
         changes = [self._compare(name, copies[name], rejects[name]) for name in built]
         figures = [

@@ -4,9 +4,11 @@ Both read the same sources, so every difference is the edit's own.
 """
 
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, date, datetime, timedelta
+
+from sqlglot import exp
 
 from bloomery.preview.versions import Lowering
 from bloomery.targets.live_tables import LiveTables, breaches_in
@@ -22,8 +24,23 @@ from bloomery_core.lower.blueprint import (
     receipt_name,
 )
 from bloomery_core.runtime.runner import Blocked, build_order
+from bloomery_core.warehouse import Warehouse, WarehouseError
 
 _RUN_DATE = "BLOOMERY_RUN_DATE"
+
+
+class ScratchTables(LiveTables):
+    """They hold private values, and get none of the audience that new tables have by default."""
+
+    def __init__(self, warehouse: Warehouse, schema: str) -> None:
+        super().__init__(warehouse)
+        self._revocations = tuple(self.engine.client.keep_private(schema))
+
+    def execute(self, statement: str) -> None:
+        is_new = statement.lstrip().upper().startswith("CREATE")
+        with self.warehouse.cursor() as cursor:
+            for each in (statement, *self._revocations * is_new):
+                cursor.execute(each)
 
 
 @dataclass
@@ -76,6 +93,17 @@ class Rehearsal:
         for relation in self._announced([r for r in order if r.name in readers], new, "new"):
             self._apply(new, relation, is_rebuilt=False, steps=steps)
 
+    def try_cross_checks(self, gates: Mapping[Own, exp.Query]) -> None:
+        """They stop a build even where no mart waits for them."""
+        for gate in (gates[evidence] for evidence in gates if evidence not in self.held_back):
+            try:
+                self.runner.run(gate)
+            except WarehouseError as error:
+                if not (reasons := breaches_in(error)):
+                    raise
+                if not any(reasons in each for each in self.blocked):
+                    self.blocked.append(f"The build would be blocked: {reasons}")
+
     def _apply(self, new: Lowering, relation: Relation, is_rebuilt: bool, steps: Rollout) -> None:
         if self.held_back.intersection((relation.name, *relation.inputs)):
             self.held_back.add(relation.name)
@@ -106,7 +134,8 @@ class Rehearsal:
         try:
             self.runner.build_one(relation)
         except Blocked as error:
-            return breaches_in(error) or f"{', '.join(error.checks)} fails"
+            named = error.checks and f"{', '.join(error.checks)} fails"
+            return breaches_in(error) or named or error.message
         return None
 
     def _copy_memory(self, old: Lowering, order: list[Relation]) -> None:

@@ -3,13 +3,17 @@
 from dataclasses import dataclass
 from functools import cached_property
 
+from sqlglot import exp
+
 from bloomery.preview.rows import Version
 from bloomery_core.analysis.changes.differences import Comparison
 from bloomery_core.base.naming import DefaultNaming
 from bloomery_core.engines import Dialect
 from bloomery_core.ir.project import ProjectIR
-from bloomery_core.lower.blueprint import Blueprint, Own, Relation
+from bloomery_core.lower.blueprint import Blueprint, Own, Relation, find_all, input_of
 from bloomery_core.lower.context import Context
+from bloomery_core.lower.cross_checks import blocking_breaches
+from bloomery_core.lower.gates import gate
 from bloomery_core.lower.project import lower_project
 from bloomery_core.runtime.scratch import ScratchNaming
 
@@ -48,6 +52,16 @@ class Lowering:
         """By the table of each entity that has any."""
         names = (each.name for each in self._context.entities if each.quarantine)
         return {self._context.silver(n): self._context.silver(n, "reject") for n in names}
+
+    @cached_property
+    def cross_gates(self) -> dict[Own, exp.Query]:
+        """By the table of its evidence, the gate of each blocking `reconcile` and `coverage`."""
+        gates = {}
+        for breaches in blocking_breaches(self._context, self.ir.entity_named):
+            [evidence] = map(input_of, find_all(exp.Table, breaches))
+            if isinstance(evidence, Own) and (found := gate("the project", [breaches])):
+                gates[evidence] = found
+        return gates
 
     def table_of(self, entity: str) -> Own:
         return self._context.silver(entity)

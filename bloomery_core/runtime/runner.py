@@ -191,6 +191,25 @@ class Runner(Embedding):
             catalog, schema, name = parsed.catalog, parsed.db, parsed.name
         return Table(catalog or self._catalog, schema, name, named)
 
+    def _align_columns(self, relation: Relation) -> None:
+        from bloomery_core.storage.tables import LossyChange
+
+        try:
+            self.tables.align_columns(self.table(relation.name), self._physical(relation.columns))
+        except LossyChange as refusal:
+            said = str(refusal).replace(f" in {self.relation(relation.name)}", "")
+            raise Blocked(said[:1].lower() + said[1:]) from refusal
+        self._types.pop(relation.name, None)
+
+    def _retype_columns(self, relation: Relation) -> None:
+        """A rebuild is how a column gets a type that its stored values do not fit."""
+        name, types = relation.name, self._physical(relation.columns)
+        values = self.tables.values_as(types, self.table(name), converts=False)
+        draft = Own(name.schema, f"{name.name}__draft")
+        self.replace(draft, f"SELECT {', '.join(values)} FROM {self.relation(name)}")
+        self.replace(name, f"SELECT * FROM {self.relation(draft)}")
+        self.drop(draft)
+
     def _upsert(self, relation: Relation, storage: Upserted) -> None:
         name, columns = relation.name, [each.name for each in relation.columns]
         shape = (storage.key, relation.columns)
@@ -198,8 +217,9 @@ class Runner(Embedding):
             self.drop(name)
         self._shapes[name] = shape
         if self.exists(name):
-            self.tables.align_columns(self.table(name), self._physical(relation.columns))
-            self._types.pop(name, None)
+            if self.is_refresh and not storage.is_permanent:
+                self._retype_columns(relation)
+            self._align_columns(relation)
         with self._checkpoints(relation, storage) as query:
             if self.exists(name):
                 self.tables.upsert(self.table(name), query, storage.key, columns, storage.tombstone)
@@ -231,7 +251,7 @@ class Runner(Embedding):
         if not self.exists(name):
             self.replace(name, f"SELECT fresh.*, {bounds} FROM ({query}) AS fresh")
             return
-        self.tables.align_columns(self.table(name), self._physical(relation.columns))
+        self._align_columns(relation)
         columns = [each.name for each in relation.columns]
         listed, watched = ", ".join(map(quoted, columns)), quoted(storage.watched)
         same = " AND ".join(f"fresh.{key} = held.{key}" for key in map(quoted, storage.key))

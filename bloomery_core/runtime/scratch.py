@@ -48,6 +48,8 @@ def scratch_schema(warehouse: Warehouse) -> Iterator[ScratchNaming]:
     schema = f"bloomery_scratch_{os.urandom(4).hex()}"
     with warehouse.cursor() as cursor:
         cursor.execute(f"CREATE SCHEMA {schema}")
+        for statement in warehouse.dialect.client.keep_private(schema):
+            cursor.execute(statement)
     try:
         yield ScratchNaming(schema=schema, around=warehouse.naming)
     finally:

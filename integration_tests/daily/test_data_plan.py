@@ -45,6 +45,7 @@ from (values
   (6, 'ulm', '1')
 ) t(id, city, amount)
 """
+_NO_WRITES = ("SELECT", "WITH", "DO")  # the last revokes grants
 
 
 def edited(*pairs, text=OLD):
@@ -60,7 +61,7 @@ def measured(site, old, new):
     try:
         return measure_edit(old and site.compiled(old), site.compiled(new), site)
     finally:
-        writes = [each for each in site.statements if each.split()[0] not in ("SELECT", "WITH")]
+        writes = [each for each in site.statements if each.split()[0] not in _NO_WRITES]
         targets = {
             re.search(r"(?:SCHEMA|TABLE|INTO|FROM|UPDATE) (?:IF EXISTS )?(\w+)", each)[1]
             for each in writes
@@ -144,6 +145,65 @@ def test_an_edit_that_mends_a_build_is_compared_with_what_was_published(site):
     data = measured(site, OLD, edited(("city: string", "city: {type: string, from: $.town}")))
     assert [(each.rows_before, each.is_unchanged) for each in data.tables] == [(4, True)] * 2
     assert "last published" in data.notes[0]
+
+
+@only_embedded
+def test_a_type_that_would_alter_history_is_a_blocked_edit(site):
+    old = edited(("materialization: incremental_by_key", "scd: type2")).partition("---")[0]
+    site.sql(SALES)
+    [reason] = measured(site, old, edited(("city: string", "city: bool"), text=old)).blocked
+    assert reason.startswith("silver.sale would not be published: ")
+    site.sql("update ~bronze.sales set note = '01'")
+    [reason] = measured(site, old, edited(("note: string", "note: int"), text=old)).blocked
+    assert "would alter" in reason
+    assert "scratch" not in reason
+
+
+def test_a_type_that_needs_a_rebuild_is_measured_after_one(site):
+    site.sql(SALES, "update ~bronze.sales set note = case id when 1 then 'x' else '01' end")
+    data = measured(site, OLD, edited(("note: string", "note: int")))
+    assert data.blocked == ()
+    assert data.tables[0] == TableChange("silver.sale", 4, 3, 0, 1, 3, {"note": 3}, (), (), 2, 3)
+
+
+@only_embedded
+def test_a_check_across_entities_blocks_where_no_mart_waits_for_it(site):
+    site.sql(SALES)
+    old = DEPLOYED.partition("---")[0] + (
+        "reconcile: [{name: same, left: sale.id, right: other.id, tolerance: 0, on_fail: flag}]"
+    )
+    strict = edited(("on_fail: flag", "on_fail: fail"), text=old)
+    [reason] = measured(site, old, strict).blocked
+    assert "same (sale against other) fails on 2 row(s)" in reason
+    lenient = edited(("min: 0", "min: -9"), text=strict)
+    assert measured(site, strict, lenient).blocked == ()
+    assert measured(site, lenient, strict).blocked == (reason,)
+
+
+@pytest.mark.engines
+@pytest.mark.parametrize("engine", ["postgres"], indirect=True)
+def test_default_privileges_open_nothing_in_the_scratch_schema(site):
+    role, seen = f"{site.prefix}_reader", []
+
+    def look(_):
+        seen.extend(
+            site.fetch(
+                f"""SELECT has_schema_privilege('{role}', n.oid, 'USAGE'),
+                has_table_privilege('{role}', c.oid, 'SELECT')
+                FROM pg_namespace n JOIN pg_class c ON relnamespace = n.oid
+                WHERE nspname LIKE 'bloomery_scratch%' AND relkind = 'r'"""
+            )
+        )
+
+    site.sql(SALES, f"create role {role}")
+    for kind in ("schemas", "tables"):
+        site.sql(f"alter default privileges grant all on {kind} to {role}")
+    try:
+        old, new = map(site.compiled, (OLD, edited(("min: 0", "min: 2"))))
+        measure_edit(old, new, site, progress=look)
+    finally:
+        site.sql(f"drop owned by {role}", f"drop role {role}")
+    assert set(seen) == {(False, False)}
 
 
 @only_embedded
