@@ -74,6 +74,16 @@ def test_a_note_names_each_variable_that_is_not_a_table(dbt, tmp_path):
     ]
 
 
+def test_nothing_is_imported_over_a_column_that_the_next_build_drops(dbt, tmp_path):
+    dbt.seed("people", PEOPLE)
+    edited = dbt.model("edited", "SELECT id, name FROM @people")
+    dbt.model("reader", "SELECT * FROM @edited")
+    edited["compiled_code"] = "SELECT id FROM theirs.people"
+    files, report = dbt.plan(tmp_path)
+    assert files == {}
+    assert "edited is out of date" in said(report.left)["reader"]
+
+
 def test_a_snapshot_with_deletions_stays_with_a_word(dbt, tmp_path):
     rows = "SELECT 1 AS id, 'x' AS dbt_scd_id, now() AS dbt_valid_from"
     dbt.seed("kept", rows, kind="snapshot", unique_key="id", hard_deletes="invalidate")

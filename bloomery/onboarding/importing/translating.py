@@ -85,7 +85,18 @@ class Translator:
             self.inputs[node] = draft if self._keyed(draft).can_be_entity else _copy(draft, node)
         return self.inputs[node]
 
+    def _is_outdated(self, node: Node) -> bool:
+        """Its next build will take columns away, which its readers would go on asking for."""
+        originals, config = self.originals, node.config
+        if config.get("materialized") in ("table", "view") and not config.get("post-hook"):
+            with suppress(Untranslatable, WarehouseError):
+                names = originals.names_in(originals.sql(node).text, originals.reads(node))
+                return not {*names}.issuperset(each.name for each in originals.columns(node))
+        return False
+
     def _wired_name(self, node: Node) -> str:
+        if self._is_outdated(node):
+            raise Untranslatable(f"the table of {node.name} is out of date: run `dbt build`")
         if node.data.get("version") != node.data.get("latest_version"):
             raise Untranslatable(f"it reads {node.name}, an older version that stays in dbt")
         return self.name_of(node, True)
