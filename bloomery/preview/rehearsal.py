@@ -27,6 +27,7 @@ from bloomery_core.runtime.runner import Blocked, build_order
 from bloomery_core.warehouse import Warehouse, WarehouseError
 
 _RUN_DATE = "BLOOMERY_RUN_DATE"
+_WITHHELD = "its error may show private values; `bloomery check --warehouse` may find the cause"
 
 
 class ScratchTables(LiveTables):
@@ -123,8 +124,7 @@ class Rehearsal:
             # An engine or a step may quote the value that it stumbled over.
             read = (each for each in new.relations.values() if each.name in relation.inputs)
             is_private = any(c.is_sensitive for each in (relation, *read) for c in each.columns)
-            why = "the error is withheld, since it may show private values"
-            reasons = why if is_private else error.failures[0].message.splitlines()[0]
+            reasons = _WITHHELD if is_private else error.failures[0].message.splitlines()[0]
         if reasons:
             self.blocked.append(f"{name} would not be published: {reasons}")
             self.held_back.add(relation.name)
