@@ -1,6 +1,7 @@
 from bloomery.health.history import BuildCounts as BuildCounts
 from bloomery.health.status import (
     EntityStatus as EntityStatus,
+    ModelStatus as ModelStatus,
     Status as Status,
     project_status as project_status,
 )

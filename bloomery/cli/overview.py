@@ -26,7 +26,7 @@ JOBS = {
     },
     "Review and ship a change": {
         "plan": "--against main --data",
-        "compile": "--target dbt --dialect postgres --out generated",
+        "compile": "--target dbt --out generated --check",
         "fingerprint": "--format json",
     },
     "Look after the warehouse": {
