@@ -43,6 +43,8 @@ def _with_reused_entities(
             )
         if is_stored_anew or new.created_ts < old.created_ts:
             outdated.update(_own_tables(new))
+    if not outdated:
+        return missing
     moved = {old.name for old in replaced}
     for snapshot in _downstream(outdated, snapshots):
         is_reused = snapshot.intervals and snapshot not in missing
