@@ -3,10 +3,9 @@
 Both read the same sources, so every difference is the edit's own.
 """
 
-import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from datetime import UTC, date, datetime, timedelta
+from datetime import UTC, datetime, timedelta
 
 from sqlglot import exp
 
@@ -23,10 +22,10 @@ from bloomery_core.lower.blueprint import (
     Upserted,
     receipt_name,
 )
+from bloomery_core.runtime.run_date import given_run_date
 from bloomery_core.runtime.runner import Blocked, build_order
 from bloomery_core.warehouse import Warehouse, WarehouseError
 
-_RUN_DATE = "BLOOMERY_RUN_DATE"
 _WITHHELD = "its error may show private values; `bloomery check --warehouse` may find the cause"
 
 
@@ -54,7 +53,7 @@ class Rehearsal:
     """What the new specs could not build."""
 
     def build_old(self, old: Lowering, wanted: Iterable[Own]) -> None:
-        self.runner.given_date = _given_date()
+        self.runner.given_date = given_run_date()
         order = build_order(old.relations.values(), wanted)
         self._copy_memory(old, order)
         self.runner.allows_loss = True  # what the sources have lost is not the edit's doing
@@ -179,13 +178,3 @@ def _remembers(relation: Relation) -> bool:
     return isinstance(storage, Snapshot) or (
         isinstance(storage, Upserted) and not storage.is_derived
     )
-
-
-def _given_date() -> date | None:
-    if not (day := os.environ.get(_RUN_DATE)):
-        return None
-    try:
-        return date.fromisoformat(day)
-    except ValueError:
-        message = f"{_RUN_DATE} is '{day}', which is no date"
-        raise BloomeryError(message, hint="write one such as 2025-04-15") from None

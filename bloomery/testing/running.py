@@ -1,6 +1,5 @@
 """Runs tests, each on empty tables and through the same blueprint as a host builds."""
 
-import os
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
@@ -18,7 +17,6 @@ from bloomery.testing.results import SpecTestFailure, SpecTestResult
 from bloomery.testing.scenario import Build, Expectation, Scenario
 from bloomery.testing.tables import Tables
 from bloomery_core.base.errors import (
-    BloomeryError,
     MissingReference,
     StepContractViolation,
     StepError,
@@ -30,11 +28,11 @@ from bloomery_core.lower import sql
 from bloomery_core.lower.blueprint import ALLOW_LOSS, Input, Own, Relation
 from bloomery_core.lower.entity.layout import FAILED, OUTCOME, TOMBSTONES, Layout, Outcome
 from bloomery_core.project.folder import ProjectFolder, read_folder
+from bloomery_core.runtime.run_date import given_run_date
 from bloomery_core.runtime.runner import Blocked, Runner
 from bloomery_core.spec.tests import SpecTest
 from bloomery_core.warehouse import WarehouseError
 
-_RUN_DATE = "BLOOMERY_RUN_DATE"
 _BETWEEN_BUILDS = timedelta(minutes=1)
 _SCHEMAS = (given.SCHEMA, Layer.SILVER, Layer.GOLD)
 
@@ -87,13 +85,7 @@ def _selected(tests: Mapping[str, SpecTest], patterns: list[str]) -> Mapping[str
 
 
 def _today() -> date:
-    if not (written := os.environ.get(_RUN_DATE)):
-        return datetime.now(UTC).date()
-    try:
-        return date.fromisoformat(written)
-    except ValueError:
-        message = f"{_RUN_DATE} is '{written}', which is no date"
-        raise BloomeryError(message, hint="write one such as 2025-04-15") from None
+    return given_run_date() or datetime.now(UTC).date()
 
 
 class _Trial:

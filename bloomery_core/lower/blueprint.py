@@ -15,6 +15,8 @@ from bloomery_core.ir.node import Metadata, Partition
 from bloomery_core.ir.project import Exposure
 from bloomery_core.ir.steps import Step
 
+RUN_DATE_VARIABLE = "BLOOMERY_RUN_DATE"
+"""The environment variable that sets `run_date`."""
 ALLOW_LOSS = "BLOOMERY_ALLOW_LOSS"
 """The variable that lists the entities for which `may_lose` is true."""
 

@@ -7,13 +7,14 @@ from sqlglot import exp
 from sqlmesh.core.macros import MacroEvaluator, macro
 from sqlmesh.utils.errors import SQLMeshError
 
-_SETTING = "BLOOMERY_RUN_DATE"
+from bloomery_core.lower.blueprint import RUN_DATE_VARIABLE
 
 
 @macro()
 def bloomery_run_date(evaluator: MacroEvaluator) -> exp.Expr:
     # While models load, the setting is not read: it would make each of them a new version.
-    given = os.environ.get(_SETTING) if evaluator.locals["runtime_stage"] != "loading" else None
+    is_loading = evaluator.locals["runtime_stage"] == "loading"
+    given = None if is_loading else os.environ.get(RUN_DATE_VARIABLE)
     day = given or evaluator.locals["execution_ds"]
     try:
         is_date = date.fromisoformat(day).isoformat() == day
@@ -21,6 +22,6 @@ def bloomery_run_date(evaluator: MacroEvaluator) -> exp.Expr:
         is_date = False
     if not is_date:
         raise SQLMeshError(
-            f"{_SETTING} is '{day}', which is no date. Write one such as 2025-04-15."
+            f"{RUN_DATE_VARIABLE} is '{day}', which is no date. Write one such as 2025-04-15."
         )
     return exp.cast(exp.Literal.string(day), "date")
