@@ -188,8 +188,8 @@ def _macros(
     # In naming.sql, so that dbt names every node again when they change.
     naming = prefix_macros(settings) + projects_rule_macro(outer.name if outer else None)
     folder = files(__package__) / "macros"
-    takeover = [folder / "renaming/takeover.sql"] * dialect.storage.can_take_over
-    for file in (*folder.iterdir(), *takeover):
+    renaming = (folder / "renaming").iterdir() if dialect.storage.can_take_over else ()
+    for file in (*folder.iterdir(), *renaming):
         if file.name.endswith(".sql"):
             text = file.read_text(encoding="utf-8")
             yield _config(f"macros/{file.name}", text + naming * (file.name == "naming.sql"))

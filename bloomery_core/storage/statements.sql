@@ -101,6 +101,12 @@
 {% endmacro %}
 
 
+{# On dbt: whether one statement writes the model's draft, comments on it and puts it in place. #}
+{% macro swaps_at_once() %}
+  {{ return(false) }}
+{% endmacro %}
+
+
 {# As a dbt build starts, puts back the tables of these nodes that a kill left under other names. #}
 {% macro restore_tables(nodes) %}{% endmacro %}
 

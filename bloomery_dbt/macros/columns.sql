@@ -40,7 +40,7 @@
 
 {# A pre-hook. Left alone, dbt would round new values to a column's old type. #}
 {% macro prepare_snapshot() %}
-  {% if execute and bloomery.keeps_table() %}
+  {% if execute and bloomery.keeps_table({}) %}
     {% do bloomery.align_columns(this, bloomery.declared_types()) %}
     {% if not bloomery.engine().has_transactions %}
       {# A killed run leaves dbt's staging table behind. #}

@@ -22,47 +22,6 @@
 {% macro get_assert_columns_equivalent(sql) %}{% endmacro %}
 
 
-{# dbt would spend a statement on each undescribed column, to give it an empty comment. #}
-{% macro persist_docs(relation, model, for_relation=true, for_columns=true) %}
-  {% set described = {} %}
-  {% for name, column in model.columns.items() if column.description %}
-    {% do described.update({bloomery.kept_name(name): dict(column, description=bloomery.kept_description(column.description))}) %}
-  {% endfor %}
-  {# A clone has the columns of another version of the specs. #}
-  {% if bloomery.takes_standard_comments() and flags.WHICH != 'clone' %}
-    {% do bloomery.write_comments(
-      relation,
-      model.description if for_relation and config.persist_relation_docs(),
-      described if for_columns and config.persist_column_docs() else {},
-    ) %}
-  {% else %}
-    {% set docs = {'description': model.description, 'columns': described} %}
-    {% do dbt.persist_docs(relation, docs, for_relation, for_columns) %}
-  {% endif %}
-  {% if flags.WHICH == 'clone' and relation.is_table %}
-    {# This is the last step of a table's clone, and dbt expects no transaction there. #}
-    {% do adapter.commit() %}
-  {% endif %}
-{% endmacro %}
-
-
-{# One statement. dbt takes four, two of which search the whole catalog for the table's columns. #}
-{% macro write_comments(relation, description, columns) %}
-  {% set comments = {relation.type | upper ~ ' ' ~ relation.render(): description} if description else {} %}
-  {% for name, column in columns.items() %}
-    {% set written = bloomery.quoted(name) if column.quote else name %}
-    {% do comments.update({'COLUMN ' ~ relation.render() ~ '.' ~ written: column.description}) %}
-  {% endfor %}
-  {% if comments %}
-    {% call statement(auto_begin=false) %}
-      {%- for subject, text in comments.items() %}
-      COMMENT ON {{ subject }} IS '{{ text.replace("'", "''") }}';
-      {%- endfor %}
-    {% endcall %}
-  {% endif %}
-{% endmacro %}
-
-
 {# dbt may list an array's type as ARRAY, to which a unit test's rows cannot be cast. #}
 {% macro get_columns_for_unit_tests(relation) %}
   {% set columns = [] %}

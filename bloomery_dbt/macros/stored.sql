@@ -1,13 +1,13 @@
 {# Reading a table that an earlier version of the specs may have built, or that none has yet.
    `types` maps each wanted column to its type today; the default is the model's own columns.
-   `listed` holds the columns of each table that this query has asked for so far. #}
+   `listed` holds what this query has found out so far: which tables exist, and their columns. #}
 
 
 {% macro stored_rows(listed, relation, types) %}
   {% if execute and relation.is_cte %}
     {# A unit test's rows. #}
     {{ return(relation) }}
-  {% elif not execute or not load_cached_relation(relation) %}
+  {% elif not execute or not bloomery.existing(relation, listed) %}
     {{ return(bloomery.rows_as(types, none)) }}
   {% endif %}
   {# `dbt run` reads a snapshot that it does not bring into line. #}
@@ -19,10 +19,10 @@
 {% macro earlier_rows(listed, types=none) %}
   {% if model.resource_type == 'unit_test' %}
     {{ return(this if execute and this else bloomery.rows_as(types, none)) }}
-  {% elif not execute or not bloomery.is_table(this) %}
+  {% elif not execute or not bloomery.is_table(this, listed) %}
     {{ return(bloomery.rows_as(types, none)) }}
   {% elif bloomery.keeps_table(listed) %}
-    {{ return(bloomery.rows_as(types, this, listed)) }}
+    {{ return(bloomery.written_rows(listed, types)) }}
   {% endif %}
   {# A full refresh is how a column gets a type that its values do not fit. #}
   {{ return(bloomery.rows_as(types, none if model.config.meta.is_derived else this, listed, converts=false)) }}
@@ -39,7 +39,8 @@
     {{ return(receipt.render() if receipt else bloomery.rows_as(types, none)) }}
   {% endif %}
   {# A view is a clone of another environment's table. #}
-  {{ return(bloomery.rows_as(types, load_cached_relation(relation) if relation and bloomery.is_table(relation), listed)) }}
+  {% set is_held = relation and bloomery.is_table(relation, listed) %}
+  {{ return(bloomery.rows_as(types, bloomery.existing(relation, listed) if is_held, listed)) }}
 {% endmacro %}
 
 
@@ -65,8 +66,11 @@
 {% endmacro %}
 
 
-{# The model's own table, after the write. #}
+{# The model's own table. By the time an upsert reads it, it has the declared columns. #}
 {% macro written_rows(listed, types=none) %}
+  {% if execute and not types and model.config.materialized == 'bloomery_upsert' and flags.WHICH in ('run', 'build') %}
+    {{ return(this.render()) }}
+  {% endif %}
   {{ return(bloomery.rows_as(types, this if execute else none, listed)) }}
 {% endmacro %}
 
@@ -83,27 +87,34 @@
 
 
 {% macro columns_of(relation, listed) %}
-  {% if relation.render() not in listed %}
-    {% do listed.update({relation.render(): bloomery.held_columns(relation)}) %}
-  {% endif %}
-  {{ return(listed[relation.render()]) }}
+  {% set key = ('columns', relation.render()) %}
+  {% do listed.update({key: bloomery.held_columns(relation)}) if key not in listed %}
+  {{ return(listed[key]) }}
 {% endmacro %}
 
 
-{% macro is_table(relation) %}
-  {% set existing = load_cached_relation(relation) %}
+{# dbt compares the name with every other in its schema, so a query asks once. #}
+{% macro existing(relation, listed) %}
+  {% set key = ('relation', relation.render()) %}
+  {% do listed.update({key: load_cached_relation(relation)}) if key not in listed %}
+  {{ return(listed[key]) }}
+{% endmacro %}
+
+
+{% macro is_table(relation, listed=none) %}
+  {% set existing = load_cached_relation(relation) if listed is none else bloomery.existing(relation, listed) %}
   {{ return(existing and existing.is_table) }}
 {% endmacro %}
 
 
 {# Whether this build adds to the model's table, rather than replacing it. #}
-{% macro keeps_table(listed=none) %}
-  {% if not bloomery.is_table(this) %}
+{% macro keeps_table(listed) %}
+  {% if not bloomery.is_table(this, listed) %}
     {{ return(false) }}
   {% elif model.resource_type == 'snapshot' %}
     {{ return(true) }}
   {% elif should_full_refresh() and not bloomery.is_trial() %}
     {{ return(false) }}
   {% endif %}
-  {{ return(not model.config.meta.is_derived or bloomery.are_as_declared(bloomery.columns_of(this, {} if listed is none else listed))) }}
+  {{ return(not model.config.meta.is_derived or bloomery.are_as_declared(bloomery.columns_of(this, listed))) }}
 {% endmacro %}

@@ -3,9 +3,9 @@
    dbt's `incremental` cannot start afresh when columns change, and when it alters a table it
    drops the columns that a model has lost, and retypes one in steps that a kill can part. #}
 {% materialization bloomery_upsert, default %}
-  {% set table = this.incorporate(type='table') %}
-  {% set existing = load_cached_relation(this) %}
-  {% set is_kept = bloomery.keeps_table() %}
+  {% set table, listed = this.incorporate(type='table'), {} %}
+  {% set existing = bloomery.existing(this, listed) %}
+  {% set is_kept = bloomery.keeps_table(listed) %}
   {% set is_in_place = bloomery.engine().replaces_in_place %}
   {% if not is_in_place %}
     {% set can_rename = adapter.catalog_supports_rename is not defined or adapter.catalog_supports_rename(table) %}

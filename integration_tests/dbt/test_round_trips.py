@@ -32,5 +32,5 @@ def test_a_query_lists_a_table_once(project):
     project.build(dbt="build --log-path second --log-level-file debug").ok()
     log = (project.root / "second/dbt.log").read_text()
     listings = Counter(re.findall(r'DESCRIBE "\w+"."silver"."(\w+)"', log))
-    # A table's query and its write each list it. The two gates list the entity too.
-    assert listings == {"sale__ledger": 2, "sale": 4}
+    # Each write lists its table. The entity's query and the two gates list the entity too.
+    assert listings == {"sale__ledger": 1, "sale": 4}

@@ -11,4 +11,6 @@ def _design(syntax: Syntax, relation: Relation) -> TableDesign:
     return TableDesign(query.order_by(*order, append=False) if order else query)
 
 
-STORAGE = TableStorage(design=_design, can_take_over=True)
+STORAGE = TableStorage(
+    design=_design, macro_files=("duckdb/storage.sql", "duckdb/swap.sql"), can_take_over=True
+)

@@ -3,19 +3,18 @@
    the rest of it is dbt's own: hooks, the swap, grants and comments. #}
 
 
-{% macro create_table_as(temporary, relation, compiled_code, language='sql') %}
-  {% set is_draft = model.resource_type == 'model' and not temporary and relation.identifier != this.identifier %}
-  {% set meta = model.config.meta if is_draft else {} %}
+{% macro draft_sql(draft, compiled_code, language) %}
+  {% set meta = model.config.meta %}
   {% set staged = bloomery.staged_table() if meta.get('takes_over') else none %}
   {% if staged and bloomery.is_trial() %}
     {% do bloomery.restore_staged_table(staged) %}
   {% elif staged and bloomery.is_worth_taking(staged) %}
-    {{ return(bloomery.take_over_sql(staged, relation)) }}
+    {{ return(bloomery.take_over_sql(staged, draft)) }}
   {% elif meta.get('constants') %}
     {# To add these later, or to change a type, would write the table again. #}
     {% set compiled_code = 'SELECT *, ' ~ meta.constants ~ ' FROM (' ~ bloomery.as_declared(compiled_code) ~ ') AS staged' %}
   {% endif %}
-  {{ return(dbt.create_table_as(temporary, relation, compiled_code, language, **kwargs)) }}
+  {{ return(dbt.create_table_as(false, draft, compiled_code, language, **kwargs)) }}
 {% endmacro %}
 
 
