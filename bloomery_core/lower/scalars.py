@@ -109,7 +109,7 @@ def bucket(value: exp.Expr, of: LogicalType, grain: str, zone: str | None = None
         return value if of == DATE else sql.cast(value, DATE)
     if grain == "hour":
         return sql.op("date_trunc", grain, sql.cast(value, TIMESTAMP), result=TIMESTAMP)
-    return sql.op("date_trunc", grain, value, result=DATE)
+    return sql.op("date_trunc", grain, value, result=DATE, operands=(types.STRING, of))
 
 
 def zone_name(zone: str) -> str:

@@ -76,6 +76,21 @@ def test_buckets_ignore_the_session_zone(engine):
     ]
 
 
+def test_a_date_falls_into_its_week_month_and_year(engine):
+    edges = (date(1969, 12, 28), date(2024, 2, 25), date(2024, 12, 28))
+    days = [edge + timedelta(n) for edge in edges for n in range(8)]
+    source = engine.table({"v": DATE}, [[str(day)] for day in days] + [[None]])
+    grains = ("day", "week", "month", "year")
+    query = sql.select(
+        {f"its_{grain}": bucket(sql.column("v"), DATE, grain) for grain in grains},
+        engine.source("things"),
+    )
+    assert set(engine.rows(query, things=source)) == {(None,) * 4} | {
+        (day, day - timedelta(day.weekday()), day.replace(day=1), date(day.year, 1, 1))
+        for day in days
+    }
+
+
 def test_lists_of_names(engine):
     def names(*members):
         return sql.op("name_list", *(sql.literal(member, STRING) for member in members))

@@ -1,7 +1,10 @@
 """Functions of numbers, text and times."""
 
+from sqlglot import exp
+
 from bloomery_core.base import values
-from bloomery_core.engines.base.translation import Translation, Translations, by_unit
+from bloomery_core.base.types import DATE
+from bloomery_core.engines.base.translation import Invocation, Translation, Translations, by_unit
 from bloomery_core.engines.duckdb import decimals, percentiles
 from bloomery_core.engines.duckdb.fragments import SPACE
 
@@ -11,6 +14,15 @@ def _with_pattern(template: str) -> Translation:
         template,
         call.replacing(1, call.args[1].name.replace(values.SPACE, SPACE)),
     )
+
+
+def _date_trunc(call: Invocation) -> str:
+    """DATE_TRUNC makes a timestamp of a date, and takes three times as long as counting back."""
+    unit, value = call.args
+    day = {"week": "ISODOW", "month": "DAY", "year": "DAYOFYEAR"}.get(unit.name)
+    if day and isinstance(value, exp.Column) and (*call.operands[1:], call.result) == (DATE, DATE):
+        return f"({{y}} - CAST({day}({{y}}) - 1 AS INT))"
+    return f"CAST(DATE_TRUNC('{unit.name.upper()}', {{y}}) AS {{type}})"
 
 
 FUNCTIONS: Translations = {
@@ -48,6 +60,7 @@ FUNCTIONS: Translations = {
         "CAST({z} + INTERVAL ({y}) {unit} AS {type})",
         dict.fromkeys(("month", "quarter", "year"), "CAST({z} - INTERVAL (-{y}) {unit} AS {type})"),
     ),
+    "date_trunc": _date_trunc,
     "period_starts": by_unit(
         "CAST(GENERATE_SERIES({y}, {z}, INTERVAL '1 {unit}') AS DATE[])",
         {"quarter": "CAST(GENERATE_SERIES({y}, {z}, INTERVAL '3 MONTH') AS DATE[])"},

@@ -1536,10 +1536,10 @@ SELECT
   entity, mapping, rule, disposition, rows_evaluated, rows_failed, rows_quarantined,
   rows_deduped, rows_excluded, run_id, run_date,
   run_date AS run_day,
-  CAST(DATE_TRUNC('WEEK', run_date) AS DATE) AS run_week,
-  CAST(DATE_TRUNC('MONTH', run_date) AS DATE) AS run_month,
+  (run_date - CAST(ISODOW(run_date) - 1 AS INT)) AS run_week,
+  (run_date - CAST(DAY(run_date) - 1 AS INT)) AS run_month,
   CAST(DATE_TRUNC('QUARTER', run_date) AS DATE) AS run_quarter,
-  CAST(DATE_TRUNC('YEAR', run_date) AS DATE) AS run_year
+  (run_date - CAST(DAYOFYEAR(run_date) - 1 AS INT)) AS run_year
 FROM dated;
 
 -- gold.mart_data_quality_history
@@ -1564,8 +1564,8 @@ WHERE built_at < ((CURRENT_TIMESTAMP AT TIME ZONE 'UTC') - INTERVAL '400' DAY);
 -- gold.dim_date
 SELECT
   date_day,
-  CAST(DATE_TRUNC('WEEK', date_day) AS DATE) AS date_week,
-  CAST(DATE_TRUNC('MONTH', date_day) AS DATE) AS date_month,
+  (date_day - CAST(ISODOW(date_day) - 1 AS INT)) AS date_week,
+  (date_day - CAST(DAY(date_day) - 1 AS INT)) AS date_month,
   CAST(DATE_TRUNC('QUARTER', date_day) AS DATE) AS date_quarter,
-  CAST(DATE_TRUNC('YEAR', date_day) AS DATE) AS date_year
+  (date_day - CAST(DAYOFYEAR(date_day) - 1 AS INT)) AS date_year
 FROM (SELECT CAST(UNNEST(GENERATE_SERIES(CAST('1970-01-01' AS DATE), CAST('2069-12-31' AS DATE), INTERVAL '1 DAY')) AS DATE) AS date_day) AS days;
