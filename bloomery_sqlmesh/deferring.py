@@ -5,9 +5,12 @@ its state, to learn what a generated model can simply declare. The hooks here sk
 nothing else: fingerprints, diffs and the stored SQL are the same without them.
 """
 
+from collections.abc import Iterator
 from functools import cache
 from typing import Any
 
+from sqlglot import exp
+from sqlmesh.core.dialect import normalize_model_name
 from sqlmesh.core.model import Model, SqlModel
 from sqlmesh.core.model.cache import OptimizedQueryCache
 from sqlmesh.core.model.common import ParsableSql
@@ -18,17 +21,23 @@ _STATEMENTS = ("pre_statements_", "post_statements_", "on_virtual_update_")
 
 def deferred(model: Model) -> Model:
     """The same model, checked, and declaring all that SQLMesh would look for in its query."""
-    inputs = model.full_depends_on
     if not isinstance(model, SqlModel) or model.columns_to_types_ is None:
         return model
-    model.validate_definition()
+    super(SqlModel, model).validate_definition()  # the rest asks only that the query be a SELECT
     return model.copy(
         update={
-            "depends_on_": inputs,
+            "depends_on_": {*(model.depends_on_ or ()), *_tables_named(model)},
             "extract_dependencies_from_query": False,
-            "column_descriptions_": model.column_descriptions,
+            "column_descriptions_": model.column_descriptions_ or {},
         }
     )
+
+
+def _tables_named(model: SqlModel) -> Iterator[str]:
+    """Its own among them. SQLMesh would first expand each macro, which is most of a cold start."""
+    for table in model.query.find_all(exp.Table):
+        if table.db:
+            yield normalize_model_name(table, model.default_catalog, model.dialect)
 
 
 def _is_deferred(model: Model) -> bool:

@@ -42,6 +42,18 @@ texts = [
 ]
 print(len(texts), sum(text._parsed is not None for text in texts))
 """
+LIST_RENDERED = """
+import os
+os.environ["MAX_FORK_WORKERS"] = "1"
+from sqlmesh import Context
+from sqlmesh.core.model import SqlModel
+
+rendered, render = set(), SqlModel.render_query
+SqlModel.render_query = lambda model, **how: rendered.add(model.name) or render(model, **how)
+context = Context(paths=".")
+context.render("silver.tag")
+print(*sorted(rendered - {"blank.model"}))
+"""
 ANSWERS = """
 import json, sys
 from bloomery_sqlmesh import loader
@@ -87,6 +99,11 @@ def test_a_warm_start_parses_no_sql_of_the_project_or_of_the_state(built):
     texts, parsed = map(int, last_line(built, COUNT_PARSED).split())
     assert texts > 10
     assert parsed == 0
+
+
+def test_a_cold_start_renders_only_what_is_asked_for(project):
+    project.write_specs(SPECS)
+    assert last_line(project, LIST_RENDERED) == "silver.tag"
 
 
 def test_plans_renders_and_lineage_are_those_of_models_that_are_not_deferred(built):
