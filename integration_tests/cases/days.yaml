@@ -146,3 +146,50 @@ messages_keep_their_square_brackets:
     - sql: create table bronze.pages as select 1 as id
       blocked: ["[trim]}  # [/old]", "timestamp[ns]"]
       never_says: [MarkupError]
+
+rows_of_one_id_differ_in_text_that_does_not_convert:
+  specs: |
+    spec_version: 1
+    entities:
+      whole:
+        grain: one row per payment
+        key: [id]
+        source: payments
+        quarantine: {retention: 90d}
+        ingestion: {load_id: "$.batch", ingested_at: "$.landed", row_id: "$.rid"}
+        fields: {id: int, amount: int, pin: {type: int, classification: secret}}
+      stepwise:
+        grain: one row per payment
+        key: [id]
+        source: transfers
+        materialization: incremental_by_key
+        arrival_lag: 1h
+        quarantine: {retention: 90d}
+        ingestion: {load_id: "$.batch", ingested_at: "$.landed", row_id: "$.rid"}
+        fields: {id: int, amount: int, pin: {type: int, classification: secret}}
+  builds:
+    - sql: |
+        create table bronze.payments as from (values
+          ('1', 'abc', '7', 'a', '1', timestamp '2023-11-01'),
+          ('1', 'abc', '7', 'a', '2', timestamp '2023-11-02'),
+          ('2', '5', 'hush', 'b', '1', timestamp '2023-11-01'),
+          ('3', '5', '7', 'c', '3', timestamp '2023-11-20')
+        ) t(id, amount, pin, rid, batch, landed);
+        create table bronze.transfers as from bronze.payments
+      rows:
+        select _source_row_id, _load_id from silver.whole__reject: [[a, "1"], [b, "1"]]
+        select _source_row_id, _load_id from silver.stepwise__reject: [[a, "1"], [b, "1"]]
+    - sql: |
+        insert into bronze.payments values
+          ('1', 'xyz', '7', 'a', '4', '2023-11-21'), ('2', '5', 'hush2', 'b', '4', '2023-11-21')
+      blocked: [whole, row_id_unique fails on 5 row]
+      never_says: [hush]
+    - sql: |
+        insert into bronze.transfers from bronze.payments where batch = '4';
+        delete from bronze.payments where batch = '4'
+      blocked: [stepwise, row_id_unique fails on 5 row]
+      never_says: [hush]
+    - sql: update bronze.transfers set amount = replace(amount, 'xyz', 'abc'), pin = rtrim(pin, '2')
+      rows:
+        select entity, rows_quarantined, rows_deduped from gold.mart_data_quality where rule = '(entity)':
+          [[whole, 2, 1], [stepwise, 2, 3]]

@@ -174,7 +174,10 @@ class _Source:
             is_copied = (rules.dedupe or rules.metadata == "all") and random.random() < 0.1
             self.rows += [row] * (1 + is_copied)
         if rules.metadata == "all" and self.rows and random.random() < 0.25:
-            self.rows.append(replace(random.choice(self.rows), ingested_at=_noon(day)))
+            again = replace(random.choice(self.rows), ingested_at=_noon(day))
+            # No copy, though its values are the same.
+            is_respelt = again.n == "3.7" and again.seq % 2
+            self.rows.append(replace(again, n="4.2") if is_respelt else again)
 
     def change(self, day):
         random = self.random

@@ -12,13 +12,16 @@ from bloomery_core.ir.node import Disposition
 from bloomery_core.lower import sql
 from bloomery_core.lower.blueprint import Check, Column, Input
 from bloomery_core.lower.entity import receipts
+from bloomery_core.lower.entity.judging import element_id
 from bloomery_core.lower.entity.layout import (
     BLOCKING,
     FAILED,
     OUTCOME,
     OWN_FAILED,
     POSITION,
+    REPAIRS,
     SOURCE,
+    UNCONVERTED,
     Layout,
     Outcome,
     distinct_text,
@@ -57,16 +60,18 @@ def row_id_breaches(
         group_by=sql.columns(names).values(),
         having=sql.binary(exp.GT, copies, 1),
     )
-    said = [*layout.values, *layout.columns(*[POSITION] * layout.has_elements)]
+    marks = [*[POSITION] * layout.has_elements, *[REPAIRS] * layout.has_repairs]
+    said = [*layout.values, *layout.columns(*marks)]
     if layout.has_ledger:
         said.append(Column(OWN_FAILED, types.STRING))
     elif FAILED in layout.marks and not any(rule.spans_rows for rule in layout.rules):
         said += layout.columns(FAILED)  # a rule that spans rows judges only the copy that is kept
-    content = distinct_text(said)
+    content = distinct_text([*said, *(() if layout.has_ledger else layout.unconverted)])
     if layout.can_exclude:
         content = sql.op("concat", content, sql.cast(outcome_is(Outcome.EXCLUDED), types.STRING))
-    sayings = exp.Count(this=exp.Distinct(expressions=[content]))
-    differ = [sql.ne(sql.binary(exp.Mul, sayings, copies.copy()), sql.count())]
+    differ = [sql.ne(sql.binary(exp.Mul, _count_distinct(content), copies.copy()), sql.count())]
+    if layout.has_ledger and layout.unconverted:
+        differ = [sql.any_of([*differ, _known_hashes_differ(layout)])]
     if layout.is_merged:  # the id may repeat only in another source
         differ.append(sql.binary(exp.GT, copies.copy(), 1))
     yield sql.select(
@@ -78,6 +83,21 @@ def row_id_breaches(
         group_by=sql.columns(names).values(),
         having=sql.all_of(differ),
     )
+
+
+def _known_hashes_differ(layout: Layout) -> exp.Expr:
+    """A stored row that has none may be a copy of any other."""
+    hashes, position = sql.column(UNCONVERTED), sql.column(POSITION)
+    if layout.is_dated:  # a closed version keeps the hashes of earlier specs
+        hashes = sql.when(table.is_judged(layout), hashes)
+    if not layout.has_elements:
+        return sql.binary(exp.GT, _count_distinct(hashes), 1)
+    places = _count_distinct(sql.when(sql.not_null(hashes.copy()), position.copy()))
+    return sql.binary(exp.GT, _count_distinct(element_id(hashes, position)), places)
+
+
+def _count_distinct(value: exp.Expr) -> exp.Expr:
+    return exp.Count(this=exp.Distinct(expressions=[value]))
 
 
 def declared_checks(layout: Layout) -> Iterator[GroupCheck]:

@@ -21,6 +21,7 @@ from bloomery_core.lower.entity.layout import (
     RECORDED,
     REFUSED,
     SOURCE,
+    UNCONVERTED,
     Layout,
     distinct_text,
     erased_mark,
@@ -218,7 +219,7 @@ def _verdict(
     loses: Callable[[Iterable[str | None]], list[exp.Expr]],
     excluded: exp.Expr | None,
 ) -> dict[str, exp.Expr]:
-    """A row's own verdict, less the rules that read what is erased."""
+    """A row's own verdict, less the rules that read what is erased, and the hashes of text."""
 
     def broken(stored: str, *dispositions: Disposition) -> dict[str, exp.Expr]:
         found: dict[str, list[exp.Expr]] = {}
@@ -237,6 +238,7 @@ def _verdict(
     return {
         OWN_FAILED: names_of(broken(OWN_FAILED, *RECORDED).items()),
         OWN_BLOCKING: names_of(broken(OWN_BLOCKING, Disposition.FAIL).items()),
+        UNCONVERTED: sql.literal("", types.STRING),
         REFUSED: sql.all_of([*refused, *([sql.negate(excluded.copy())] if excluded else [])]),
     }
 

@@ -21,10 +21,11 @@ from bloomery_core.lower.entity.layout import (
     REPAIRS,
     ROW,
     SOURCE,
+    UNCONVERTED,
     Layout,
     supplies,
 )
-from bloomery_core.lower.entity.name_lists import is_cheap, names_of
+from bloomery_core.lower.entity.name_lists import is_cheap, list_of, names_of
 from bloomery_core.lower.mapping.reading import HASH, Reading
 
 JUDGED = "judged"
@@ -55,7 +56,7 @@ def judged_columns(layout: Layout) -> tuple[Column, ...]:
     marks = (
         each for each in wanted if wanted[each] or (layout.has_ledger and each.name != EXCLUDED)
     )
-    return (*layout.kept_values, *marks, *layout.amounts, *layout.erased_marks)
+    return (*layout.kept_values, *marks, *layout.unconverted, *layout.amounts, *layout.erased_marks)
 
 
 def judge_rows(layout: Layout, read: Reader, known: Known | None = None) -> dict[str, exp.Query]:
@@ -128,6 +129,7 @@ class _Row:
             OWN_BLOCKING: lambda: self._names(Disposition.FAIL),
             REFUSED: lambda: sql.column(REFUSED) if self.layout.has_rejects else exp.false(),
             REPAIRS: self._repairs,
+            UNCONVERTED: self._unconverted,
             RAW: lambda: self._if_suspect(self.reading.raw()) if self.layout.has_rejects else None,
         }
         if column.name in makers:
@@ -150,6 +152,10 @@ class _Row:
     def _repairs(self) -> exp.Expr:
         repairable = (rule for rule in self.rules if rule.repair)
         return names_of((rule.name, self.reading.repaired(rule)) for rule in repairable)
+
+    def _unconverted(self) -> exp.Expr:
+        hashes = list_of(self.reading.unconverted(), is_hot=not self.layout.has_ledger)
+        return sql.coalesce(hashes, "") if self.layout.has_ledger else hashes
 
     def _refused(self) -> exp.Expr:
         chosen = (rule for rule in self.rules if rule.disposition == Disposition.QUARANTINE)

@@ -20,13 +20,14 @@ from bloomery_core.ir.entities import (
     Mapping,
     Rule,
 )
-from bloomery_core.ir.node import Disposition
+from bloomery_core.ir.node import SENSITIVE, Disposition
 from bloomery_core.lower import sql
 from bloomery_core.lower.blueprint import Column, Own, Relation
 from bloomery_core.lower.context import Context
 from bloomery_core.lower.entity.elements import Elements
 from bloomery_core.lower.entity.name_lists import as_array
 from bloomery_core.lower.mapping.amounts import amounts_of
+from bloomery_core.lower.mapping.unconverted import has_unconverted
 from bloomery_core.lower.terms import as_text
 
 # Ledgers and snapshots store these names, so every later release must read them.
@@ -39,6 +40,8 @@ FAILED = "_quality_failed"
 """The broken rules that flag or quarantine. See `name_lists` for the form of such lists."""
 BLOCKING = "_quality_blocking"
 RAW = "_quality_raw"
+UNCONVERTED = "_quality_unconverted"
+"""See `mapping/unconverted.py`. In a ledger, blank is none and NULL is not known."""
 # The verdict on the row alone, before it is compared with other rows.
 OWN_FAILED, OWN_BLOCKING = "_quality_own_failed", "_quality_own_blocking"
 REFUSED, EXCLUDED = "_quality_refused", "_quality_excluded"
@@ -196,6 +199,15 @@ class Layout:
     def amounts(self) -> tuple[Column, ...]:
         return tuple(self.amount_fields.values())
 
+    @cached_property
+    def unconverted(self) -> tuple[Column, ...]:
+        """That column, if rows of one id can differ in it."""
+        if not any(map(has_unconverted, self.entity.mappings)):
+            return ()
+        classes = {field.classification for field in self.entity.fields}
+        highest = next((each for each in reversed(SENSITIVE) if each in classes), None)
+        return (Column(UNCONVERTED, types.STRING, classification=highest),)
+
     @property
     def erased_marks(self) -> tuple[Column, ...]:
         return tuple(Column(erased_mark(each), types.BOOL) for each in self.entity.erasures)
@@ -278,7 +290,7 @@ class Layout:
             Column(BLOCKING, types.STRING): self.has_rule(Disposition.FAIL),
             Column(REPAIRS, types.STRING): self.has_repairs,
             Column(RAW, types.VARIANT): rejects,
-            **dict.fromkeys(self.erased_marks, True),
+            **dict.fromkeys((*self.unconverted, *self.erased_marks), True),
         }
         return {each.name: each for each, is_used in wanted.items() if is_used or self.has_ledger}
 

@@ -16,9 +16,14 @@ _MOST_ARGUMENTS = 90  # PostgreSQL takes 100
 def names_of(found: Iterable[tuple[str, exp.Expr]], *, is_hot: bool = True) -> exp.Expr:
     """The names whose condition holds, sorted. If it `is_hot`, longer SQL may make it faster."""
     pairs = sorted(found, key=lambda pair: pair[0])
-    names = [sql.when(holds, name) for name, holds in pairs]
-    if 1 < len(names) <= _MOST_ARGUMENTS and all(is_cheap(holds) for _, holds in pairs):
-        marked = map(sql.only_for, (holds for _, holds in pairs), names)
+    return list_of([(holds, name) for name, holds in pairs], is_hot=is_hot)
+
+
+def list_of(pairs: Sequence[tuple[exp.Expr, sql.Operand]], *, is_hot: bool) -> exp.Expr:
+    """The texts whose condition holds, in the order given."""
+    names = [sql.when(holds, name) for holds, name in pairs]
+    if 1 < len(names) <= _MOST_ARGUMENTS and all(is_cheap(holds) for holds, _ in pairs):
+        marked = map(sql.only_for, (holds for holds, _ in pairs), names)
         return sql.op("marked_names" if is_hot else "concat_names", *marked)
     return joined(names)
 

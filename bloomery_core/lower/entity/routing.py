@@ -24,6 +24,7 @@ from bloomery_core.lower.entity.layout import (
     OWN_BLOCKING,
     OWN_FAILED,
     POSITION,
+    RAW,
     RECORDED,
     REFUSED,
     ROW,
@@ -126,6 +127,7 @@ class Router:
         order = [
             *self._closed_first(),
             *self._newest_first([*names, *landed]),
+            *_by_raw(layout),
             *self._latest_delivery(),
             *self._first_copy(),
         ]
@@ -333,7 +335,16 @@ class Router:
 def first_landed(layout: Layout) -> list[exp.Expr]:
     kept = (each for each in layout.kept_values if each.name in (INGESTED_AT, LOAD_ID))
     columns = sorted(kept, key=lambda each: each.name != INGESTED_AT)
-    return [sql.op("ascending", sql.column(each.name), operands=[each.type]) for each in columns]
+    order = [sql.op("ascending", sql.column(each.name), operands=[each.type]) for each in columns]
+    return [*order, *_by_raw(layout)]
+
+
+def _by_raw(layout: Layout) -> list[exp.Expr]:
+    """Copies may spell a value in two ways, and the engine must not pick whose text is kept."""
+    if not (layout.has_rejects and layout.has_any_row_id):
+        return []
+    text = as_text(sql.column(RAW), types.VARIANT)
+    return [sql.op("ascending", text, operands=[types.STRING])]
 
 
 def ranks_below(layout: Layout, low: str, high: str) -> exp.Expr:

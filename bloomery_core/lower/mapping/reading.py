@@ -25,6 +25,7 @@ from bloomery_core.lower.mapping.layers import Layers, Rows
 from bloomery_core.lower.mapping.named_terms import NamedTerms
 from bloomery_core.lower.mapping.rates import Rates
 from bloomery_core.lower.mapping.source_row import RAW, Judged, RejectedRow, SourceRow, folded
+from bloomery_core.lower.mapping.unconverted import Hash, Unconverted, has_unconverted
 from bloomery_core.lower.redaction import hidden_in_raw
 from bloomery_core.lower.scalars import as_text
 
@@ -167,7 +168,9 @@ class Reading:
         self._excluded: str | None = None
         self._ignored: str | None = None
         self._amounts: dict[str, exp.Expr] = {}
+        self._failures: dict[str, tuple[exp.Expr, ...]] = {}
         self._failed: dict[str | None, exp.Expr] = {}
+        self._unconverted: list[Hash] = []
         self._violated: dict[str, exp.Expr] = {}
         self._repaired: dict[str, exp.Expr] = {}
 
@@ -190,6 +193,10 @@ class Reading:
     def amount(self, column: str) -> exp.Expr:
         """A converted field's amount as text: blank for NULL, and `?` if it did not convert."""
         return self._amounts.get(column, sql.null(STRING)).copy()
+
+    def unconverted(self) -> list[Hash]:
+        """A reject's `raw` gives none, since it may lack some of the text."""
+        return [(where.copy(), hashed.copy()) for where, hashed in self._unconverted]
 
     def position(self) -> exp.Expr | None:
         """A row that has no element stands in the place of its first."""
@@ -217,6 +224,9 @@ class Reading:
         self._transform()
         if self._entity.has_ledger:
             self._keep_amounts()
+        if has_unconverted(self._mapping) and not isinstance(self._row, RejectedRow):
+            hashes = Unconverted(self._mapping, self._row, self._terms).hashes(self._failures)
+            self._unconverted = [*hashes]
         for rule in self._mapping.rules:
             if rule.violation:
                 self._violated[rule.name] = self._broken(rule.violation, self._terms(rule.name))
@@ -273,6 +283,7 @@ class Reading:
                 failures = self._define(each.field, each.value)
             if each.direct:
                 failures += self._define(f"{each.field}__direct", each.direct)
+            self._failures[each.field] = failures
             if [*map(type, failures)] == [sql.Reading]:
                 self._failed[each.field] = failures[0]
             elif failures:

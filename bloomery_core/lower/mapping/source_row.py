@@ -1,6 +1,6 @@
 """The values at the paths of one source row, each extracted and converted once."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
 from sqlglot import exp
@@ -42,6 +42,8 @@ class SourceRow:
         self._keys: dict[str, list[dict[str, str]]] = {}
         """For each document of a column, how it spells keys, by their lower case."""
         self._array: SourcePath | None = None
+        self._checked: dict[SourcePath, exp.Expr] = {}
+        """For each column that is read as JSON, where it is malformed."""
         self.tells_failures = True
         """Otherwise a `Judged` is good only for its value."""
 
@@ -83,6 +85,24 @@ class SourceRow:
         if path in self._names or not (kept := self._names.get((path, "read"))):
             return self.text(path)
         return self._text_in(path, self.layers.pick(kept, sql.column(str(path.column))))
+
+    def text_once(self, path: SourcePath) -> exp.Expr:
+        """For one use, which few rows reach."""
+        if _is_column(path) or path in self._names:
+            return self.unnamed_text(path)
+        return self._inside(path, STRING)
+
+    def documents(self) -> Iterator[tuple[str, exp.Expr, exp.Expr]]:
+        """For each that is read: its name, where no path leads into it, and its text."""
+        for start, is_malformed in self._checked.items():
+            yield str(start).lower(), is_malformed.copy(), self._json_text(start)
+        if self._array:
+            yield ELEMENT, self.is_unreadable(), self._inside(self._array, STRING)
+
+    def tells_of_document(self, failure: exp.Expr) -> bool:
+        return failure in self._checked.values() or (
+            self._array is not None and failure == self.is_unreadable()
+        )
 
     def position(self) -> exp.Expr:
         """NULL for a row that has no element."""
@@ -209,7 +229,9 @@ class SourceRow:
             is_absent = sql.is_null(self._document(start))
             return sql.when(is_absent, sql.op("has_text", self._json_text(start)))
 
-        return self._once(("malformed", start), f"{_stem(start)}_malformed", condition)
+        found = self._once(("malformed", start), f"{_stem(start)}_malformed", condition)
+        self._checked[start] = found.copy()
+        return found
 
     def _once(
         self, key: object, stem: str, make: Callable[[], exp.Expr], called: str | None = None

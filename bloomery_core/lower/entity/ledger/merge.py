@@ -132,7 +132,7 @@ def _written(layout: Layout, is_replay: bool) -> dict[str, exp.Expr]:
         **{old.name: sql.null(old.type) for old in layout.renames.values()},
     }
     if layout.has_rejects or layout.entity.erasures:  # elsewhere a tombstone is deleted at once
-        for each in (*layout.values, *layout.amounts, *layout.columns(RAW)):
+        for each in (*layout.values, *layout.amounts, *layout.unconverted, *layout.columns(RAW)):
             values[each.name] = sql.when(sql.negate(table.is_tombstone()), sql.column(each.name))
     if layout.has_rejects:
         is_new = [outcome_is(Outcome.QUARANTINED), sql.negate(state.was(Outcome.QUARANTINED))]

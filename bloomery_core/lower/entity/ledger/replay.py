@@ -86,9 +86,10 @@ def _judged_rejects(layout: Layout) -> dict[str, exp.Query]:
     def known(mapping: Mapping, reading: Reading) -> dict[str, exp.Expr]:
         position = reading.position() if supplies(mapping, SOURCE_ROW_ID) else None
         return sql.columns([ledger.SEEN_AT]) | {
+            **{each.name: sql.null(each.type) for each in layout.unconverted},
             ROW: sql.coalesce(
                 sql.column(_STORED_AS), element_id(sql.column(SOURCE_ROW_ID), position)
-            )
+            ),
         }
 
     judged = judge_rows(layout, read, known)

@@ -56,7 +56,7 @@ def _scrubbed(layout: Layout) -> dict[str, exp.Expr]:
     dedupe = layout.entity.dedupe
     ranking = {*layout.entity.version_key, *(dedupe.order if dedupe else ())}
     forgotten = [column for column in layout.values if column.name not in ranking]
-    forgotten += (*layout.amounts, *layout.columns(RAW))
+    forgotten += (*layout.amounts, *layout.unconverted, *layout.columns(RAW))
     is_open = outcome_is(Outcome.QUARANTINED).copy
     return {
         **{column.name: sql.null(column.type) for column in forgotten},

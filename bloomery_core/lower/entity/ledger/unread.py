@@ -12,9 +12,11 @@ from bloomery_core.ir.entities import INGESTED_AT, INGESTION_TYPES, LOAD_ID, SOU
 from bloomery_core.lower import sql
 from bloomery_core.lower.blueprint import Own
 from bloomery_core.lower.entity.layout import (
+    OWN_FAILED,
     POSITION,
     RAW,
     SOURCE,
+    UNCONVERTED,
     Layout,
     Outcome,
     earlier_by,
@@ -127,6 +129,12 @@ def _stored_side(layout: Layout) -> exp.Query:
         # A rule that came later, or a rate, may have quarantined a row whose `raw` was not kept.
         is_reject = outcome_is(Outcome.QUARANTINED, Outcome.EXPIRED)
         outdated.append(sql.all_of([is_reject, sql.is_null(sql.column(RAW))]))
+    if layout.unconverted:
+        # An earlier release kept no such hash. A closed version is never written again.
+        is_open = [sql.negate(sql.is_true(sql.column(table.CLOSED)))] * layout.is_dated
+        outdated.append(
+            sql.all_of([sql.any_null([UNCONVERTED]), sql.all_present([OWN_FAILED]), *is_open])
+        )
     # One row dated in the future must not stretch the lag until then.
     is_past = sql.binary(exp.LTE, sql.column(INGESTED_AT), sql.op("run_time"))
     values = sql.columns([SOURCE, INGESTED_AT]) | {
