@@ -59,6 +59,7 @@ Binary = Literal[
     Literal["trim_characters", "ltrim_characters", "rtrim_characters"],
     Literal["strip_prefix", "strip_suffix", "substring_from", "like", "distinct_from"],
     "when",  # y if x is true, else NULL
+    "equals_in_any_order",  # x = y, as the whole filter of rows whose order need not be kept
     "at_least",  # x if it is at least y, else NULL
     "round_float",  # x to a multiple of 1 / y, halves away from zero
     "matches",  # the pattern y is found in x

@@ -68,6 +68,7 @@ STANDARD: Translations = {
     "type": "{type}",
     "when": "CASE WHEN {x} THEN {y} END",
     "distinct_from": "({x} IS DISTINCT FROM {y})",
+    "equals_in_any_order": "{x} = {y}",
     "by_code_point": "{x}",
     "ascending": "{x} ASC NULLS FIRST",
     "descending": "{x} DESC NULLS LAST",

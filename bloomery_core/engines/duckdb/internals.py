@@ -15,6 +15,8 @@ INTERNALS: Translations = {
     "row_hash": "CAST(HASH({all}) AS HUGEINT)",
     "checksum": "HASH({all})",
     "if_hashing_is_cheap": lambda call: ("{x}", call.args[:1]),
+    # To keep their order, DuckDB would pack filtered rows anew, and again at a checkpoint.
+    "equals_in_any_order": "{x} IN (SELECT {y}) /* as a join, so rows are written in any order */",
     "array": "[{all}]",
     # Lists of rule names. Most rows have none, and NULLIF would join every row's twice.
     "marked_names": "CASE WHEN TRUE IN ({conditions}) THEN CONCAT_WS(',', {all}) END",

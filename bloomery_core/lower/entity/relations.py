@@ -19,6 +19,7 @@ from bloomery_core.lower.entity.layout import (
     FAILED,
     FLAGS,
     OK,
+    OUTCOME,
     RAW,
     REPAIRS,
     UNKNOWN_MEMBER,
@@ -131,7 +132,7 @@ def _published(layout: Layout, gate: exp.Query | None) -> tuple[Relation, ...]:
         subject=layout.published.name,
         spec_file=entity.at.file,
         columns=columns,
-        query=sql.select(values, layout.judged, where=layout.is_kept()),
+        query=sql.select(values, layout.judged, where=_is_published(layout)),
         key=entity.key,
         partition_by=entity.partition_by,
         cluster_by=entity.cluster_by,
@@ -152,6 +153,13 @@ def _published(layout: Layout, gate: exp.Query | None) -> tuple[Relation, ...]:
         return (replace(table, query=dated_versions(layout, values), checks=checks),)
     history = ObservedHistory(layout, columns, values)
     return replace(table, query=history.versions()), history.snapshot(gate)
+
+
+def _is_published(layout: Layout) -> exp.Expr | None:
+    """Ranking has shuffled the staged rows, so their order is not worth keeping."""
+    if layout.has_ledger or not (layout.entity.dedupe or layout.has_any_row_id):
+        return layout.is_kept()
+    return sql.op("equals_in_any_order", sql.column(OUTCOME), str(Outcome.KEPT))
 
 
 def _following_ledger(layout: Layout, table: Relation) -> Relation:

@@ -243,7 +243,7 @@ SELECT
   COALESCE(STRING_SPLIT(_quality_failed, ','), CAST([] AS TEXT[])) AS _quality_flags,
   _quality_failed IS NULL AS _quality_ok
 FROM silver.payment__staged
-WHERE _quality_outcome = 'kept';
+WHERE _quality_outcome IN (SELECT 'kept') /* as a join, so rows are written in any order */;
 
 -- check payment__row_id_unique
 SELECT 'row_id_unique' AS rule_name,

@@ -176,7 +176,7 @@ SELECT
   COALESCE(ARRAY_SORT(STRING_SPLIT(_quality_failed, ',')), CAST([] AS TEXT[])) AS _quality_flags,
   _quality_failed IS NULL AS _quality_ok
 FROM silver.customer__staged
-WHERE _quality_outcome = 'kept';
+WHERE _quality_outcome IN (SELECT 'kept') /* as a join, so rows are written in any order */;
 
 -- check customer__all_coercible
 SELECT
