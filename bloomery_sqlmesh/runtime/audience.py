@@ -8,7 +8,7 @@ from sqlmesh.core.console import get_console
 from sqlmesh.core.engine_adapter.base import EngineAdapter
 from sqlmesh.core.macros import MacroEvaluator
 
-from bloomery_sqlmesh.runtime.tables import located, normalized, storage_of, tables_of
+from bloomery_sqlmesh.runtime.tables import engine_of, located, normalized, storage_of, tables_of
 
 _ASKING = Lock()
 _unseen = set[str]()
@@ -73,12 +73,11 @@ class Audience:
 @lru_cache
 def _schema_readers(adapter: EngineAdapter, catalog: str, schema: str, build: object) -> object:
     """A schema is asked once in a build."""
-    from bloomery_core.engines import get_dialect
     from bloomery_core.storage.tables import witness_name
 
     name = normalized(adapter, exp.to_identifier(witness_name()))
     witness = located(adapter, exp.table_(name, schema, catalog or None, quoted=True))
-    client = get_dialect(adapter.dialect).client
+    client = engine_of(adapter).client
     location = client.location_of(client.own_cursor(adapter.connection, catalog, None), schema)
     return tables_of(adapter).schema_readers(witness, location)
 

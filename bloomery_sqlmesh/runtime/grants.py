@@ -6,7 +6,8 @@ from sqlglot import exp
 from sqlmesh.core.macros import MacroEvaluator, macro
 from sqlmesh.utils.errors import SQLMeshError
 
-from bloomery_sqlmesh.runtime.tables import storage_of, tables_of
+from bloomery_sqlmesh.runtime.phases import has_table
+from bloomery_sqlmesh.runtime.tables import engine_of, storage_of, tables_of
 
 
 @macro(metadata_only=True)
@@ -14,10 +15,10 @@ def bloomery_audience(evaluator: MacroEvaluator, *roles: exp.Expr) -> None:
     # Imported late: SQLMesh may store what a macro names, and cannot store a lock.
     from bloomery_sqlmesh.runtime.audience import Audience
 
-    stage = evaluator.locals["runtime_stage"]
-    if stage in ("creating", "evaluating", "promoting"):
+    is_promoting = evaluator.locals["runtime_stage"] == "promoting"
+    if is_promoting or has_table(evaluator):
         audience = Audience(evaluator, [role.name for role in roles])
-        if refusal := audience.hold_view() if stage == "promoting" else audience.hold_table():
+        if refusal := audience.hold_view() if is_promoting else audience.hold_table():
             raise SQLMeshError(refusal)
 
 
@@ -32,10 +33,8 @@ def bloomery_grant_usage(evaluator: MacroEvaluator, *roles: exp.Expr) -> None:
 
 def _let_views_read(evaluator: MacroEvaluator, views: str) -> None:
     """A grant on the table itself would outlast its version of the specs."""
-    from bloomery_core.engines import get_dialect
-
     adapter, snapshot = evaluator.engine_adapter, evaluator.get_snapshot(evaluator.this_model_fqn)
     assert snapshot
-    client, table = get_dialect(adapter.dialect).client, exp.to_table(snapshot.table_name())
+    client, table = engine_of(adapter).client, exp.to_table(snapshot.table_name())
     cursor = client.own_cursor(adapter.connection, table.catalog, None)
     client.let_views_read(cursor, views, table.db)
