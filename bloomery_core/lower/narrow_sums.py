@@ -9,12 +9,14 @@ from dataclasses import replace
 from decimal import Decimal
 from fractions import Fraction
 from math import prod
+from typing import ClassVar
 
 from sqlglot import exp
 
 from bloomery_core.base.types import INT, DecimalType
 from bloomery_core.ir.aggregates import Aggregate
-from bloomery_core.ir.terms import Call, Const, Term, walk
+from bloomery_core.ir.queries import TableColumn
+from bloomery_core.ir.terms import Call, Const, Ref, Term, rewritten, walk
 from bloomery_core.lower import aggregates, sql
 from bloomery_core.lower.calls import NARROW_DIGITS, RAISING
 from bloomery_core.lower.terms import inline
@@ -65,15 +67,33 @@ class Narrowing:
         return sql.coalesce(_is_within(limits, inline), exp.true())
 
 
+class Summand(exp.Expression):
+    """`this` is a term, whose names are places in `expressions`. Few engines print its parts."""
+
+    arg_types: ClassVar[dict[str, bool]] = {"this": True, "expressions": True}
+
+
 def in_one_scan(summed: Aggregate, tree_of: Callable[[Term], exp.Expr]) -> exp.Expr | None:
     """For a query whose rows are not ours to read twice. None if the sum cannot be narrowed."""
     (value,) = summed.args
-    if not (limits := _highest_limits(value)):
+    if not _highest_limits(value):
         return None
-    small = sql.when(_is_within(limits, tree_of), tree_of(_in_few_digits(value)))
-    large = sql.case((_is_within(limits, tree_of), exp.Null()), otherwise=tree_of(value))
+    columns = dict.fromkeys(each for each in walk(value) if isinstance(each, TableColumn))
+    names: dict[Term, Term] = {each: Ref(str(n), each.type) for n, each in enumerate(columns)}
+    summand = Summand(this=rewritten(value, names.get), expressions=[*map(tree_of, columns)])
     whole = aggregates.build(summed, [tree_of(value)])
-    return sql.op("sum_in_parts", whole, small, large, result=summed.type)
+    return sql.op("sum_in_parts", whole, summand, result=summed.type)
+
+
+def parts_of(summand: exp.Expr) -> tuple[exp.Expr, exp.Expr]:
+    """Its value in the small rows and in the large ones. Each is NULL in the others."""
+
+    def tree_of(term: Term) -> exp.Expr:
+        return inline(term, lambda name: summand.expressions[int(name)].copy())
+
+    value, limits = summand.this, _highest_limits(summand.this)
+    small = sql.when(_is_within(limits, tree_of), tree_of(_in_few_digits(value)))
+    return small, sql.case((_is_within(limits, tree_of), exp.Null()), otherwise=tree_of(value))
 
 
 def total(small: exp.Expr, large: exp.Expr) -> exp.Expr:

@@ -25,6 +25,7 @@ Unary = Literal[
     "rescale",  # x rounded to the result's type; an error if it overflows
     "fit",  # the same, but NULL if it overflows
     Literal["to_text", "to_float", "bool_as_int"],
+    "each_element",  # a column, with a row for each in the array x; with `has_slow_lateral_joins`
     "start_of_hour",  # of a timestamp
     "from_epoch",  # of microseconds; NULL outside the years 1 to 9999
     # Conversions of text by the conversion table. Each is NULL where x does not convert.
@@ -71,6 +72,7 @@ Binary = Literal[
     "calendar",  # a table with a `date_day` for each day from x to y
     "sort_key",  # x, in the direction and with the place for NULLs that the text y spells
     "values_in_order",  # an aggregate: the array of x, by the sort keys y
+    "sum_in_parts",  # the sum x, which is also that of the two parts of the `Summand` y
     "float_percentiles",  # of x, at the shares y; only with `has_quick_float_percentiles`
     Literal["first_present", "last_present"],  # the x that is not NULL, with the OVER clause y
     "element_at",  # counted from 0
@@ -88,7 +90,6 @@ Ternary = Literal[
     "first_in_order",  # an aggregate: x, of the first row by the sort keys z in which y is true
     "joined_in_order",  # an aggregate: the texts x with y between, by the sort keys z
     "neighbours",  # an aggregate: the x of rank y (from 0) and the next, for the percentile z
-    "sum_in_parts",  # the sum x, which is also that of all y and all z
     "examples",  # an aggregate: `joined`, of the lowest y distinct texts x, which the query z gives
     "compare_wide",  # x and y by the symbol z, where no decimal type holds both
     "cast_fails",  # x does not convert to the type y; z is a copy of x

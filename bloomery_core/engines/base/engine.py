@@ -55,7 +55,7 @@ class Engine(Syntax):
     has_quick_float_percentiles: bool = False
     """Its own percentiles, several at once, are much faster than an exact one."""
     has_slow_lateral_joins: bool = False
-    """It plans UNNEST much faster among the columns of a SELECT."""
+    """It plans `each_element` much faster than a join with the same array."""
     dbt_aliases_subqueries: bool = True
     """Under `--empty` and `--sample`, where dbt puts a subquery in the place of a relation."""
     dbt_resets_sessions: bool = False

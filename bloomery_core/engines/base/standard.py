@@ -78,6 +78,7 @@ STANDARD: Translations = {
     "numbered": "UNNEST({x}) WITH ORDINALITY AS {y}",
     "returned_as": "TRY_CAST({x} AS {type})",
     "array": "ARRAY[{all}]",
+    "each_element": "UNNEST({x})",
     "element_at": "({x})[{y} + 1]",
     # Aggregates and windows
     "sort_key": lambda call: f"{{x}} {call.args[1].name}",

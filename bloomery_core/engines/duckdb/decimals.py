@@ -5,6 +5,7 @@ from sqlglot import exp
 from bloomery_core.base.types import DecimalType, LogicalType
 from bloomery_core.engines.base.standard import scale_of
 from bloomery_core.engines.base.translation import Invocation, Rewrite, Translation
+from bloomery_core.lower import narrow_sums
 
 _NARROW = 18
 """The digits that fit in 64 bits."""
@@ -54,7 +55,8 @@ END"""
 
 def sum_in_parts(call: Invocation) -> Rewrite:
     """LIST_SUM skips a part that has no rows."""
-    return "CAST(LIST_SUM([\n  SUM({x}),\n  SUM({y})\n]) AS {type})", call.args[1:]
+    parts = narrow_sums.parts_of(call.args[1])
+    return "CAST(LIST_SUM([\n  SUM({x}),\n  SUM({y})\n]) AS {type})", parts
 
 
 def _is_wide(of: LogicalType) -> bool:

@@ -91,7 +91,7 @@ def _carried_through_periods(
     starts = sql.op("period_starts", unit, sql.column(start), sql.column(until))
     values = sql.columns([*part.groups, value.column])
     if part.draft.dialect.has_slow_lateral_joins:
-        values[period] = exp.Anonymous(this="UNNEST", expressions=[starts])
+        values[period] = sql.op("each_element", starts)
         return part.step("totals", sql.select(values, so_far))
     joins = [sql.unnested(starts, "periods", period)]
     return part.step("totals", sql.select(values, so_far, joins=joins))
