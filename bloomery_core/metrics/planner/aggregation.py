@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
-from functools import cached_property
+from functools import cached_property, partial
 
 from sqlglot import exp
 
@@ -15,8 +15,8 @@ from bloomery_core.lower import narrow_sums, sql
 from bloomery_core.lower.context import Context
 from bloomery_core.lower.rollups import own_filter
 from bloomery_core.lower.terms import aggregate, inline
-from bloomery_core.metrics.planner.draft import Draft, Hole
-from bloomery_core.metrics.planner.percentiles import Estimate, Percentile
+from bloomery_core.metrics.planner.draft import Draft, Hole, by_group
+from bloomery_core.metrics.planner.percentiles import Estimate, Percentile, estimated
 from bloomery_core.metrics.planner.scans import Operand, Scan
 from bloomery_core.metrics.planner.timeline import days_behind_periods
 from bloomery_core.typecheck.operations import aggregate_type
@@ -49,9 +49,10 @@ class Pending:
 class Aggregation:
     """Adds the CTEs of one scan to a draft."""
 
-    def __init__(self, draft: Draft, scan: Scan, context: Context, narrows: bool = False) -> None:
+    def __init__(self, draft: Draft, scan: Scan, context: Context) -> None:
         self.draft, self.scan, self.context = draft, scan, context
-        can_narrow = narrows and not (scan.target or scan.rollup)
+        sums_values = not (scan.target or scan.is_target or scan.rollup)
+        can_narrow = sums_values and draft.dialect.has_slow_wide_decimals
         sums = (each for each in scan.operands if can_narrow and each.measure.agg == "sum")
         self._narrowing = narrow_sums.Narrowing({each.column: each.measure.value for each in sums})
         adds_up = all(each.measure.agg in ("sum", "count") for each in scan.operands)
@@ -109,10 +110,18 @@ class Aggregation:
         where: exp.Expr | None = None,
         joins: Sequence[exp.Join] = (),
     ) -> str:
-        estimates = {each: Estimate(each.p, each.type) for each in pending if each.p is not None}
+        shares = [each for each in pending if each.p is not None]
+        estimates = {
+            each.column: Estimate(each.p, each.type, each.source or each.column)
+            for each in pending
+            if each.p is not None
+        }
         is_plain = where is None and not joins and self.draft.dialect.has_quick_float_percentiles
         if is_plain and estimates and all(each.is_possible for each in estimates.values()):
-            query = self._estimated(source, keys, pending, estimates)
+            others = {each.column: each.applied() for each in pending if each.p is None}
+            exact = partial(self._exact, source, keys, shares)
+            query = estimated(source, keys, others, estimates, exact, self.step)
+            self.draft.inlined.add(source)
         else:
             query = self._exact(source, keys, pending, where, joins)
         if large := self._large.get(source):
@@ -144,28 +153,6 @@ class Aggregation:
         is_whole = results.keys() == values.keys()
         return query if is_whole else sql.select(results, self.step("neighbours", query))
 
-    def _estimated(
-        self,
-        source: str,
-        keys: list[str],
-        pending: Sequence[Pending],
-        estimates: Mapping[Pending, Estimate],
-    ) -> exp.Query:
-        """The rows are read again, for exact percentiles, only if some estimate is in doubt."""
-        values = sql.columns(keys) | {e.column: e.applied() for e in pending if e.p is None}
-        values |= {k.column: v.bounds(k.source or k.column) for k, v in estimates.items()}
-        group_by = sql.columns(keys).values()
-        bounds = self.step("bounds", sql.select(values, source, group_by=group_by))
-        doubts = (estimate.is_in_doubt(each.column) for each, estimate in estimates.items())
-        if_in_doubt = sql.exists(sql.table(bounds), sql.any_of(doubts))
-        exact = self.step("exact", self._exact(source, keys, estimates, if_in_doubt))
-        self.draft.inlined.add(source)
-        results = sql.columns(values, bounds)
-        for each, estimate in estimates.items():
-            found = sql.column(each.column, exact)
-            results[each.column] = sql.coalesce(found, estimate.value(results[each.column]))
-        return sql.select(results, bounds, joins=[_by_group(bounds, exact, keys, "LEFT")])
-
     def _pending(self, operand: Operand) -> Pending:
         measure = operand.measure
         if self.scan.rollup:
@@ -188,7 +175,7 @@ class Aggregation:
         for each in sums:
             total = narrow_sums.total(values[each.column], sql.column(each.column, large))
             values[each.column] = sql.cast(total, each.then("sum").type)
-        join = _by_group(small, large, keys, "FULL")
+        join = by_group(small, large, keys, "FULL")
         return self.step(word, sql.select(values, small, joins=[join]))
 
     @property
@@ -248,9 +235,3 @@ class Aggregation:
 
     def _test(self, position: int) -> exp.Expr:
         return self.draft.hole(Hole(position, self.scan.clauses[position], self.scan.read))
-
-
-def _by_group(left: str, right: str, keys: Iterable[str], side: str) -> exp.Join:
-    pairs = ((sql.column(key, left), sql.column(key, right)) for key in keys)
-    on = sql.all_of(sql.binary(exp.NullSafeEQ, *each) for each in pairs)
-    return sql.join(sql.table(right), on, side=side)

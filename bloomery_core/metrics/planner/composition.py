@@ -46,8 +46,7 @@ class Composition:
         self.draft.group_types = {name: typed[name] for name in self._groups}
         typed |= {each.column: each.metric.type for each in (*values.operands, *values.sums)}
         self._lineup = Lineup(self.draft, self._groups, typed)
-        narrows = dialect.has_slow_wide_decimals
-        self._parts = [Aggregation(self.draft, scan, context, narrows) for scan in self.scans]
+        self._parts = [Aggregation(self.draft, scan, context) for scan in self.scans]
         self._leading = [p for p in self._parts if p.scan.omitted.adds_groups or not self._groups]
         """Those that say which groups there are. The others are totals over some dimensions."""
         _require_one_timeline([each.scan for each in self._leading if each.scan.periods])

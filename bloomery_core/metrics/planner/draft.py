@@ -150,3 +150,9 @@ def _hole(number: int) -> exp.Expr:
 
 def _filled(text: str, pieces: Sequence[str]) -> str:
     return _HOLE.sub(lambda match: pieces[int(match[1])], text)
+
+
+def by_group(left: str, right: str, keys: Iterable[str], side: str) -> exp.Join:
+    pairs = ((sql.column(key, left), sql.column(key, right)) for key in keys)
+    on = sql.all_of(sql.binary(exp.NullSafeEQ, *each) for each in pairs)
+    return sql.join(sql.table(right), on, side=side)

@@ -1,5 +1,6 @@
 """An exact percentile: from the two values that it lies between, or from a proven estimate."""
 
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import cached_property, partial
@@ -14,6 +15,7 @@ from bloomery_core.lower import sql
 from bloomery_core.lower.aggregates import interpolated
 from bloomery_core.lower.calls import NARROW_DIGITS
 from bloomery_core.lower.terms import inline
+from bloomery_core.metrics.planner.draft import by_group
 from bloomery_core.typecheck.operations import aggregate_type, call
 
 _op, _ONE = partial(call, at=NOWHERE), Const(1, INT)
@@ -69,15 +71,17 @@ class Estimate:
 
     share: Decimal
     type: LogicalType
+    source: str
+    """The column of the values."""
 
     @property
     def is_possible(self) -> bool:
         is_exact = self.type == INT or isinstance(self.type, DecimalType)
         return is_exact and 0 < self.share < 1 and self._places < _MOST_PLACES
 
-    def bounds(self, column: str) -> exp.Expr:
+    def bounds(self) -> exp.Expr:
         """An aggregate. Its values have one more place, since the engine cuts off the rest."""
-        value, fine = sql.column(column), DecimalType(NARROW_DIGITS, self._places + 1)
+        value, fine = sql.column(self.source), DecimalType(NARROW_DIGITS, self._places + 1)
         if not isinstance(self.type, DecimalType) or self.type.whole_digits > fine.whole_digits:
             # This keeps the order, and a percentile next to such a value is in doubt.
             most = 10**fine.whole_digits - 1
@@ -104,6 +108,28 @@ class Estimate:
     @property
     def _places(self) -> int:
         return sum(getattr(each, "scale", 0) for each in (self.type, number_type(self.share)))
+
+
+def estimated(
+    rows: str,
+    keys: list[str],
+    others: Mapping[str, exp.Expr],
+    estimates: Mapping[str, Estimate],
+    exact_where: Callable[[exp.Expr], exp.Query],
+    step: Callable[[str, exp.Query], str],
+) -> exp.Query:
+    """Each group's percentiles, beside its `others` aggregates.
+
+    The rows are read again, for exact percentiles, only if some estimate is in doubt.
+    """
+    values = {**sql.columns(keys), **others, **{n: each.bounds() for n, each in estimates.items()}}
+    bounds = step("bounds", sql.select(values, rows, group_by=sql.columns(keys).values()))
+    doubts = (each.is_in_doubt(name) for name, each in estimates.items())
+    exact = step("exact", exact_where(sql.exists(sql.table(bounds), sql.any_of(doubts))))
+    results = sql.columns(values, bounds)
+    for name, each in estimates.items():
+        results[name] = sql.coalesce(sql.column(name, exact), each.value(results[name]))
+    return sql.select(results, bounds, joins=[by_group(bounds, exact, keys, "LEFT")])
 
 
 def _whole(rounding: str, number: Term) -> Term:

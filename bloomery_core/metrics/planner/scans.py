@@ -72,6 +72,7 @@ class Scan:
     rollup: Rollup | None = None
     target: "Scan | None" = None
     """The rows that a conversion ends in. Only the policy picks among them."""
+    is_target: bool = False
 
     @property
     def source(self) -> str:
@@ -163,7 +164,8 @@ def _target(ir: ProjectIR, coverage: Coverage, start: Operand, conversion: Conve
     assert isinstance(metric.definition, Total)
     policy = coverage.clauses[: coverage.shape.has_policy]
     clauses = {n: tuple(each.columns[mart.name] for each in one) for n, one in enumerate(policy)}
-    return Scan(mart, (Operand(metric, metric.definition, start.column),), {}, clauses)
+    operand = Operand(metric, metric.definition, start.column)
+    return Scan(mart, (operand,), {}, clauses, is_target=True)
 
 
 def counts_optional_values(ir: ProjectIR, metric: Metric, measure: Measure) -> bool:
