@@ -68,6 +68,7 @@ STANDARD: Translations = {
     "type": "{type}",
     "when": "CASE WHEN {x} THEN {y} END",
     "distinct_from": "({x} IS DISTINCT FROM {y})",
+    "equals_in_any_order": "{x} = {y}",
     "by_code_point": "{x}",
     "ascending": "{x} ASC NULLS FIRST",
     "descending": "{x} DESC NULLS LAST",
@@ -77,6 +78,7 @@ STANDARD: Translations = {
     "numbered": "UNNEST({x}) WITH ORDINALITY AS {y}",
     "returned_as": "TRY_CAST({x} AS {type})",
     "array": "ARRAY[{all}]",
+    "each_element": "UNNEST({x})",
     "element_at": "({x})[{y} + 1]",
     # Aggregates and windows
     "sort_key": lambda call: f"{{x}} {call.args[1].name}",
