@@ -427,10 +427,10 @@ SELECT
   entity, mapping, rule, disposition, rows_evaluated, rows_failed, rows_quarantined,
   rows_deduped, rows_excluded, run_id, run_date,
   run_date AS run_day,
-  CAST(DATE_TRUNC('WEEK', run_date) AS DATE) AS run_week,
-  CAST(DATE_TRUNC('MONTH', run_date) AS DATE) AS run_month,
+  (run_date - CAST(ISODOW(run_date) - 1 AS INT)) AS run_week,
+  (run_date - CAST(DAY(run_date) - 1 AS INT)) AS run_month,
   CAST(DATE_TRUNC('QUARTER', run_date) AS DATE) AS run_quarter,
-  CAST(DATE_TRUNC('YEAR', run_date) AS DATE) AS run_year
+  (run_date - CAST(DAYOFYEAR(run_date) - 1 AS INT)) AS run_year
 FROM dated;
 
 -- gold.mart_data_quality_history
