@@ -279,6 +279,8 @@ class Replay:
 
     entity: str
     statements: tuple[exp.Expr, ...]
+    readiness: exp.Query
+    """No rows. It fails until a build has given the ledger today's columns."""
     unresolved: exp.Query
     """One count: the entity's rejects that are still open."""
     incomplete: exp.Query

@@ -67,6 +67,9 @@ def test_what_a_release_stored_is_kept_and_built_on(release, host, tmp_path):
     project.write_specs((release / "specs.yaml").read_text())
     project.sql("drop schema bronze;\n" + stored(release, host) + NEW_ROWS)
     before = [project.sql(f"{query} order by all") for query in UNCHANGED]
+    early = project.bloomery("replay", "order")
+    assert early.returncode
+    assert "build them again, and then replay" in early.output
 
     if "partition_by" in (release / "specs.yaml").read_text():
         _decide_on_departed_lines(project)

@@ -5,6 +5,7 @@ import click
 from bloomery.cli.common import counted, open_folder, say, target_option
 from bloomery.targets.hosts import open_warehouse
 from bloomery_core.base.errors import MissingReference, suggest
+from bloomery_core.warehouse import WarehouseError
 
 if TYPE_CHECKING:
     from bloomery_core.ir.project import ProjectIR
@@ -34,6 +35,14 @@ def command(entity: str | None, target: str | None) -> None:
         replays.sort(key=lambda each: len(_ancestry(ir, each.entity)))
         for replay in replays:
             [(before,)] = warehouse.run([replay.unresolved])
+            try:
+                warehouse.run([replay.readiness])
+            except WarehouseError as error:
+                raise WarehouseError(
+                    f"the tables of '{replay.entity}' were built from other specs, "
+                    "or by an earlier release",
+                    hint="build them again, and then replay",
+                ) from error
             [(after,)] = warehouse.run([*replay.statements, replay.unresolved])
             resolved = counted(max(before - after, 0), "reject")
             click.echo(f"{replay.entity}: {resolved} resolved, {after:,} still open")

@@ -38,6 +38,9 @@ def replay(layout: Layout, stored: Relation, published: Relation, reject: Relati
             *follow,
             statements.merge(reject, rejects.KEY, reject.query.copy()),
         ),
+        readiness=sql.select(
+            sql.columns(each.name for each in stored.columns), stored.name, where=exp.false()
+        ),
         unresolved=sql.select({"unresolved": sql.count()}, reject.name, where=rejects.is_open()),
         incomplete=_incomplete(layout),
     )
