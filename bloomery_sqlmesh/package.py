@@ -1,10 +1,11 @@
 """A project as SQLMesh's own text. The loader caches it, so this module imports no compiler."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+
+from bloomery_core.base.frozen import frozen
 
 
-@dataclass(frozen=True)
+@frozen
 class ModelFile:
     path: str
     """Under `models/`, and under `audits/` for the audits."""
@@ -17,7 +18,7 @@ class ModelFile:
         return self.path.endswith(".py")
 
 
-@dataclass(frozen=True)
+@frozen
 class Package:
     models: tuple[ModelFile, ...]
     replays: Mapping[str, str]

@@ -1,10 +1,11 @@
 """Where relations live in the warehouse."""
 
 from collections.abc import Callable, Container
-from dataclasses import dataclass
 from enum import StrEnum
 from itertools import chain, count
 from typing import NamedTuple, Protocol
+
+from bloomery_core.base.frozen import frozen
 
 MAX_NAME_BYTES = 63
 """PostgreSQL cuts every name here, and says nothing."""
@@ -36,7 +37,7 @@ class NamingPolicy(Protocol):
         ...
 
 
-@dataclass(frozen=True)
+@frozen
 class DefaultNaming:
     """`bronze.<source>`, `silver.<entity>` and `gold.mart_<name>`."""
 
@@ -44,7 +45,7 @@ class DefaultNaming:
         return str(layer), f"mart_{entity}" if layer == Layer.GOLD else entity
 
 
-@dataclass(frozen=True)
+@frozen
 class PrefixNaming:
     """Every layer under a prefix, sources too: `acme_bronze`, `acme_silver`, `acme_gold`."""
 
@@ -61,7 +62,7 @@ class Address(NamedTuple):
     name: str
 
 
-@dataclass(frozen=True)
+@frozen
 class TargetNaming:
     """What `bloomery.yaml` says for one target or gateway. A host may know more, and extend it."""
 

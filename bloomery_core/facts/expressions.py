@@ -1,11 +1,12 @@
 """How the facts pass through an expression, and what a condition says of the rows that meet it."""
 
 from collections.abc import Callable, Collection, Container, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import product
 from typing import NamedTuple
 
 from bloomery_core.base import types
+from bloomery_core.base.frozen import frozen
 from bloomery_core.facts.columns import (
     Addend,
     Currency,
@@ -67,7 +68,7 @@ def _reads(term: Term) -> list[Ref | Read]:
     return [part for part in walk(term) if isinstance(part, Ref | Read)]
 
 
-@dataclass(frozen=True)
+@frozen
 class Scope:
     """The rows that expressions are computed on."""
 

@@ -1,12 +1,11 @@
 """What the catalog says about fields, whichever source fills them."""
 
-from dataclasses import dataclass
-
+from bloomery_core.base.frozen import frozen
 from bloomery_core.base.types import LogicalType
 from bloomery_core.ir.node import Node
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class CanonicalField(Node):
     name: str
     entity: str
@@ -18,7 +17,7 @@ class CanonicalField(Node):
     description: str | None = None
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class CanonicalRelationship(Node):
     from_entity: str
     to_entity: str

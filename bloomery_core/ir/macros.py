@@ -1,11 +1,10 @@
 """A use of a SQL macro, as a term."""
 
-from dataclasses import dataclass
-
+from bloomery_core.base.frozen import frozen
 from bloomery_core.ir.terms import Call, Term
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class MacroCall(Call):
     """`body`, in which a `Ref` to one of `names` stands for the argument in that position."""
 

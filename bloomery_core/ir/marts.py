@@ -1,9 +1,10 @@
 """Marts: one row per base row, with related entities flattened in."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import cached_property
 
+from bloomery_core.base.frozen import frozen
 from bloomery_core.base.location import Location
 from bloomery_core.base.types import LogicalType
 from bloomery_core.ir.aggregates import Window
@@ -22,7 +23,7 @@ from bloomery_core.ir.terms import RUN_DATE, Const, Ref, Term, walk
 HAS_QUALITY_FLAGS = "has_quality_flags"
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Hop(Node):
     """A `via` step. Its `prefix` names it; the base's prefix is the empty string."""
 
@@ -45,7 +46,7 @@ class Hop(Node):
         return self.relationship.cardinality != many
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Ascent(Node):
     """One step of a summary from a child entity to its parent."""
 
@@ -56,7 +57,7 @@ class Ascent(Node):
     """Pairs of a field of `child` and a field of `parent`."""
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Summary(Node):
     """A `summarize` step. Of a type2 entity on its path, it reads the current versions."""
 
@@ -76,7 +77,7 @@ class Summary(Node):
         return next(parents, self.path[0].child), field
 
 
-@dataclass(frozen=True)
+@frozen
 class Flattened:
     """A field of the base, or of the hop with this prefix."""
 
@@ -85,7 +86,7 @@ class Flattened:
     field: str
 
 
-@dataclass(frozen=True)
+@frozen
 class Bucket:
     """A date role's bucket of an earlier column of the mart."""
 
@@ -101,7 +102,7 @@ class Bucket:
         return self.calendar.describe(self.grain)
 
 
-@dataclass(frozen=True)
+@frozen
 class Aggregate:
     """A column of `Mart.summaries[summary]`. Its terms read the summarized entity's fields."""
 
@@ -121,7 +122,7 @@ class Aggregate:
         yield from filter(None, (self.value, self.where, *(term for term, _ in self.order)))
 
 
-@dataclass(frozen=True)
+@frozen
 class Computed:
     """A value of `columns`. It reads the columns before it, hidden ones included."""
 
@@ -129,12 +130,12 @@ class Computed:
     stated: Classification | None = None
 
 
-@dataclass(frozen=True)
+@frozen
 class QualityFlagged:
     """Whether the base row carries any flag."""
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class MartColumn(Node):
     name: str
     type: LogicalType
@@ -150,13 +151,13 @@ class MartColumn(Node):
         return Ref(self.name, self.type)
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Where(Node):
     condition: Term
     text: str = field(compare=False)
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class MartAssert(Node):
     name: str
     agg: str
@@ -168,7 +169,7 @@ class MartAssert(Node):
     disposition: Disposition
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Mart(Node):
     """One that is stacked on another has that one's base, hops and summaries before its own."""
 

@@ -6,9 +6,10 @@ that a new one needs.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import field
 from decimal import Decimal
 
+from bloomery_core.base.frozen import frozen
 from bloomery_core.base.location import NOWHERE, Location
 from bloomery_core.base.values import Value
 from bloomery_core.ir.node import Node
@@ -21,14 +22,14 @@ Spelling = Callable[[str], str]
 """How to write the name of a column."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Mention(Node):
     """A name in a list, with its place there."""
 
     name: str
 
 
-@dataclass(frozen=True)
+@frozen
 class Span:
     """A length of calendar time, such as 7 days."""
 
@@ -39,14 +40,14 @@ class Span:
         return f"{self.count} {self.grain}{'s' if self.count != 1 else ''}"
 
 
-@dataclass(frozen=True)
+@frozen
 class StartOf:
     """Back to the start of the enclosing week, month, ..."""
 
     grain: str
 
 
-@dataclass(frozen=True)
+@frozen
 class AllTime:
     """Back to the first row."""
 
@@ -55,7 +56,7 @@ Reach = Span | StartOf
 """How far a window or an offset looks back."""
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class MetricFilter(Node):
     dimension: str
     op: str
@@ -64,7 +65,7 @@ class MetricFilter(Node):
     condition: Term
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Measure(Node):
     """An aggregate of rows. Its terms read columns that each mart carrying it has."""
 
@@ -112,12 +113,12 @@ class Measure(Node):
         return None
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Total(Measure):
     """Of all of a group's rows, and of no others."""
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Balance(Measure):
     """Of the rows of some snapshots: `semi_additive`."""
 
@@ -147,7 +148,7 @@ class Balance(Measure):
         return "semi_additive", f"{self.rule} over {spell(self.over)}{per}"
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Running(Measure):
     """Of the rows in a window of days: `cumulative`."""
 
@@ -179,7 +180,7 @@ class Running(Measure):
         return "cumulative", f"each day covers {covered}, and a longer period shows {shown}"
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class MetricInput(Node):
     alias: str
     metric: str
@@ -192,7 +193,7 @@ class MetricInput(Node):
     """The aliases of the inputs beside whose rows it is 0, where it has none of its own."""
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Composite(Node):
     """Made of other metrics, so no mart carries it."""
 
@@ -200,7 +201,7 @@ class Composite(Node):
     text: str = field(compare=False)
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Formula(Composite):
     """Composite after aggregation. `value` reads the inputs by their aliases."""
 
@@ -208,19 +209,19 @@ class Formula(Composite):
     has_mixed_inputs: bool = False
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Derived(Formula):
     """Any expression over its inputs."""
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Ratio(Formula):
     """Its inputs are the numerator, then the denominator."""
 
     includes_zero_denominator: bool = False
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Conversion(Composite):
     """The share of things with a row of the second input soon after one of the first."""
 

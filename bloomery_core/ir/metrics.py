@@ -1,8 +1,9 @@
 """Metrics, and the rollups that store them."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 
+from bloomery_core.base.frozen import frozen
 from bloomery_core.base.location import NOWHERE, Location
 from bloomery_core.base.types import LogicalType
 from bloomery_core.ir.metric_kinds import (
@@ -16,7 +17,7 @@ from bloomery_core.ir.metric_kinds import (
 from bloomery_core.ir.node import Classification, Materialization, Metadata, Node, Partition
 
 
-@dataclass(frozen=True)
+@frozen
 class Unreachable:
     missing: tuple[str, ...]
     """The canonical fields that nothing maps. With none, the metric rests on an outline."""
@@ -38,7 +39,7 @@ class Unreachable:
         return "complete the measure, then list it on a mart"
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Metric(Node):
     name: str
     additivity: str
@@ -72,7 +73,7 @@ class Metric(Node):
         return self.definition
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class SharedDimension(Node):
     """Fields that are declared to be one dimension."""
 
@@ -81,7 +82,7 @@ class SharedDimension(Node):
     """Each an entity and its field, or a mart and a column that it computes."""
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Rollup(Node):
     """Measures of a mart, stored at the grain of some of its columns."""
 

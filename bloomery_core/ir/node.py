@@ -1,10 +1,11 @@
 """What the nodes of the IR share."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import field
 from enum import StrEnum
 from typing import Literal, get_args
 
+from bloomery_core.base.frozen import frozen
 from bloomery_core.base.location import NOWHERE, Location
 
 Classification = Literal["public", "internal", "pii", "secret"]
@@ -17,7 +18,7 @@ def highest_class(classes: Iterable[Classification | None]) -> Classification | 
     return max(filter(None, classes), key=CLASSES.index, default=None)
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Node:
     at: Location = field(default=NOWHERE, compare=False, repr=False)
     """Left out of equality and of the fingerprint: moving a line changes no meaning."""
@@ -41,14 +42,14 @@ class Disposition(StrEnum):
     UNKNOWN_MEMBER = "unknown_member"
 
 
-@dataclass(frozen=True)
+@frozen
 class Partition:
     column: str
     transform: str | None = None
     """`hours`, `days`, `months` or `years`; None partitions by the value itself."""
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Metadata:
     """What the hosts show and grant. None of it changes a row."""
 

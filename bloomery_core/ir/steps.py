@@ -1,8 +1,9 @@
 """Steps that write relations. Each output is also an entity, which marts and metrics read."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Literal
 
+from bloomery_core.base.frozen import frozen
 from bloomery_core.base.location import NOWHERE, Location
 from bloomery_core.base.types import INT, LogicalType
 from bloomery_core.ir.entities import Source
@@ -11,7 +12,7 @@ from bloomery_core.ir.queries import Query
 from bloomery_core.ir.terms import Const
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class StepColumn(Node):
     name: str
     type: LogicalType
@@ -28,7 +29,7 @@ class StepColumn(Node):
     classified_at: Location = field(default=NOWHERE, compare=False, repr=False)
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class StepInput(Node):
     name: str
     source: Source
@@ -42,7 +43,7 @@ class StepInput(Node):
     """The entity's key. Engines return rows in any order, and a function must see just one."""
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class StepOutput(Node):
     name: str
     entity: str
@@ -55,7 +56,7 @@ class StepOutput(Node):
     """Pairs of a column, and the sibling output whose key it holds."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Module:
     """Python source from the steps folder. It travels with the step, as a SQL body does."""
 
@@ -65,7 +66,7 @@ class Module:
     source: str
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class PythonBody:
     entrypoint: str
     frame: Literal["arrow", "pandas"] = "arrow"
@@ -76,7 +77,7 @@ class PythonBody:
     """Distributions and their versions."""
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Step(Node):
     ref: str
     version: int

@@ -1,14 +1,15 @@
 """Typed scalar values. Expressions, transform chains, recipes and rules all become terms."""
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
+from bloomery_core.base.frozen import frozen
 from bloomery_core.base.types import DATE, LogicalType
 from bloomery_core.base.values import Value
 from bloomery_core.ir.node import Node
 
 
-@dataclass(frozen=True)
+@frozen
 class SourcePath:
     """A place in a source row: a column or the `each` element, then keys and positions."""
 
@@ -40,7 +41,7 @@ def _bracketed(key: str) -> str:
     return "['" + key.replace("\\", "\\\\").replace("'", "\\'") + "']"
 
 
-@dataclass(frozen=True)
+@frozen
 class Read(Node):
     """A source value, converted to `type` by the conversion table."""
 
@@ -48,7 +49,7 @@ class Read(Node):
     type: LogicalType
 
 
-@dataclass(frozen=True)
+@frozen
 class Ref(Node):
     """A field or column in scope."""
 
@@ -56,13 +57,13 @@ class Ref(Node):
     type: LogicalType
 
 
-@dataclass(frozen=True)
+@frozen
 class Const(Node):
     value: Value
     type: LogicalType
 
 
-@dataclass(frozen=True)
+@frozen
 class Call(Node):
     """An operation, by the name that the dialects' tables know: `add`, `subtract`, `lt`, ..."""
 

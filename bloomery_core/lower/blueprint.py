@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import field
 from datetime import timedelta
 from functools import cached_property
 from typing import Any, TypeVar
 
 from sqlglot import exp
 
+from bloomery_core.base.frozen import frozen
 from bloomery_core.base.location import NOWHERE, Location
 from bloomery_core.base.types import LogicalType
 from bloomery_core.ir.node import Metadata, Partition
@@ -24,7 +25,7 @@ _Node = TypeVar("_Node", bound=exp.Expr)
 _LEAVES = frozenset({exp.Column, exp.Identifier, exp.Literal, str, tuple, type(None)})
 
 
-@dataclass(frozen=True)
+@frozen
 class Column:
     name: str
     type: LogicalType
@@ -37,7 +38,7 @@ class Column:
         return self.classification in ("pii", "secret")
 
 
-@dataclass(frozen=True)
+@frozen
 class Own:
     """A relation of the blueprint."""
 
@@ -55,7 +56,7 @@ class Own:
         return f"{self.schema}.{self.name}"
 
 
-@dataclass(frozen=True)
+@frozen
 class Stored:
     """The rows that a relation holds as the statement starts, under today's `columns`.
 
@@ -67,7 +68,7 @@ class Stored:
     columns: tuple[Column, ...]
 
 
-@dataclass(frozen=True)
+@frozen
 class Published:
     """The rows that readers see in a relation, before this build replaces them. Reading them
     makes no dependency. A column that is not there reads as NULL, and a table as no rows.
@@ -87,7 +88,7 @@ def receipt_name(relation: Own) -> Own:
     return Own(relation.schema, f"{relation.name}__built")
 
 
-@dataclass(frozen=True)
+@frozen
 class External:
     """A table that something else loads."""
 
@@ -98,7 +99,7 @@ class External:
     """The spec gives no schema, so on dbt a seed of this name is that table."""
 
 
-@dataclass(frozen=True)
+@frozen
 class HostModel:
     """A hand-written model or seed, by its unqualified name."""
 
@@ -111,7 +112,7 @@ class HostModel:
 Input = Own | Stored | Published | External | HostModel
 
 
-@dataclass(frozen=True)
+@frozen
 class SourceColumn:
     """Its type is known only to the host, as it builds."""
 
@@ -119,17 +120,17 @@ class SourceColumn:
     name: str
 
 
-@dataclass(frozen=True)
+@frozen
 class Rebuilt:
     """A table that each build replaces, in one step, with the rows of its query."""
 
 
-@dataclass(frozen=True)
+@frozen
 class View:
     """No rows are stored: readers run its query."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Upserted:
     """A table whose rows outlive builds and spec edits: the query's rows replace those with
     the same `key`, in one step. Key columns are never NULL and never repeat in the query.
@@ -154,7 +155,7 @@ class Upserted:
     """A date or timestamp column, by which such an engine can skip the rows that a build leaves."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Snapshot:
     """The host's own record of versions. The query gives each `key` once, never NULL.
 
@@ -170,14 +171,14 @@ class Snapshot:
 Storage = Rebuilt | View | Upserted | Snapshot
 
 
-@dataclass(frozen=True)
+@frozen
 class PythonCall:
     step: Step
     inputs: tuple[tuple[str, Input], ...]
     """By the function's parameter."""
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Check:
     """A dbt test or a SQLMesh audit, run after its relation is built."""
 
@@ -189,7 +190,7 @@ class Check:
     is_blocking: bool
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Relation:
     name: Own
     subject: str
@@ -251,7 +252,7 @@ class Relation:
         return tuple(dict.fromkeys(needed))
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class SourceFreshness:
     loaded_at: exp.Expr
     """A UTC timestamp, over the source's unqualified columns."""
@@ -259,7 +260,7 @@ class SourceFreshness:
     """The ages past which the newest row is stale, at the level `warn` or `error`."""
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class SourceTable:
     name: External
     columns: tuple[str, ...]
@@ -267,13 +268,13 @@ class SourceTable:
     freshness: SourceFreshness | None = None
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Consumer:
     exposure: Exposure
     reads: tuple[Own, ...]
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Replay:
     """Statements that judge an entity's rejects again and merge what passes, in order."""
 
@@ -287,13 +288,13 @@ class Replay:
     """One count: those of them that are not judged again, because `raw` lacks a secret."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Lowered:
     relations: tuple[Relation, ...]
     replay: Replay | None = None
 
 
-@dataclass(frozen=True)
+@frozen
 class Part:
     """Relations that are lowered together and on demand, so a host can take one part at a time."""
 
@@ -316,7 +317,7 @@ class Part:
                 nodes += node.args.values()
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Blueprint:
     parts: tuple[Part, ...]
     sources: tuple[SourceTable, ...] = ()

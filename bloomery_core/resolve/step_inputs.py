@@ -3,11 +3,12 @@
 import difflib
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
 from bloomery_core.base import types
 from bloomery_core.base.errors import Failures, MissingReference, StepError, suggest
+from bloomery_core.base.frozen import frozen
 from bloomery_core.base.location import Location
 from bloomery_core.ir.entities import Entity, Rule, Source
 from bloomery_core.ir.node import Disposition
@@ -25,7 +26,7 @@ _LIKELY_TYPO = 0.8
 """How alike `difflib` must find two names."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Upstream:
     """All that steps may read."""
 

@@ -1,7 +1,6 @@
 """Pairs each step that the project runs with its wiring."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 
 from bloomery_core.base.errors import (
     Failures,
@@ -9,6 +8,7 @@ from bloomery_core.base.errors import (
     StepError,
     suggest,
 )
+from bloomery_core.base.frozen import frozen
 from bloomery_core.base.location import Location
 from bloomery_core.spec import Project
 from bloomery_core.spec.steps import WiringSpec
@@ -16,7 +16,7 @@ from bloomery_core.steps.definition import Definition
 from bloomery_core.steps.registry import StepRegistry
 
 
-@dataclass(frozen=True)
+@frozen
 class Use:
     """A step that the project runs."""
 

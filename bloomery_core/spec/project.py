@@ -1,12 +1,13 @@
 """All the documents of a project, merged by kind."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from enum import StrEnum
 from itertools import starmap
 from typing import TypeVar
 
 from bloomery_core.base.errors import Failures, SpecParseError
+from bloomery_core.base.frozen import frozen
 from bloomery_core.base.reuse import forget_all_but, reused
 from bloomery_core.spec.calendar import CalendarSpec
 from bloomery_core.spec.catalog import Catalog
@@ -61,7 +62,7 @@ _BY_VERSION_KEY = {
 }
 
 
-@dataclass(frozen=True)
+@frozen
 class Project:
     """Each map is sorted by name."""
 

@@ -4,6 +4,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Literal, TypeVar
 
+from bloomery_core.base.frozen import frozen
+
 _Function = TypeVar("_Function", bound=Callable[..., object])
 
 MODEL_MARK, RUNTIME_MARK = "__bloomery_model__", "__bloomery_runtime__"
@@ -69,7 +71,7 @@ class TimestampNanoUTC(ColumnType):
     """`pyarrow.timestamp("ns", tz="UTC")`. Values must be whole microseconds."""
 
 
-@dataclass(frozen=True)
+@frozen
 class SchemaColumn:
     """What `Schema["column"]` gives."""
 
@@ -104,7 +106,7 @@ class TableField:
     """By default, the highest of those that its value reads."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Model:
     """Marks a parameter as an input: an entity, another step or a source, by its name."""
 

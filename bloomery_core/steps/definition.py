@@ -1,12 +1,13 @@
 """A step's manifest in the one form that the compiler reads, whether written or derived."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from decimal import Decimal
 from typing import Literal
 
 from bloomery_core.base import types
 from bloomery_core.base.errors import Failures, StepError, suggest
+from bloomery_core.base.frozen import frozen
 from bloomery_core.base.location import Location
 from bloomery_core.base.types import LogicalType
 from bloomery_core.base.values import Scalar, number_type, parse_value
@@ -20,7 +21,7 @@ Written = Mapping[str, tuple[Scalar, Location]]
 """Parameters as a spec gives them."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Claim:
     """That `column` comes from `origin_column` of a schema class, or of a relation."""
 
@@ -30,7 +31,7 @@ class Claim:
     at: Location
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Table:
     """The columns of an output, or of an input's projection."""
 
@@ -46,7 +47,7 @@ class Table:
     claims: tuple[Claim, ...] = ()
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Input:
     at: Location
     requires: tuple[str, ...] = ()
@@ -55,7 +56,7 @@ class Input:
     """What an annotation names. A manifest leaves that to the wiring."""
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Parameter:
     name: str
     type: LogicalType | None
@@ -92,7 +93,7 @@ class Parameter:
         )
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Definition:
     ref: str
     version: int = 1

@@ -4,13 +4,14 @@ import difflib
 import json
 import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from enum import StrEnum
 from functools import cache
 from importlib.resources import files
 
 from bloomery_core.base import types
 from bloomery_core.base.errors import MissingReference, ResolutionError, TypeCheckError, suggest
+from bloomery_core.base.frozen import frozen
 from bloomery_core.base.location import NOWHERE, Location
 from bloomery_core.base.types import DATE, INT, STRING, TIMESTAMP, VARIANT, DecimalType, LogicalType
 from bloomery_core.base.values import Scalar, parse_value
@@ -33,14 +34,14 @@ class ArgKind(StrEnum):
     LITERAL = "literal"
 
 
-@dataclass(frozen=True)
+@frozen
 class Link:
     name: str
     args: tuple[Scalar, ...] = ()
     at: Location = NOWHERE
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class ChainContext:
     siblings: Mapping[str, LogicalType] = field(default_factory=dict)
     """The types of the entity's fields."""
@@ -54,7 +55,7 @@ class ChainContext:
     """What the rest of the chain wants `parse_number` to give."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Application:
     """One link, its checked arguments, and the value that reaches it."""
 
@@ -71,7 +72,7 @@ class Application:
         return Call(op, (self.value, *self.args), result, fallible, at=self.at)
 
 
-@dataclass(frozen=True)
+@frozen
 class Transform:
     accepts: tuple[type[LogicalType], ...]
     parameters: Mapping[str, ArgKind]

@@ -1,9 +1,9 @@
 """An engine's share of the files that `bloomery init` writes from `templates/`."""
 
-from dataclasses import dataclass
+from bloomery_core.base.frozen import frozen
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Scaffold:
     readme: str
     """A sentence on where the data or the connection is."""

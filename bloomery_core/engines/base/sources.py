@@ -6,7 +6,8 @@ taken where the type is not known. An engine's shortcuts give the same values wi
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+
+from bloomery_core.base.frozen import frozen
 
 AS_IT_IS = "{x}"
 WIDENED = "CAST({x} AS {type})"
@@ -21,7 +22,7 @@ Shortcuts = Mapping[str, Mapping[str, str]]
 its `canonical_type` in the storage macros, less any parentheses."""
 
 
-@dataclass(frozen=True)
+@frozen
 class SessionFunctions:
     """How a conversion gets a name that lasts as long as the connection, and costs no time."""
 
@@ -35,7 +36,7 @@ def for_each(names: str, template: str) -> dict[str, str]:
     return dict.fromkeys(names.split(", "), template)
 
 
-@dataclass(frozen=True)
+@frozen
 class SourceReader:
     """dbt runs no Python of ours from committed output, so `macros/sources.sql` reads these
     tables in the same way."""

@@ -5,7 +5,8 @@ That has no flags, no lazy repeats, no groups that do not count, and no escapes 
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+
+from bloomery_core.base.frozen import frozen
 
 _CHARACTER = r"\\x\{\w+\}|\\x\w\w|\\u\w{4}|\\.|[^\\]"
 _TOKEN = re.compile(
@@ -22,13 +23,13 @@ _SYMBOLS_OF_A_CLASS = "]\\[^-"
 """In an order in which each stands for itself, given that `]` opens the class and `-` ends it."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Group:
     number: int
     may_be_empty: bool
 
 
-@dataclass(frozen=True)
+@frozen
 class PosixPattern:
     text: str
     flags: str

@@ -6,13 +6,14 @@ from dataclasses import dataclass, field
 
 from sqlglot import exp
 
+from bloomery_core.base.frozen import frozen
 from bloomery_core.base.naming import unused
 from bloomery_core.base.types import INT
 from bloomery_core.lower import sql
 from bloomery_core.lower.blueprint import Input, SourceColumn, find_all
 
 
-@dataclass(frozen=True)
+@frozen
 class Rows:
     """What the first layer picks from: a table, or a CTE by its name."""
 

@@ -1,10 +1,11 @@
 """A term as named steps, so that its SQL is linear and its failed conversions can be seen."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 
 from sqlglot import exp
 
+from bloomery_core.base.frozen import frozen
 from bloomery_core.base.location import NOWHERE
 from bloomery_core.base.types import STRING, TIMESTAMP
 from bloomery_core.base.values import HAS_OFFSET
@@ -22,7 +23,7 @@ _TALLEST = 5
 _LAZY = ("case", "switch", "coalesce", "and", "or")
 
 
-@dataclass(frozen=True)
+@frozen
 class _Step(Judged):
     height: int = 0
     is_instant: exp.Expr | SourcePath | None = None
@@ -30,7 +31,7 @@ class _Step(Judged):
     does."""
 
 
-@dataclass(frozen=True)
+@frozen
 class NamedTerms:
     """Lowers terms for one field or rule, whose name is the `stem` of each step's name."""
 
