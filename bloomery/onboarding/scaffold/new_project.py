@@ -9,6 +9,7 @@ from bloomery.onboarding.names import ascii_identifier
 from bloomery.onboarding.scaffold import InitError
 from bloomery.onboarding.scaffold.editor import SCHEMAS_FOLDER, schema_files
 from bloomery_core.engines import get_dialect
+from bloomery_sqlmesh.config_file import config_text
 
 _PACKAGE = Path(__file__).resolve().parents[2]
 # A wheel carries the templates inside the package; a checkout has them beside it.
@@ -32,6 +33,7 @@ def write_project(
         "name": name,
         "host": host,
         "engine": get_dialect(engine),
+        "config_text": config_text,
         "commits": commits,
         "has_seeds": (TEMPLATES / template / "common/seeds").is_dir(),
     }
