@@ -1,18 +1,24 @@
 """dbt reads SQL and YAML alike as Jinja. These functions keep what is text as text."""
 
 import re
+from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any
 
 import yaml
+from yaml.representer import SafeRepresenter
+from yaml.resolver import Resolver
 
 # Jinja obeys the first, turns the second into a line feed and drops the third. A brace before
 # either of those would run into its replacement.
 _ACTIVE = re.compile(r"\{(?=[{%#\r]|\n\Z)|\r|\n\Z")
+_MAP_START, _MAP_END = yaml.MappingStartEvent(None, None, True), yaml.MappingEndEvent()
+_LIST_START, _LIST_END = yaml.SequenceStartEvent(None, None, True), yaml.SequenceEndEvent()
 
 
 def inert(text: str) -> str:
     """A template that renders as `text`."""
-    if not any(sign in text for sign in "{}\r"):
+    if not ("{" in text or "}" in text or "\r" in text):
         return text  # dbt does not render it at all
     return _ACTIVE.sub(lambda found: jinja(repr(found[0])), text)
 
@@ -42,7 +48,11 @@ def comment(text: str, mark: str = "--") -> str:
 
 
 def as_yaml(document: object) -> str:
-    return yaml.dump(document, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=100)
+    """As `yaml.dump` would write it, which takes five times as long to come to the same events."""
+    start = yaml.StreamStartEvent(), yaml.DocumentStartEvent()
+    events = (*start, *_events(document), yaml.DocumentEndEvent(), yaml.StreamEndEvent())
+    text: str = yaml.emit(events, Dumper=yaml.CSafeDumper, allow_unicode=True, width=100)
+    return text
 
 
 def present(**entries: Any) -> dict[str, Any]:
@@ -50,12 +60,27 @@ def present(**entries: Any) -> dict[str, Any]:
     return {key: value for key, value in entries.items() if value not in (None, "", [], {})}
 
 
-class _Dumper(yaml.CSafeDumper):
-    def ignore_aliases(self, data: object) -> bool:
-        return True
+def _events(data: object) -> Iterator[yaml.Event]:
+    if isinstance(data, dict):
+        yield _MAP_START
+        for key, value in data.items():
+            yield _scalar(key)
+            yield from _events(value)
+        yield _MAP_END
+    elif isinstance(data, list | tuple):
+        yield _LIST_START
+        for item in data:
+            yield from _events(item)
+        yield _LIST_END
+    else:
+        yield _scalar(data)
 
-    def represent_text(self, text: str) -> yaml.ScalarNode:
-        return self.represent_scalar("tag:yaml.org,2002:str", text, "|" if "\n" in text else None)
 
-
-_Dumper.add_representer(str, _Dumper.represent_text)
+@lru_cache(4096, typed=True)
+def _scalar(value: object) -> yaml.Event:
+    node = SafeRepresenter().represent_data(value)
+    # Its tag is left out where a reader would infer it: from the bare text, or from quotes.
+    is_inferred = Resolver().resolve(yaml.ScalarNode, node.value, (True, False)) == node.tag
+    style = "|" if "\n" in node.value else None
+    implicit = is_inferred, isinstance(value, str)
+    return yaml.ScalarEvent(None, node.tag, implicit, node.value, style=style)
