@@ -55,7 +55,7 @@ def _audited(check: Check) -> exp.Query:
     """`sqlmesh audit` fails even on an audit that only warns, so those speak only in a build."""
     if check.is_blocking:
         return check.offenders
-    offenders = sql.derived(check.offenders.copy(), "offenders")
+    offenders = sql.derived(check.offenders, "offenders")
     return sql.select({}, offenders, star=True, where=sql.not_null(_given_time()))
 
 

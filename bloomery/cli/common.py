@@ -1,7 +1,7 @@
 """What the commands share: their arguments, the project and the two streams."""
 
 import json
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from enum import IntEnum
 from pathlib import Path
@@ -93,11 +93,12 @@ def refuse(error: BloomeryError, root: Path | None = None) -> NoReturn:
     raise click.exceptions.Exit(Exit.REFUSED)
 
 
-def warn(warnings: Iterable[SpecWarning], root: Path) -> None:
-    from bloomery_core.project.report import render_warnings
+def warn(warnings: Collection[SpecWarning], root: Path) -> None:
+    if warnings:
+        from bloomery_core.project.report import render_warnings
 
-    for text in render_warnings(warnings, root):
-        say(text + "\n")
+        for text in render_warnings(warnings, root):
+            say(text + "\n")
 
 
 def say(message: str) -> None:

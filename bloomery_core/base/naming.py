@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Container
 from enum import StrEnum
-from itertools import chain, count
 from typing import NamedTuple, Protocol
 
 from bloomery_core.base.frozen import frozen
@@ -21,8 +20,10 @@ def cut_name(name: str, ending: str = "") -> str:
 def unused(name: str, taken: Container[str] | Callable[[str], bool]) -> str:
     """`name`, with a number after it if that is taken. `taken` may be in lower case."""
     is_taken = taken if callable(taken) else lambda each: each in taken or each.lower() in taken
-    endings = chain([""], (f"_{number}" for number in count(2)))
-    return next(each for ending in endings if not is_taken(each := cut_name(name, ending)))
+    free, number = cut_name(name), 2
+    while is_taken(free):
+        free, number = cut_name(name, f"_{number}"), number + 1
+    return free
 
 
 class Layer(StrEnum):

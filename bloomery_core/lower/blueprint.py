@@ -314,7 +314,8 @@ class Part:
                 nodes += node
             elif isinstance(node, exp.Expr):
                 node.parent = None
-                nodes += node.args.values()
+                if type(node) not in _LEAVES:
+                    nodes += node.args.values()
 
 
 @frozen(kw_only=True)

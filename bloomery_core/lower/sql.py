@@ -4,6 +4,7 @@ import zlib
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import date, datetime
 from decimal import Decimal
+from functools import lru_cache
 from typing import ClassVar, TypedDict, Unpack, overload
 
 from sqlglot import exp
@@ -15,6 +16,8 @@ from bloomery_core.base.types import LogicalType
 from bloomery_core.base.values import Value
 from bloomery_core.lower import operations as ops
 from bloomery_core.lower.blueprint import Input, SourceColumn
+
+_COMPOUND = exp.Binary, exp.Not, exp.Neg, exp.In, exp.Between
 
 
 class Op(exp.Expression):
@@ -150,7 +153,13 @@ def short_name(name: str) -> str:
 
 
 def column(name: str, of: str | None = None) -> exp.Expr:
-    return exp.Column(this=identifier(name), table=identifier(of) if of else None)
+    node = exp.Column()
+    node.args = {"this": _shared_identifier(name), "table": _shared_identifier(of) if of else None}
+    return node
+
+
+_shared_identifier = lru_cache(4096)(identifier)
+"""Columns are half of a tree. They share their names, which know no parent and never change."""
 
 
 def columns(names: Iterable[str], of: str | None = None) -> dict[str, exp.Expr]:
@@ -290,7 +299,7 @@ def is_compound(value: exp.Expr) -> bool:
     """Whether `value` needs parentheses to be an operand."""
     if isinstance(value, exp.Literal):
         return not value.is_string and value.name.startswith("-")
-    return isinstance(value, exp.Binary | exp.Not | exp.Neg | exp.In | exp.Between)
+    return isinstance(value, _COMPOUND)
 
 
 def grouped(value: exp.Expr) -> exp.Expr:

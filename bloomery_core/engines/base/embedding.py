@@ -21,6 +21,8 @@ class Embedding:
         self.dialect = dialect
         self.printed_names: dict[str, str] = {}
         """The printer's memory of `identifier`: most of a query is the same few names."""
+        self.printed_strings: dict[str, str] = {}
+        """Likewise of `string`."""
 
     def relation(self, source: Input) -> str:
         match source:

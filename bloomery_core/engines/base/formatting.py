@@ -20,7 +20,7 @@ def fits(text: str) -> bool:
 
 def unwrapped(node: exp.Expr, text: str) -> str:
     """`text` for a place where it needs no parentheses."""
-    if type(node) is sql.Op and node.name == "concat" and text.startswith("("):
+    if type(node) is sql.Op and node.args["this"] == "concat" and text.startswith("("):
         return text[1:-1].strip()
     return text
 
@@ -90,25 +90,27 @@ def listed(printer: Any, nodes: Iterable[exp.Expr]) -> str:
     line = ", ".join(text for _, text in items)
     is_named = any(type(node) is exp.Alias for node, _ in items)
     is_short = len(line) < (WIDTH * 2 // 3 if is_named else WIDTH - len("SELECT "))
-    is_fixed = not any(only_for(node) for node, _ in items)
-    return line if is_short and is_fixed and fits(line) else in_lines(printer, items)
+    if is_short and fits(line) and not any(only_for(node) for node, _ in items):
+        return line
+    return in_lines(printer, items)
 
 
 def in_lines(printer: Any, items: Sequence[tuple[exp.Expr, str]]) -> str:
     """A line for each value that is computed. Passing columns share lines, and so do constants."""
     breaks, line, last_kind = [], "", None
-    for node, text in items:
-        kind = None if only_for(node) else _kind(node)
+    needs = [only_for(node) for node, _ in items]
+    for (node, text), need in zip(items, needs, strict=True):
+        kind = None if need else _kind(node)
         shares = _note(node, "follows") or (kind and kind == last_kind and fits(f"{line}, {text}"))
         line, last_kind = f"{line}, {text}" if shares else text, kind
         breaks.append(", " if shares else ",\n")
     # One item always stays. Each of the others takes along the comma on that side of it.
-    stays = next((place for place, (node, _) in enumerate(items) if not only_for(node)), 0)
+    stays = next((place for place, need in enumerate(needs) if not need), 0)
     result = ""
-    for place, (node, text) in enumerate(items):
+    for place, (_, text) in enumerate(items):
         if place != stays:
             text = text + breaks[place + 1] if place < stays else breaks[place] + text
-        need = only_for(node) if place != stays else None
+        need = needs[place] if place != stays else None
         result += printer.embedding.if_fallible(*need, text) if need else text
     return result
 
@@ -132,7 +134,7 @@ def only_for(item: exp.Expr) -> Any:
 
 def _note(item: exp.Expr, name: str) -> Any:
     """Asking for `meta` would make a dict for every node."""
-    meta = (item.this if type(item) is exp.Alias else item)._meta
+    meta = (item.args["this"] if type(item) is exp.Alias else item)._meta
     return meta and meta.get(name)
 
 

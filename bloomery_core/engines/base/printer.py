@@ -47,6 +47,20 @@ class Printer(Generator):
     def preprocess(self, expression: exp.Expr) -> exp.Expr:
         return expression
 
+    def indent(
+        self,
+        sql: str,
+        level: int = 0,
+        pad: int | None = None,
+        skip_first: bool = False,
+        skip_last: bool = False,
+    ) -> str:
+        """The stock method takes a step for each line, at each level of nesting."""
+        if skip_last or not (sql and self.pretty):
+            return super().indent(sql, level, pad, skip_first, skip_last)
+        margin = " " * (level * self._indent + (self.pad if pad is None else pad))
+        return ("" if skip_first else margin) + sql.replace("\n", "\n" + margin)
+
     def operation(self, node: exp.Expr) -> str:
         args: Sequence[exp.Expr] = node.expressions
         match name := node.args["this"]:
@@ -202,8 +216,12 @@ class Printer(Generator):
         return f"{unwrapped(value, self.sql(value))} AS {self.name(node.args['alias'])}"
 
     def constant(self, node: exp.Expr) -> str:
-        text = str(node.args["this"])
-        return self.user_text(self.embedding.string(text)) if node.args["is_string"] else text
+        text, printed = str(node.args["this"]), self.embedding.printed_strings
+        if not node.args["is_string"]:
+            return text
+        if text not in printed:
+            printed[text] = self.user_text(self.embedding.string(text))
+        return printed[text]
 
     def relation(self, node: exp.Table) -> str:
         source = input_of(node)

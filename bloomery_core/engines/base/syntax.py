@@ -15,6 +15,8 @@ from bloomery_core.engines.base.sources import Shortcuts, SourceReader
 from bloomery_core.engines.base.translation import Translations
 
 _PLAIN_NAME = re.compile(r"[a-z_][a-z0-9_]*")
+_PLAIN_TEXT = re.compile(r"[\w .,:=()]*")
+"""No engine escapes these."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -56,6 +58,8 @@ class Syntax:
         return name.upper() if self.folds_to_upper_case else name
 
     def string(self, text: str) -> str:
+        if _PLAIN_TEXT.fullmatch(text):
+            return f"'{text}'"
         return self._generator.sql(exp.Literal.string(text))
 
     def as_text(self, value: str) -> str:

@@ -31,8 +31,7 @@ class Rows:
     def select(self, values: Mapping[str, exp.Expr], where: exp.Expr | None = None) -> exp.Select:
         """Unqualified, a column that the source lacks could be read from an alias or the row."""
         for column in find_all(exp.Column, *values.values()):
-            column.set("this", sql.identifier(self.spelled(column.name)))
-            column.set("table", sql.identifier("src"))
+            column.args = sql.column(self.spelled(column.name), "src").args
         return sql.select(values, sql.table(self.source, "src"), where=where)
 
 

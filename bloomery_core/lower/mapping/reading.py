@@ -177,7 +177,7 @@ class Reading:
     def violated(self, rule: Rule) -> exp.Expr:
         """True where the rule is broken; else false or NULL."""
         found = self._failed.get(rule.field) if rule.kind == "coercible" else None
-        return (found or self._violated.get(rule.name) or exp.false()).copy()
+        return found or self._violated.get(rule.name) or exp.false()
 
     def repaired(self, rule: Rule) -> exp.Expr:
         return self._repaired.get(rule.name, exp.false()).copy()
@@ -204,7 +204,7 @@ class Reading:
 
     def raw(self) -> exp.Expr:
         """A variant that is enough for `read_rejects`. Only an entity that quarantines has it."""
-        return self._raw.copy()
+        return self._raw
 
     def content_hash(self) -> exp.Expr:
         """Of all that the mapping reads."""
