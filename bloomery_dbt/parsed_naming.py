@@ -2,9 +2,9 @@
 
 from collections.abc import Callable
 from contextlib import chdir
+from dataclasses import dataclass
 from typing import Any
 
-from bloomery_core.base.frozen import frozen
 from bloomery_core.base.naming import Address, TargetNaming
 from bloomery_core.lower.blueprint import External
 from bloomery_core.project.folder import ProjectFolder
@@ -16,7 +16,7 @@ from bloomery_dbt.table_index import TableIndex, Tables
 _SILENT = ("--log-level=none", "--log-level-file=none", "--no-send-anonymous-usage-stats")
 
 
-@frozen
+@dataclass(frozen=True)
 class ParsedNaming(TargetNaming):
     tables: Callable[[], Tables] = Tables
     """Called late, since a command that only reads or loads sources need not wait for dbt."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -12,7 +13,6 @@ from sqlmesh.core.dialect import normalize_model_name
 from sqlmesh.core.snapshot import SnapshotTableInfo
 
 from bloomery_core.base.errors import BloomeryError
-from bloomery_core.base.frozen import frozen
 from bloomery_core.base.naming import Address, NamingPolicy, TargetNaming
 from bloomery_core.engines import Dialect, Embedding, get_dialect
 from bloomery_core.lower.blueprint import HostModel, Input, Own, Published, input_of
@@ -84,7 +84,7 @@ class _Gateway:
         return self._adapter.transaction()
 
 
-@frozen(kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class _DeployedNaming(TargetNaming):
     tables: "_ProdTables"
 

@@ -2,11 +2,12 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from enum import StrEnum
 
 from bloomery_core.analysis.resolution import FieldProvenance, resolve
 from bloomery_core.base.errors import BloomeryError, InvariantViolated
+from bloomery_core.base.frozen import frozen
 from bloomery_core.compiler import Stage, project_fingerprint, run_stages
 from bloomery_core.ir.marts import Mart
 from bloomery_core.ir.node import Materialization
@@ -24,14 +25,14 @@ class Gap(StrEnum):
     """A field does, and no mapping fills it."""
 
 
-@dataclass(frozen=True)
+@frozen
 class RecipeOption:
     id: str
     requires: tuple[str, ...]
     expr: str | None = None
 
 
-@dataclass(frozen=True)
+@frozen
 class OpenDecision:
     """A canonical field that metrics wait for, and where the one edit that supplies it goes."""
 
@@ -44,7 +45,7 @@ class OpenDecision:
     blocks: tuple[str, ...]
 
 
-@dataclass(frozen=True)
+@frozen
 class MartSummary:
     name: str
     grain: str
@@ -53,7 +54,7 @@ class MartSummary:
     materialization: Materialization
 
 
-@dataclass(frozen=True)
+@frozen
 class CheckedSurfaces:
     """How much there was to check."""
 
@@ -66,7 +67,7 @@ class CheckedSurfaces:
     temporal_joins: int
 
 
-@dataclass(frozen=True)
+@frozen
 class Advisory:
     """A warning: something that compiles, and is probably a mistake."""
 
@@ -75,7 +76,7 @@ class Advisory:
     source_path: str | None = None
 
 
-@dataclass(frozen=True)
+@frozen
 class SpecEvidence:
     stage_reached: Stage
     """Read it first: a tuple is also empty when the stage that fills it did not run."""

@@ -1,10 +1,9 @@
 """Where relations live in the warehouse."""
 
 from collections.abc import Callable, Container
+from dataclasses import dataclass
 from enum import StrEnum
 from typing import NamedTuple, Protocol
-
-from bloomery_core.base.frozen import frozen
 
 MAX_NAME_BYTES = 63
 """PostgreSQL cuts every name here, and says nothing."""
@@ -38,7 +37,7 @@ class NamingPolicy(Protocol):
         ...
 
 
-@frozen
+@dataclass(frozen=True)
 class DefaultNaming:
     """`bronze.<source>`, `silver.<entity>` and `gold.mart_<name>`."""
 
@@ -46,7 +45,7 @@ class DefaultNaming:
         return str(layer), f"mart_{entity}" if layer == Layer.GOLD else entity
 
 
-@frozen
+@dataclass(frozen=True)
 class PrefixNaming:
     """Every layer under a prefix, sources too: `acme_bronze`, `acme_silver`, `acme_gold`."""
 
@@ -63,7 +62,7 @@ class Address(NamedTuple):
     name: str
 
 
-@frozen
+@dataclass(frozen=True)
 class TargetNaming:
     """What `bloomery.yaml` says for one target or gateway. A host may know more, and extend it."""
 

@@ -1,18 +1,19 @@
 """Pairs the subjects of two versions, through their renames, and lists what differs."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
 from bloomery_core.analysis.changes.spelling import Speller
 from bloomery_core.analysis.changes.subjects import subjects_of
 from bloomery_core.analysis.changes.traits import ChangeClass, Effect, Subject, Trait
 from bloomery_core.analysis.lineage.graph import Node
+from bloomery_core.base.frozen import frozen
 from bloomery_core.ir.entities import Entity, Field
 from bloomery_core.ir.project import ProjectIR
 
 
-@dataclass(frozen=True)
+@frozen
 class Difference:
     subject: Subject
     """As the new version has it, unless it is gone."""
@@ -38,7 +39,7 @@ class Difference:
         return (self.trait and self.trait.node) or self.subject.node
 
 
-@dataclass(frozen=True)
+@frozen
 class Comparison:
     old: ProjectIR
     new: ProjectIR

@@ -9,6 +9,8 @@ from enum import StrEnum
 from functools import cached_property
 from graphlib import TopologicalSorter
 
+from bloomery_core.base.frozen import frozen
+
 
 class NodeKind(StrEnum):
     SOURCE_COLUMN = "source_column"
@@ -45,7 +47,7 @@ class RowLabel(StrEnum):
 _ROW_LABELS = frozenset(RowLabel)
 
 
-@dataclass(frozen=True)
+@frozen
 class Node:
     kind: NodeKind
     name: str
@@ -68,7 +70,7 @@ class Edge:
         return self.label in _ROW_LABELS
 
 
-@dataclass(frozen=True)
+@frozen
 class Graph:
     nodes: tuple[Node, ...]
     edges: tuple[Edge, ...]

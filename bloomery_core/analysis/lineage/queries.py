@@ -4,8 +4,9 @@ Lineage takes the columns that they read from this, and `plan` what tells two ve
 """
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 
+from bloomery_core.base.frozen import frozen
 from bloomery_core.ir.project import fingerprint
 from bloomery_core.ir.queries import (
     Body,
@@ -25,7 +26,7 @@ Origins = frozenset[tuple[str, str]]
 """Inputs by name, each with a column."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Derivation:
     """Its `repr` is its digest alone, so it can be a part of another's."""
 
@@ -41,7 +42,7 @@ class Derivation:
         return cls(_digest([parts, said]), reads)
 
 
-@dataclass(frozen=True)
+@frozen
 class Trace:
     rows: Derivation
     """The tables, and what joins, filters, groups or cuts them."""
