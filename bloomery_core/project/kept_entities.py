@@ -26,6 +26,8 @@ _STAGES = ("files", "inline mappings", "references", "entities")
 """The other stages cost no more to run than to load."""
 _SHARE_WORTH_STORING = 0.1
 """It costs less to resolve fewer entities than this again than to store them all."""
+_MOST_PROJECTS = 20
+"""A record takes megabytes, and outlives its checkout."""
 
 
 @contextmanager
@@ -42,6 +44,7 @@ def kept_memory(root: Path, product: str) -> Iterator[Memory]:
     if resolved > len(entities) * _SHARE_WORTH_STORING:
         with suppress(RecursionError):  # pickle recurses into a deep expression
             user_cache.keep("entities", key, versions + dumps(memory))
+        user_cache.forget_all_but_newest("entities", _MOST_PROJECTS)
     for reading in memory.shelves["files"].values():
         reading.close()
 

@@ -25,8 +25,16 @@ def keep(kind: str, key: str, data: bytes) -> None:
         file.write_bytes(hashlib.sha256(data).digest() + data)
 
 
+def forget_all_but_newest(kind: str, count: int) -> None:
+    with suppress(OSError, RuntimeError):  # another process may be doing the same
+        for file in sorted(_folder(kind).iterdir(), key=os.path.getmtime, reverse=True)[count:]:
+            file.unlink()
+
+
 def _file(kind: str, key: str) -> Path:
+    return _folder(kind) / hashlib.sha256(key.encode(errors="surrogatepass")).hexdigest()
+
+
+def _folder(kind: str) -> Path:
     cache = Path(os.environ.get("XDG_CACHE_HOME", ""))
-    cache = cache if cache.is_absolute() else Path.home() / ".cache"
-    name = hashlib.sha256(key.encode(errors="surrogatepass")).hexdigest()
-    return cache / "bloomery" / kind / name
+    return (cache if cache.is_absolute() else Path.home() / ".cache") / "bloomery" / kind

@@ -1,5 +1,6 @@
 """A compile that starts from what another process kept gives what a cold one gives."""
 
+import os
 import random
 
 import pytest
@@ -119,6 +120,18 @@ def test_only_an_edited_entity_is_parsed_and_resolved(rebuild, tmp_path, monkeyp
         folder_artifacts(project, ir, "dbt", "duckdb") for ir in (rebuild.ir, project.build_ir())
     )
     assert warm == cold
+
+
+def test_only_the_newest_records_stay(rebuild, tmp_path):
+    rebuild(MANY)
+    records = tmp_path / "cache/bloomery/entities"
+    [newest] = records.iterdir()
+    newest.unlink()
+    for age in range(30):
+        (records / str(age)).touch()
+        os.utime(records / str(age), (100 - age, 100 - age))
+    rebuild(MANY)
+    assert {each.name for each in records.iterdir()} == {newest.name, *map(str, range(19))}
 
 
 def test_a_damaged_record_or_that_of_other_code_is_not_used(rebuild, tmp_path, monkeypatch):
