@@ -47,6 +47,18 @@ class Printer(Generator):
     def preprocess(self, expression: exp.Expr) -> exp.Expr:
         return expression
 
+    def sql(
+        self, expression: str | exp.Expr | None, key: str | None = None, comment: bool = True
+    ) -> str:
+        """A short way for nearly every node: one that has a method of its own, and no comment."""
+        node: Any = expression
+        if key and isinstance(node, exp.Expr):
+            node, key, comment = node.args.get(key), None, True
+        method = self._dispatch.get(type(node))
+        return (
+            method(self, node) if method and not node.comments else super().sql(node, key, comment)
+        )
+
     def indent(
         self,
         sql: str,
