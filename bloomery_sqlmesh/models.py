@@ -59,17 +59,17 @@ def _audited(check: Check) -> exp.Query:
     return sql.select({}, offenders, star=True, where=sql.not_null(_given_time()))
 
 
-def when_building(statement: exp.Expr, embedding: ModelEmbedding) -> str:
+def when_building(statement: str) -> str:
     """SQLMesh also runs a model's statements when it only creates or migrates the table."""
     # `@runtime_stage` is 'creating' during a table's first build too, so it cannot tell this.
-    return f"@IF(@execution_epoch > 0,\n{embedding.dialect.render(statement, embedding)}\n)"
+    return f"@IF(@execution_epoch > 0,\n{statement}\n)"
 
 
 def gate_text(gate: exp.Expr, embedding: ModelEmbedding) -> str:
     """SQLMesh fetches no statement's rows, so a lazy engine would skip a plain query."""
-    if embedding.dialect.storage.is_lazy:
-        return f"@bloomery_gate((\n{embedding.dialect.render(gate, embedding)}\n))"
-    return when_building(gate, embedding)
+    text = embedding.gate(gate)
+    is_lazy = embedding.dialect.storage.is_lazy
+    return f"@bloomery_gate((\n{text}\n))" if is_lazy else when_building(text)
 
 
 def audience_checks(relation: Relation, embedding: ModelEmbedding) -> Iterator[str]:
@@ -129,7 +129,7 @@ class _Model:
             yield _comment(reason) + gate_text(relation.verdict, self.embedding)
         if is_snapshot:
             yield "@bloomery_preview_history()"
-        yield from (when_building(statement, self.embedding) for statement in relation.after)
+        yield from (when_building(self._sql(statement)) for statement in relation.after)
         if relation.erased_rows:
             kept = (self.embedding.string(each.name) for each in relation.columns)
             arguments = ", ".join((self._sql(relation.erased_rows), *kept))
@@ -148,7 +148,10 @@ class _Model:
         non-breaking, it would not rebuild the entity's readers. So the query names its spec.
         """
         query, receipt = self._design.query, self.relation.receipt
-        return query.with_("bloomery_spec", receipt.copy()) if receipt else query
+        if not receipt:
+            return query
+        query = query.copy() if query.ctes else type(query)(**query.args)  # shallow, if it can be
+        return query.with_("bloomery_spec", receipt, copy=False)
 
     def _when_promoted(self) -> Iterator[str]:
         relation = self.relation
