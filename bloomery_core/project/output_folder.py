@@ -8,11 +8,13 @@ import errno
 import hashlib
 import json
 import os
+import posixpath
 import shutil
 import signal
 import threading
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, suppress
+from io import FileIO
 from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING, Literal
 
@@ -80,8 +82,9 @@ def _update(folder: Path, wanted: Mapping[str, bytes]) -> dict[str, Difference]:
     (folder / _DRAFTS).mkdir(exist_ok=True)
     try:
         # Write everything before replacing anything: a full disk leaves the old files whole.
+        for parent in {posixpath.dirname(name) for name in drafts}:
+            (folder / parent).mkdir(parents=True, exist_ok=True)
         for name, draft in drafts.items():
-            (folder / name).parent.mkdir(parents=True, exist_ok=True)
             draft.write_bytes(wanted[name])
         with _uninterrupted():
             # Claim the new files first, so that the run after a killed one knows them as ours.
@@ -122,13 +125,13 @@ def _compare(
 ) -> dict[str, Difference]:
     found: dict[str, Difference] = {}
     for name in sorted({*wanted, *owned}):
-        present = _read(folder / name)
+        present = _read(path := f"{folder}/{name}")
         if name not in wanted:
             # A file that the user has edited since is theirs now.
             if present is not None and _checksum(present) == owned[name]:
                 found[name] = "stale"
         elif present != wanted[name]:
-            found[name] = "changed" if os.path.lexists(folder / name) else "missing"
+            found[name] = "changed" if os.path.lexists(path) else "missing"
     return found
 
 
@@ -180,8 +183,12 @@ def _is_inside(name: str) -> bool:
     return bool(path.parts) and not path.anchor and ".." not in path.parts
 
 
-def _read(path: Path) -> bytes | None:
-    return path.read_bytes() if path.is_file() else None
+def _read(path: Path | str) -> bytes | None:
+    """At half the cost of a Path: a dbt package has thousands of files."""
+    if not os.path.isfile(path):  # noqa: PTH113
+        return None
+    with FileIO(path) as file:
+        return file.readall()
 
 
 def _checksum(content: bytes) -> str:
