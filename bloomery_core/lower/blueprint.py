@@ -22,7 +22,8 @@ ALLOW_LOSS = "BLOOMERY_ALLOW_LOSS"
 """The variable that lists the entities for which `may_lose` is true."""
 
 _Node = TypeVar("_Node", bound=exp.Expr)
-_LEAVES = frozenset({exp.Column, exp.Identifier, exp.Literal, str, tuple, type(None)})
+_PLAIN = frozenset({bool, str, tuple, type(None)})
+_LEAVES = _PLAIN | {exp.Column, exp.Identifier, exp.Literal}
 
 
 @frozen
@@ -310,11 +311,11 @@ class Part:
         for each in lowered.relations:
             nodes += (each.query, each.gate, *each.after, *(c.offenders for c in each.checks))
         for node in nodes:
-            if type(node) is list:
+            if (kind := type(node)) is list:
                 nodes += node
-            elif isinstance(node, exp.Expr):
+            elif kind not in _PLAIN and isinstance(node, exp.Expr):
                 node.parent = None
-                if type(node) not in _LEAVES:
+                if kind not in _LEAVES:
                     nodes += node.args.values()
 
 
@@ -349,10 +350,10 @@ def find_all(wanted: type[_Node], *trees: exp.Expr | None) -> list[_Node]:
     found, nodes = [], list[Any](trees)
     for node in nodes:
         kind = type(node)
+        if kind is wanted:
+            found.append(node)
         if kind is list:
             nodes += node
-        elif kind is wanted:
-            found.append(node)
-        if kind not in _LEAVES and isinstance(node, exp.Expr):
+        elif kind not in _LEAVES and isinstance(node, exp.Expr):
             nodes += node.args.values()
     return found

@@ -107,9 +107,9 @@ def op_named(name: str, /, *args: Operand, **of: Unpack[Signature]) -> exp.Expr:
 
 
 def _tree(operand: Operand) -> exp.Expr:
-    if isinstance(operand, str):
-        return exp.Literal.string(operand)
-    return exp.Literal.number(operand) if isinstance(operand, int) else operand
+    if isinstance(operand, exp.Expr):
+        return operand
+    return exp.Literal.string(operand) if isinstance(operand, str) else exp.Literal.number(operand)
 
 
 def cast(value: Operand, to: LogicalType) -> exp.Expr:
@@ -159,7 +159,7 @@ def column(name: str, of: str | None = None) -> exp.Expr:
 
 
 _shared_identifier = lru_cache(4096)(identifier)
-"""Columns are half of a tree. They share their names, which know no parent and never change."""
+"""For columns and aliases, which are most of a tree. These know no parent, and never change."""
 
 
 def columns(names: Iterable[str], of: str | None = None) -> dict[str, exp.Expr]:
@@ -216,7 +216,9 @@ def unnamed(
 def _named(name: str, value: exp.Expr) -> exp.Expr:
     if isinstance(value, exp.Column) and value.name == name:
         return value
-    return exp.Alias(this=value, alias=identifier(name))
+    node = exp.Alias(this=value)
+    node.args["alias"] = _shared_identifier(name)
+    return node
 
 
 def join(source: exp.Expr, on: exp.Expr, side: str | None = "LEFT") -> exp.Join:

@@ -26,7 +26,7 @@ def unwrapped(node: exp.Expr, text: str) -> str:
 
 
 def select(printer: Generator, node: exp.Select) -> str:
-    if any(value and key not in _CLAUSES for key, value in node.args.items()):
+    if any(map(node.args.get, node.args.keys() - _CLAUSES)):
         return Generator.select_sql(printer, node)
     clauses = [*_clauses(printer, node)]
     if clauses[0] == "SELECT *":

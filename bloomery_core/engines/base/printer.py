@@ -113,13 +113,10 @@ class Printer(Generator):
     def _filled(self, template: str, args: Sequence[exp.Expr], node: exp.Expr) -> str:
         pieces, repeated = _pieces(template)
         texts = [self.sql(arg) for arg in args]
-        long = {
-            place: texts[place]
-            for place in repeated
-            if len(texts[place]) > _LONGEST_REPEATED and self.engine.binds(args[place])
-        }
-        for place in long:
-            texts[place] = f"_{_PLACES[place]}"
+        long = {}
+        for place in repeated:
+            if len(texts[place]) > _LONGEST_REPEATED and self.engine.binds(args[place]):
+                long[place], texts[place] = texts[place], f"_{_PLACES[place]}"
         result = ""
         for before, hole, is_delimited in pieces:
             result += before

@@ -45,8 +45,10 @@ class NamedTerms:
 
     def lower(self, term: Term, called: str | None = None) -> Judged:
         """`called` is a name for the result, should it need one."""
-        can_raise = any(isinstance(part, Call) and part.op in calls.RAISING for part in walk(term))
-        return (self if can_raise else replace(self, skipped=None))._step(term, called)
+        raising = (isinstance(part, Call) and part.op in calls.RAISING for part in walk(term))
+        if self.skipped and not any(raising):
+            return replace(self, skipped=None)._step(term, called)
+        return self._step(term, called)
 
     def named(self, value: exp.Expr, what: str, called: str | None = None) -> exp.Expr:
         if isinstance(value, exp.Column | exp.Literal):

@@ -16,7 +16,7 @@ from bloomery_core.ir.entities import (
     Mapping,
     Rule,
 )
-from bloomery_core.ir.terms import Call, Const, Read, Ref, SourcePath, Term, paths_in
+from bloomery_core.ir.terms import Call, Const, Read, Ref, SourcePath, Term
 from bloomery_core.lower import sql
 from bloomery_core.lower.context import Context
 from bloomery_core.lower.mapping.amounts import amounts_of
@@ -140,10 +140,8 @@ def _source_terms(mapping: Mapping) -> list[Term]:
 
 
 def _read_paths(mapping: Mapping) -> list[SourcePath]:
-    paths = {path for term in _source_terms(mapping) for path in paths_in(term)}
-    paths |= {path for _, path in mapping.ingestion}
-    paths |= {SourcePath(None, is_index=True)} if mapping.each else set()
-    return sorted(paths, key=str)
+    index = [SourcePath(None, is_index=True)] if mapping.each else []
+    return sorted({*mapping.paths_read, *index}, key=str)
 
 
 def _recorded_paths(entity: Entity, mapping: Mapping) -> list[SourcePath]:
