@@ -1,15 +1,17 @@
 """Steps that write relations. Each output is also an entity, which marts and metrics read."""
 
 from dataclasses import field
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from bloomery_core.base.frozen import frozen
 from bloomery_core.base.location import NOWHERE, Location
 from bloomery_core.base.types import INT, LogicalType
 from bloomery_core.ir.entities import Source
 from bloomery_core.ir.node import Classification, Node
-from bloomery_core.ir.queries import Query
 from bloomery_core.ir.terms import Const
+
+if TYPE_CHECKING:
+    from bloomery_core.ir.queries import Query
 
 
 @frozen(kw_only=True)
@@ -85,7 +87,7 @@ class Step(Node):
     runtime_lock: str
     body: str | PythonBody
     """A query with `:name` placeholders, or a function."""
-    query: Query | None = None
+    query: "Query | None" = None
     """What the body means on every engine, where it could be checked."""
     dialect: str | None = None
     """The one engine that is to run the body, as it is written."""

@@ -42,7 +42,6 @@ from bloomery_core.lower.entity.layout import (
 )
 from bloomery_core.lower.flattening import Flattening
 from bloomery_core.lower.gates import breach, gate
-from bloomery_core.lower.mart_changes import REMOVED, changed_rows
 from bloomery_core.lower.scalars import as_partition
 from bloomery_core.lower.terms import aggregate, inline
 from bloomery_core.typecheck.operations import aggregate_type
@@ -93,6 +92,8 @@ def lower_mart(context: Context, mart: Mart) -> Iterator[Relation]:
 
 def _filled(table: Relation, rows: Flattening, kind: Materialization) -> Relation:
     if kind.is_incremental:
+        from bloomery_core.lower.mart_changes import REMOVED, changed_rows
+
         upserted = Upserted(rows.mart.key, is_derived=True, tombstone=REMOVED)
         changes = changed_rows(rows, Stored(table.name, table.columns))
         return replace(table, query=changes, storage=upserted)
