@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import cache
 
 from sqlglot import exp
 
@@ -121,6 +122,8 @@ def _tally(layouts: Sequence[Layout]) -> exp.Query:
         sql.eq(sql.column("mapping"), sql.column("read_by")),
         has_name("broken", sql.column("rule")),
     ]
+    constant = cache(exp.Literal.string)  # most labels repeat
+    rules = ([*map(constant, row)] for layout in layouts for row in _labels(layout))
     labels = {label: sql.cast(sql.column(label), types.STRING) for label in _LABELS}
     query = sql.select(
         labels
@@ -131,7 +134,7 @@ def _tally(layouts: Sequence[Layout]) -> exp.Query:
             "rows_deduped": total(is_whole(), Outcome.DEDUPED),
             "rows_excluded": total(is_whole(), Outcome.EXCLUDED),
         },
-        sql.rows_of((row for layout in layouts for row in _labels(layout)), "rules", _LABELS),
+        sql.rows_of(rules, "rules", _LABELS),
         joins=[
             sql.join(
                 sql.table("outcomes"), sql.matching([("entity", "judged")], "rules", "outcomes")

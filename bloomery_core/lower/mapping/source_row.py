@@ -1,7 +1,6 @@
 """The values at the paths of one source row, each extracted and converted once."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from functools import partial
 
 from sqlglot import exp
 
@@ -176,13 +175,13 @@ class SourceRow:
             self._names[path, to, "read"] = self._names[path, "read"] = layers.private(_stem(path))
         name, kept = self._names[path, to], self._names[path, to, "read"]
         failure = sql.reading(to, source, sql.column(kept), sql.column(name), fails=True)
-        column = partial(sql.column, str(path.column))
+        column = str(path.column)
         if is_new and layers.is_filtered:
-            layers.add(name, sql.reading(to, source, layers.pick(kept, column())))
+            layers.add(name, sql.reading(to, source, layers.pick(kept, sql.column(column))))
         elif is_new:
-            layers.pick(name, sql.reading(to, source, column()))
+            layers.pick(name, sql.reading(to, source, sql.column(column)))
         if self.tells_failures and not layers.has(kept):
-            layers.pick(kept, sql.only_for(failure, _as_read(column())))
+            layers.pick(kept, sql.only_for(failure, _as_read(sql.column(column))))
         return Judged(sql.column(name), (failure,))
 
     def _inside(self, path: SourcePath, to: LogicalType) -> exp.Expr:
