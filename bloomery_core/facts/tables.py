@@ -291,9 +291,10 @@ class Table:
             for each, old in columns.items()
         }
         shown = {row, *(facts.symbol for facts in columns.values())}
-        shown.update(s for old in {f.addends for f in columns.values()} for s in _symbols(old))
+        varying = {s for f in columns.values() for each in f.addends for s in each.varies_by}
+        shown |= varying
         shown.update(c for f in columns.values() for c in f.currency if isinstance(c, Symbol))
-        origins = self._origins_in(shown, {s for f in columns.values() for s in f.varies_by})
+        origins = self._origins_in(shown, varying)
         shown.update(symbol for each in origins for symbol in each.values.values())
         table = replace(
             self,
@@ -352,10 +353,6 @@ def _linked(start: Iterable[Symbol], pairs: Sequence[tuple[Symbol, Symbol]]) -> 
                 seen.add(other)
                 found.append(other)
     return found
-
-
-def _symbols(addends: Iterable[Addend]) -> Iterable[Symbol]:
-    return (symbol for addend in addends for symbol in addend.varies_by)
 
 
 def _projected(table: Table, shown: set[Symbol]) -> list[tuple[Symbols, Symbols]]:

@@ -154,6 +154,19 @@ class Mapping(Node):
         read = (path for term in (*terms, *self.exclude) for path in paths_in(term))
         return tuple(dict.fromkeys((*read, *(path for _, path in self.ingestion))))
 
+    @cached_property
+    def _text(self) -> str:
+        """Most of what each fingerprint of its entity hashes."""
+        names = (each.name for each in dataclasses.fields(self) if each.repr)
+        return f"Mapping({', '.join(f'{name}={getattr(self, name)!r}' for name in names)})"
+
+    def __repr__(self) -> str:
+        return self._text
+
+    def __getstate__(self) -> dict[str, object]:
+        """With what every compile would otherwise work out again for an unedited mapping."""
+        return vars(self) | {"_text": self._text, "paths_read": self.paths_read}
+
 
 @frozen(kw_only=True)
 class Dedupe(Node):
