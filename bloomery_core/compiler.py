@@ -1,10 +1,9 @@
 """From specs to the IR: resolve, typecheck, derive facts, guard."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from enum import StrEnum
 
 from bloomery_core.base.errors import BloomeryError, Failures, GuardrailError, batch
-from bloomery_core.base.frozen import frozen
 from bloomery_core.base.installation import require_plain_sqlglot
 from bloomery_core.facts.derivation import derive_facts
 from bloomery_core.facts.findings import Findings
@@ -37,7 +36,7 @@ class Stage(StrEnum):
     COMPLETE = "complete"
 
 
-@frozen
+@dataclass(frozen=True)
 class Progress:
     stage: Stage
     ir: ProjectIR

@@ -1,11 +1,11 @@
 """What an emitter is given, and what it returns."""
 
 import hashlib
+from dataclasses import dataclass
 from enum import StrEnum
 from typing import Protocol, runtime_checkable
 
 from bloomery_core.base.errors import SpecWarning
-from bloomery_core.base.frozen import frozen
 from bloomery_core.base.naming import NamingPolicy
 from bloomery_core.engines import Dialect
 from bloomery_core.ir.project import ProjectIR
@@ -18,7 +18,7 @@ class ArtifactKind(StrEnum):
     REPLAY = "replay"
 
 
-@frozen
+@dataclass(frozen=True)
 class EmittedArtifact:
     path: str
     content: str
@@ -30,7 +30,7 @@ class EmittedArtifact:
         return cls(path, content, kind, hashlib.sha256(content.encode()).hexdigest())
 
 
-@frozen
+@dataclass(frozen=True)
 class EmitContext:
     dialect: Dialect
     naming: NamingPolicy

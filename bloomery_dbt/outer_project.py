@@ -5,13 +5,13 @@ Committed output is made from this. A macro or a variable can prove it wrong, so
 """
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import yaml
 
 from bloomery_core.base.errors import SpecWarning
-from bloomery_core.base.frozen import frozen
 from bloomery_core.base.location import Location
 from bloomery_core.lower.blueprint import External
 from bloomery_dbt import PACKAGE_NAME
@@ -21,14 +21,14 @@ _PROJECT_FILE = "dbt_project.yml"
 _SECTIONS = ("models", "snapshots")
 
 
-@frozen
+@dataclass(frozen=True)
 class Seed:
     name: str
     schema: str | None
     """Its `+schema`."""
 
 
-@frozen
+@dataclass(frozen=True)
 class OuterProject:
     """The dbt project that installs the package. By default there is none."""
 

@@ -6,12 +6,12 @@ import os
 import shutil
 from collections.abc import Iterable
 from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass
 from io import FileIO
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from bloomery_core.base.errors import SpecWarning
-from bloomery_core.base.frozen import frozen
 from bloomery_core.project.folder import Layout, ProjectFolder, is_unchanged, read_folder
 from bloomery_core.project.output_folder import take_lock, write_artifacts, writing_to
 from bloomery_dbt import PACKAGE_NAME
@@ -35,7 +35,7 @@ class Stamp(NamedTuple):
     files: str = ""
 
 
-@frozen
+@dataclass(frozen=True)
 class PackageFolder:
     root: Path
     install_path: str

@@ -1,6 +1,7 @@
 """The semantic models and metrics of the dbt package, and the YAML in which dbt 1.x reads them."""
 
-from bloomery_core.base.frozen import frozen
+from dataclasses import dataclass
+
 from bloomery_core.emit import EmitContext
 from bloomery_core.ir.project import ProjectIR
 from bloomery_core.lower.blueprint import Own
@@ -14,7 +15,7 @@ LEGACY_FOLDER, V2_FOLDER = "models/semantic", "models/semantic_v2"
 """Each version of dbt reads one of them."""
 
 
-@frozen
+@dataclass(frozen=True)
 class MartSemantics:
     name: str
     models: list[Document]

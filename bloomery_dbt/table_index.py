@@ -4,11 +4,10 @@ import json
 import os
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import field
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
-from bloomery_core.base.frozen import frozen
 from bloomery_core.base.naming import Address
 from bloomery_dbt import PACKAGE_NAME, SEED
 from bloomery_dbt.package_folder import LOCAL_PATH, content_of, digest_of
@@ -17,7 +16,7 @@ _SETTINGS_FILES = ("dbt_project.yml", "vars.yml", "package-lock.yml")
 _PARSED_SUFFIXES = (".sql", ".py", ".yml", ".yaml", ".jinja", ".jinja2", ".j2")
 
 
-@frozen
+@dataclass(frozen=True)
 class Tables:
     generated: dict[str, Address] = field(default_factory=dict)
     models: dict[str, Address] = field(default_factory=dict)
@@ -51,7 +50,7 @@ class Tables:
         return tables
 
 
-@frozen
+@dataclass(frozen=True)
 class TableIndex:
     """One for each way to choose a target. It holds while all that the parse read is the same."""
 

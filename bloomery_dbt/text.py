@@ -80,8 +80,7 @@ def _events(data: object) -> Iterator[yaml.Event]:
 def _scalar(value: object) -> yaml.Event:
     node = SafeRepresenter().represent_data(value)
     # Its tag is left out where a reader would infer it: from the bare text, or from quotes.
-    resolver: Any = Resolver()
-    is_inferred = resolver.resolve(yaml.ScalarNode, node.value, (True, False)) == node.tag
+    is_inferred = Resolver().resolve(yaml.ScalarNode, node.value, (True, False)) == node.tag
     style = "|" if "\n" in node.value else None
     implicit = is_inferred, isinstance(value, str)
     return yaml.ScalarEvent(None, node.tag, implicit, node.value, style=style)

@@ -3,6 +3,7 @@
 import hashlib
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import cached_property
 
@@ -10,7 +11,6 @@ from sqlglot import exp
 
 from bloomery_core.base import types
 from bloomery_core.base.errors import UnsupportedByTarget
-from bloomery_core.base.frozen import frozen
 from bloomery_core.base.location import Location
 from bloomery_core.base.values import in_largest_unit
 from bloomery_core.engines import Embedding
@@ -104,7 +104,7 @@ def _given_time() -> exp.Expr:
     return sql.op("nullif", sql.op("run_time"), sql.literal(datetime(1970, 1, 1), types.TIMESTAMP))
 
 
-@frozen
+@dataclass(frozen=True)
 class _Model:
     relation: Relation
     embedding: ModelEmbedding

@@ -1,11 +1,10 @@
 """A project as SQLMesh's own text. The loader caches it, so this module imports no compiler."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 
-from bloomery_core.base.frozen import frozen
 
-
-@frozen
+@dataclass(frozen=True)
 class ModelFile:
     path: str
     """Under `models/`, and under `audits/` for the audits."""
@@ -18,7 +17,7 @@ class ModelFile:
         return self.path.endswith(".py")
 
 
-@frozen
+@dataclass(frozen=True)
 class Package:
     models: tuple[ModelFile, ...]
     replays: Mapping[str, str]

@@ -2,12 +2,11 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from enum import StrEnum
 
 from bloomery_core.analysis.resolution import FieldProvenance, resolve
 from bloomery_core.base.errors import BloomeryError, InvariantViolated
-from bloomery_core.base.frozen import frozen
 from bloomery_core.compiler import Stage, project_fingerprint, run_stages
 from bloomery_core.ir.marts import Mart
 from bloomery_core.ir.node import Materialization
@@ -25,14 +24,14 @@ class Gap(StrEnum):
     """A field does, and no mapping fills it."""
 
 
-@frozen
+@dataclass(frozen=True)
 class RecipeOption:
     id: str
     requires: tuple[str, ...]
     expr: str | None = None
 
 
-@frozen
+@dataclass(frozen=True)
 class OpenDecision:
     """A canonical field that metrics wait for, and where the one edit that supplies it goes."""
 
@@ -45,7 +44,7 @@ class OpenDecision:
     blocks: tuple[str, ...]
 
 
-@frozen
+@dataclass(frozen=True)
 class MartSummary:
     name: str
     grain: str
@@ -54,7 +53,7 @@ class MartSummary:
     materialization: Materialization
 
 
-@frozen
+@dataclass(frozen=True)
 class CheckedSurfaces:
     """How much there was to check."""
 
@@ -67,7 +66,7 @@ class CheckedSurfaces:
     temporal_joins: int
 
 
-@frozen
+@dataclass(frozen=True)
 class Advisory:
     """A warning: something that compiles, and is probably a mistake."""
 
@@ -76,7 +75,7 @@ class Advisory:
     source_path: str | None = None
 
 
-@frozen
+@dataclass(frozen=True)
 class SpecEvidence:
     stage_reached: Stage
     """Read it first: a tuple is also empty when the stage that fills it did not run."""

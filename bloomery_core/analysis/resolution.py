@@ -1,6 +1,6 @@
 """`resolve`: what the documents reach and connect, before any type is checked."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import partial
 from graphlib import CycleError
@@ -9,7 +9,6 @@ from bloomery_core.analysis.lineage.complete import with_columns
 from bloomery_core.analysis.lineage.declared import declared_graph
 from bloomery_core.analysis.lineage.graph import Graph, Node
 from bloomery_core.base.errors import CircularDerivation
-from bloomery_core.base.frozen import frozen
 from bloomery_core.compiler import run_stages
 from bloomery_core.resolve.reachability import UnreachableMetric, unreachable_metrics
 from bloomery_core.resolve.references import check_references
@@ -25,7 +24,7 @@ class Provenance(StrEnum):
     """A field with no link to the catalog."""
 
 
-@frozen
+@dataclass(frozen=True)
 class FieldProvenance:
     entity: str
     field: str
@@ -35,7 +34,7 @@ class FieldProvenance:
     recipe_id: str | None = None
 
 
-@frozen
+@dataclass(frozen=True)
 class Resolution:
     reachable_metrics: tuple[str, ...]
     unreachable_metrics: tuple[UnreachableMetric, ...]

@@ -5,9 +5,9 @@ import copy
 import difflib
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import Any
 
-from bloomery_core.base.frozen import frozen
 from bloomery_core.base.location import Location
 
 
@@ -52,7 +52,7 @@ class BloomeryError(Exception):
         return place + self.message + (f" ({self.hint})" if self.hint else "")
 
 
-@frozen
+@dataclass(frozen=True)
 class SpecWarning:
     """Something that compiles, but is probably not what the author meant."""
 
@@ -62,7 +62,7 @@ class SpecWarning:
     hint: str | None = None
 
 
-@frozen
+@dataclass(frozen=True)
 class MeasureRef:
     measure: str
     grain: str

@@ -1,16 +1,16 @@
 """The types of the spec language."""
 
 import re
+from dataclasses import dataclass
 from typing import ClassVar
 
 from bloomery_core.base.errors import TypeCheckError, suggest
-from bloomery_core.base.frozen import frozen
 from bloomery_core.base.location import Location
 
 MAX_PRECISION = 38
 
 
-@frozen
+@dataclass(frozen=True)
 class LogicalType:
     kind: ClassVar[str]
 
@@ -26,7 +26,7 @@ class IntType(LogicalType):
     kind = "int"
 
 
-@frozen
+@dataclass(frozen=True)
 class DecimalType(LogicalType):
     kind = "decimal"
     precision: int

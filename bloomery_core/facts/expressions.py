@@ -1,12 +1,11 @@
 """How the facts pass through an expression, and what a condition says of the rows that meet it."""
 
 from collections.abc import Callable, Collection, Container, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import product
 from typing import NamedTuple
 
 from bloomery_core.base import types
-from bloomery_core.base.frozen import frozen
 from bloomery_core.facts.columns import (
     Addend,
     Currency,
@@ -68,7 +67,7 @@ def _reads(term: Term) -> list[Ref | Read]:
     return [part for part in walk(term) if isinstance(part, Ref | Read)]
 
 
-@frozen
+@dataclass(frozen=True)
 class Scope:
     """The rows that expressions are computed on."""
 

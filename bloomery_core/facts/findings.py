@@ -5,14 +5,13 @@ from collections.abc import Callable, MutableMapping
 from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple
 
-from bloomery_core.base.frozen import frozen
 from bloomery_core.base.location import Location
 from bloomery_core.facts.columns import Facts, Holder, Privacy, Symbols
 from bloomery_core.facts.tables import Table
 from bloomery_core.ir.node import Classification
 
 
-@frozen(kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class Aggregation:
     """One value from many rows."""
 
@@ -37,7 +36,7 @@ class Aggregation:
         return self.agg in ("sum", "avg", "median", "percentile") or self.is_added_up
 
 
-@frozen
+@dataclass(frozen=True)
 class Addition:
     """A `+` or a `-` between amounts whose currencies are both fixed."""
 
@@ -48,7 +47,7 @@ class Addition:
     at: Location
 
 
-@frozen
+@dataclass(frozen=True)
 class Statement:
     """A class that a spec states, beside the one that the value has inherited."""
 

@@ -1,10 +1,9 @@
 """How the facts pass through measures, formulas and rollups."""
 
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from bloomery_core.base import types
-from bloomery_core.base.frozen import frozen
 from bloomery_core.facts.aggregates import aggregated
 from bloomery_core.facts.columns import Facts, Symbol
 from bloomery_core.facts.expressions import Scope
@@ -16,7 +15,7 @@ from bloomery_core.ir.metrics import Metric, Rollup
 from bloomery_core.ir.project import ProjectIR
 
 
-@frozen
+@dataclass(frozen=True)
 class Metrics:
     ir: ProjectIR
     findings: Findings

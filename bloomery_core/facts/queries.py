@@ -1,10 +1,9 @@
 """How the facts pass through a typed query: its joins, filters, groups, windows and unions."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from bloomery_core.base import types
-from bloomery_core.base.frozen import frozen
 from bloomery_core.facts.aggregates import aggregated
 from bloomery_core.facts.columns import Addend, Facts, Privacy, Symbol, Symbols
 from bloomery_core.facts.expressions import Scope
@@ -43,7 +42,7 @@ def query_table(
     return around.table(query.body, None)
 
 
-@frozen
+@dataclass(frozen=True)
 class _Query:
     tables: dict[Stored | Named, Table]
     per_row: Sequence[str]

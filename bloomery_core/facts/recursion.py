@@ -5,13 +5,13 @@ that seed. A walk that ends is never in one place twice, so a seed and a place t
 """
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
-from bloomery_core.base.frozen import frozen
 from bloomery_core.facts.columns import Addend, Symbol
 from bloomery_core.facts.tables import Table
 
 
-@frozen
+@dataclass(frozen=True)
 class Rounds:
     firsts: Sequence[Table]
     step: Table

@@ -1,11 +1,10 @@
 """A step's SQL as untyped terms, so that its facts follow the rules of an `expr`."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import field
+from dataclasses import dataclass, field
 
 from sqlglot import exp
 
-from bloomery_core.base.frozen import frozen
 from bloomery_core.base.location import Location
 from bloomery_core.base.types import BOOL, DATE, UNKNOWN
 from bloomery_core.facts.columns import Facts
@@ -43,14 +42,14 @@ _AGGREGATES = {
 }
 
 
-@frozen(kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class Known(Ref):
     """A column, an aggregate or a subquery, whose facts its query has worked out."""
 
     facts: Facts = field(repr=False)
 
 
-@frozen
+@dataclass(frozen=True)
 class AggregateCall:
     function: exp.Expr
     agg: str

@@ -1,13 +1,12 @@
 """How the facts pass through SQL that has no typed query, as far as SQLGlot can follow it."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from sqlglot import exp
 from sqlglot.errors import SqlglotError
 from sqlglot.optimizer.qualify import qualify
 
-from bloomery_core.base.frozen import frozen
 from bloomery_core.base.naming import unused
 from bloomery_core.facts import sql_terms
 from bloomery_core.facts.aggregates import aggregated
@@ -60,7 +59,7 @@ def _held(shadows: Sequence[str], table: Table) -> list[str]:
     return [name for name in shadows if name.removesuffix("__direct") in table.columns]
 
 
-@frozen
+@dataclass(frozen=True)
 class _Query:
     """What a query sees around it."""
 

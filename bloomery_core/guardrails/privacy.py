@@ -1,6 +1,7 @@
 """Classified values reach no more readers than the entities that they come from allow."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 from bloomery_core.base.errors import (
     AudienceWidened,
@@ -9,7 +10,6 @@ from bloomery_core.base.errors import (
     SecretPublished,
     SpecWarning,
 )
-from bloomery_core.base.frozen import frozen
 from bloomery_core.base.location import Location
 from bloomery_core.facts.columns import Holder, Privacy
 from bloomery_core.facts.findings import Findings
@@ -93,7 +93,7 @@ def _audiences(privacy: Privacy, ir: ProjectIR) -> Iterator[tuple[Holder, tuple[
             yield holder, entity.metadata.readers
 
 
-@frozen
+@dataclass(frozen=True)
 class _Grant:
     table: str
     readers: tuple[str, ...]

@@ -11,7 +11,6 @@ from bloomery_core.base.errors import (
     TaxBasisMismatch,
     UnitMismatch,
 )
-from bloomery_core.base.frozen import frozen
 from bloomery_core.base.location import Location
 from bloomery_core.guardrails.usage import Usage, measured_field, usages
 from bloomery_core.ir.catalog import CanonicalField
@@ -28,7 +27,7 @@ _KEEP_MEANING = (
 )
 
 
-@frozen
+@dataclass(frozen=True)
 class Amount:
     """What the catalog says of a number. A literal has none, and goes with anything."""
 

@@ -1,9 +1,9 @@
 """Every term that computes with fields, and the field that each of its names stands for."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from functools import partial
 
-from bloomery_core.base.frozen import frozen
 from bloomery_core.ir.dimensions import definition
 from bloomery_core.ir.entities import FieldMapping
 from bloomery_core.ir.marts import Aggregate, Computed, Flattened, Mart
@@ -16,7 +16,7 @@ FieldId = tuple[str, str]
 """An entity and one of its fields."""
 
 
-@frozen
+@dataclass(frozen=True)
 class Usage:
     term: Term
     field_of: Callable[[str], FieldId | None]

@@ -1,12 +1,12 @@
 """Terms that read many rows. Each keeps all of its parts in `args`, so `walk` finds them."""
 
+from dataclasses import dataclass
 from typing import Literal
 
-from bloomery_core.base.frozen import frozen
 from bloomery_core.ir.terms import Call, Term
 
 
-@frozen(kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class SortKey(Call):
     is_descending: bool = False
     nulls_first: bool = False
@@ -18,7 +18,7 @@ class SortKey(Call):
         return self.args[0]
 
 
-@frozen(kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class Ordered(Call):
     """Its last arguments are the order in which it reads rows."""
 
@@ -27,7 +27,7 @@ class Ordered(Call):
         return tuple(each for each in self.args if isinstance(each, SortKey))
 
 
-@frozen(kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class Aggregate(Ordered):
     """One value for a group. `first` takes a value and a condition; the others skip NULLs."""
 
@@ -38,7 +38,7 @@ class Aggregate(Ordered):
         return self.args[: len(self.args) - len(self.order)]
 
 
-@frozen
+@dataclass(frozen=True)
 class Frame:
     """Bounds count from the current row, and are negative before it. None is unbounded."""
 
@@ -53,7 +53,7 @@ class Frame:
         return self.start is None and self.end is None
 
 
-@frozen(kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class Window(Ordered):
     """A value for each row, from the rows of its partition."""
 

@@ -1,9 +1,9 @@
 """The project's calendar: on which days its weeks and its fiscal periods start."""
 
+from dataclasses import dataclass
 from datetime import date, timedelta
 from itertools import accumulate
 
-from bloomery_core.base.frozen import frozen
 from bloomery_core.ir.node import Node
 
 BUCKETS = ("day", "week", "month", "quarter", "year")
@@ -34,7 +34,7 @@ def unit_of(grain: str) -> str:
     return grain.removeprefix("fiscal_")
 
 
-@frozen(kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class Calendar(Node):
     week_start: str = "monday"
     fiscal_year_start: str | None = None

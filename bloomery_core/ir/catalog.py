@@ -1,11 +1,12 @@
 """What the catalog says about fields, whichever source fills them."""
 
-from bloomery_core.base.frozen import frozen
+from dataclasses import dataclass
+
 from bloomery_core.base.types import LogicalType
 from bloomery_core.ir.node import Node
 
 
-@frozen(kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class CanonicalField(Node):
     name: str
     entity: str
@@ -17,7 +18,7 @@ class CanonicalField(Node):
     description: str | None = None
 
 
-@frozen(kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class CanonicalRelationship(Node):
     from_entity: str
     to_entity: str

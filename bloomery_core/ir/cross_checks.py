@@ -1,13 +1,13 @@
 """Checks that span entities. A failure holds back the marts that read them."""
 
+from dataclasses import dataclass
 from decimal import Decimal
 
-from bloomery_core.base.frozen import frozen
 from bloomery_core.ir.entities import Relationship
 from bloomery_core.ir.node import Disposition, Node
 
 
-@frozen(kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class ReconcileSide(Node):
     entity: str
     field: str
@@ -17,7 +17,7 @@ class ReconcileSide(Node):
     """Fields of `entity`, in the order that pairs them with the other side's."""
 
 
-@frozen(kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class Reconcile(Node):
     name: str
     left: ReconcileSide
@@ -30,7 +30,7 @@ class Reconcile(Node):
         return self.left.entity, self.right.entity
 
 
-@frozen(kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class Coverage(Node):
     name: str
     relationship: Relationship

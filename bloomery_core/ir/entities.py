@@ -1,12 +1,12 @@
 """Entities, the mappings that fill them, and the rules that judge their rows."""
 
 import dataclasses
+from dataclasses import dataclass
 from datetime import timedelta
 from decimal import Decimal
 from functools import cached_property
 from typing import Literal, NamedTuple, Self
 
-from bloomery_core.base.frozen import frozen
 from bloomery_core.base.location import NOWHERE, Location
 from bloomery_core.base.types import STRING, TEMPORAL, TIMESTAMP, LogicalType
 from bloomery_core.ir.node import Disposition, Materialization, Metadata, Node, Partition
@@ -16,7 +16,7 @@ INGESTED_AT, LOAD_ID, SOURCE_ROW_ID = "_ingested_at", "_load_id", "_source_row_i
 INGESTION_TYPES = {LOAD_ID: STRING, INGESTED_AT: TIMESTAMP, SOURCE_ROW_ID: STRING}
 
 
-@frozen(kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class Field(Node):
     name: str
     type: LogicalType
@@ -34,7 +34,7 @@ class Field(Node):
         return self.classification in ("pii", "secret")
 
 
-@frozen(kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class Source(Node):
     """What a mapping reads. With no schema and no `is_ref`, it is in the bronze layer."""
 
@@ -56,7 +56,7 @@ class Source(Node):
         return ".".join(filter(None, (self.catalog, self.schema or self.declared_in, self.name)))
 
 
-@frozen(kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class Freshness(Node):
     warn_after: timedelta | None
     error_after: timedelta | None
@@ -68,7 +68,7 @@ class Freshness(Node):
         return tuple((level, age) for level, age in levels if age)
 
 
-@frozen(kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class FieldMapping(Node):
     field: str
     value: Term
@@ -101,7 +101,7 @@ class Span(NamedTuple):
     end: str
 
 
-@frozen(kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class Rule(Node):
     """A judgement of one row, written or implicit."""
 
@@ -125,7 +125,7 @@ class Rule(Node):
         return self.kind in ("unique", "referential", "no_overlap")
 
 
-@frozen(kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class Mapping(Node):
     source: Source
     fields: tuple[FieldMapping, ...]
@@ -168,13 +168,13 @@ class Mapping(Node):
         return vars(self) | {"_text": self._text, "paths_read": self.paths_read}
 
 
-@frozen(kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class Dedupe(Node):
     order: tuple[str, ...]
     """`field`, then the tie-breaks: fields or ingestion columns."""
 
 
-@frozen(kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class Quarantine(Node):
     retention: timedelta
     redact: tuple[SourcePath, ...] = ()
@@ -184,14 +184,14 @@ class Quarantine(Node):
     """The percentage of a build's rows that may be rejected."""
 
 
-@frozen(kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class History(Node):
     changed_at: str | None = None
     """The field that dates a version; None where versions are observed."""
     closes_deletes: bool = False
 
 
-@frozen(kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class Erasure(Node):
     """What an entity forgets of the people whom a table of requests names."""
 
@@ -211,7 +211,7 @@ class Erasure(Node):
     """Tells apart those that follow from one entity's requests, as for a buyer and a seller."""
 
 
-@frozen(kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class Entity(Node):
     name: str
     grain: str
@@ -286,7 +286,7 @@ class Entity(Node):
         return any(not rule.is_implicit for mapping in self.mappings for rule in mapping.rules)
 
 
-@frozen(kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class Relationship(Node):
     name: str
     from_entity: str

@@ -1,10 +1,11 @@
 """A use of a SQL macro, as a term."""
 
-from bloomery_core.base.frozen import frozen
+from dataclasses import dataclass
+
 from bloomery_core.ir.terms import Call, Term
 
 
-@frozen(kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class MacroCall(Call):
     """`body`, in which a `Ref` to one of `names` stands for the argument in that position."""
 

@@ -1,10 +1,9 @@
 """Marts: one row per base row, with related entities flattened in."""
 
 from collections.abc import Iterator
-from dataclasses import field
+from dataclasses import dataclass, field
 from functools import cached_property
 
-from bloomery_core.base.frozen import frozen
 from bloomery_core.base.location import Location
 from bloomery_core.base.types import LogicalType
 from bloomery_core.ir.aggregates import Window
@@ -23,7 +22,7 @@ from bloomery_core.ir.terms import RUN_DATE, Const, Ref, Term, walk
 HAS_QUALITY_FLAGS = "has_quality_flags"
 
 
-@frozen(kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class Hop(Node):
     """A `via` step. Its `prefix` names it; the base's prefix is the empty string."""
 
@@ -46,7 +45,7 @@ class Hop(Node):
         return self.relationship.cardinality != many
 
 
-@frozen(kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class Ascent(Node):
     """One step of a summary from a child entity to its parent."""
 
@@ -57,7 +56,7 @@ class Ascent(Node):
     """Pairs of a field of `child` and a field of `parent`."""
 
 
-@frozen(kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class Summary(Node):
     """A `summarize` step. Of a type2 entity on its path, it reads the current versions."""
 
@@ -77,7 +76,7 @@ class Summary(Node):
         return next(parents, self.path[0].child), field
 
 
-@frozen
+@dataclass(frozen=True)
 class Flattened:
     """A field of the base, or of the hop with this prefix."""
 
@@ -86,7 +85,7 @@ class Flattened:
     field: str
 
 
-@frozen
+@dataclass(frozen=True)
 class Bucket:
     """A date role's bucket of an earlier column of the mart."""
 
@@ -102,7 +101,7 @@ class Bucket:
         return self.calendar.describe(self.grain)
 
 
-@frozen
+@dataclass(frozen=True)
 class Aggregate:
     """A column of `Mart.summaries[summary]`. Its terms read the summarized entity's fields."""
 
@@ -122,7 +121,7 @@ class Aggregate:
         yield from filter(None, (self.value, self.where, *(term for term, _ in self.order)))
 
 
-@frozen
+@dataclass(frozen=True)
 class Computed:
     """A value of `columns`. It reads the columns before it, hidden ones included."""
 
@@ -130,12 +129,12 @@ class Computed:
     stated: Classification | None = None
 
 
-@frozen
+@dataclass(frozen=True)
 class QualityFlagged:
     """Whether the base row carries any flag."""
 
 
-@frozen(kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class MartColumn(Node):
     name: str
     type: LogicalType
@@ -151,13 +150,13 @@ class MartColumn(Node):
         return Ref(self.name, self.type)
 
 
-@frozen(kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class Where(Node):
     condition: Term
     text: str = field(compare=False)
 
 
-@frozen(kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class MartAssert(Node):
     name: str
     agg: str
@@ -169,7 +168,7 @@ class MartAssert(Node):
     disposition: Disposition
 
 
-@frozen(kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class Mart(Node):
     """One that is stacked on another has that one's base, hops and summaries before its own."""
 

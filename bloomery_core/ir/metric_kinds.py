@@ -6,10 +6,9 @@ that a new one needs.
 """
 
 from collections.abc import Callable
-from dataclasses import field
+from dataclasses import dataclass, field
 from decimal import Decimal
 
-from bloomery_core.base.frozen import frozen
 from bloomery_core.base.location import NOWHERE, Location
 from bloomery_core.base.values import Value
 from bloomery_core.ir.node import Node
@@ -22,14 +21,14 @@ Spelling = Callable[[str], str]
 """How to write the name of a column."""
 
 
-@frozen
+@dataclass(frozen=True)
 class Mention(Node):
     """A name in a list, with its place there."""
 
     name: str
 
 
-@frozen
+@dataclass(frozen=True)
 class Span:
     """A length of calendar time, such as 7 days."""
 
@@ -40,14 +39,14 @@ class Span:
         return f"{self.count} {self.grain}{'s' if self.count != 1 else ''}"
 
 
-@frozen
+@dataclass(frozen=True)
 class StartOf:
     """Back to the start of the enclosing week, month, ..."""
 
     grain: str
 
 
-@frozen
+@dataclass(frozen=True)
 class AllTime:
     """Back to the first row."""
 
@@ -56,7 +55,7 @@ Reach = Span | StartOf
 """How far a window or an offset looks back."""
 
 
-@frozen(kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class MetricFilter(Node):
     dimension: str
     op: str
@@ -65,7 +64,7 @@ class MetricFilter(Node):
     condition: Term
 
 
-@frozen(kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class Measure(Node):
     """An aggregate of rows. Its terms read columns that each mart carrying it has."""
 
@@ -113,12 +112,12 @@ class Measure(Node):
         return None
 
 
-@frozen(kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class Total(Measure):
     """Of all of a group's rows, and of no others."""
 
 
-@frozen(kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class Balance(Measure):
     """Of the rows of some snapshots: `semi_additive`."""
 
@@ -148,7 +147,7 @@ class Balance(Measure):
         return "semi_additive", f"{self.rule} over {spell(self.over)}{per}"
 
 
-@frozen(kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class Running(Measure):
     """Of the rows in a window of days: `cumulative`."""
 
@@ -180,7 +179,7 @@ class Running(Measure):
         return "cumulative", f"each day covers {covered}, and a longer period shows {shown}"
 
 
-@frozen(kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class MetricInput(Node):
     alias: str
     metric: str
@@ -193,7 +192,7 @@ class MetricInput(Node):
     """The aliases of the inputs beside whose rows it is 0, where it has none of its own."""
 
 
-@frozen(kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class Composite(Node):
     """Made of other metrics, so no mart carries it."""
 
@@ -201,7 +200,7 @@ class Composite(Node):
     text: str = field(compare=False)
 
 
-@frozen(kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class Formula(Composite):
     """Composite after aggregation. `value` reads the inputs by their aliases."""
 
@@ -209,19 +208,19 @@ class Formula(Composite):
     has_mixed_inputs: bool = False
 
 
-@frozen(kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class Derived(Formula):
     """Any expression over its inputs."""
 
 
-@frozen(kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class Ratio(Formula):
     """Its inputs are the numerator, then the denominator."""
 
     includes_zero_denominator: bool = False
 
 
-@frozen(kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class Conversion(Composite):
     """The share of things with a row of the second input soon after one of the first."""
 

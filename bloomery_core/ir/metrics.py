@@ -1,9 +1,8 @@
 """Metrics, and the rollups that store them."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import field
+from dataclasses import dataclass, field
 
-from bloomery_core.base.frozen import frozen
 from bloomery_core.base.location import NOWHERE, Location
 from bloomery_core.base.types import LogicalType
 from bloomery_core.ir.metric_kinds import (
@@ -17,7 +16,7 @@ from bloomery_core.ir.metric_kinds import (
 from bloomery_core.ir.node import Classification, Materialization, Metadata, Node, Partition
 
 
-@frozen
+@dataclass(frozen=True)
 class Unreachable:
     missing: tuple[str, ...]
     """The canonical fields that nothing maps. With none, the metric rests on an outline."""
@@ -39,7 +38,7 @@ class Unreachable:
         return "complete the measure, then list it on a mart"
 
 
-@frozen(kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class Metric(Node):
     name: str
     additivity: str
@@ -73,7 +72,7 @@ class Metric(Node):
         return self.definition
 
 
-@frozen(kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class SharedDimension(Node):
     """Fields that are declared to be one dimension."""
 
@@ -82,7 +81,7 @@ class SharedDimension(Node):
     """Each an entity and its field, or a mart and a column that it computes."""
 
 
-@frozen(kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class Rollup(Node):
     """Measures of a mart, stored at the grain of some of its columns."""
 

@@ -1,11 +1,10 @@
 """What the nodes of the IR share."""
 
 from collections.abc import Iterable
-from dataclasses import field
+from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Literal, get_args
 
-from bloomery_core.base.frozen import frozen
 from bloomery_core.base.location import NOWHERE, Location
 
 Classification = Literal["public", "internal", "pii", "secret"]
@@ -18,7 +17,7 @@ def highest_class(classes: Iterable[Classification | None]) -> Classification | 
     return max(filter(None, classes), key=CLASSES.index, default=None)
 
 
-@frozen(kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class Node:
     at: Location = field(default=NOWHERE, compare=False, repr=False)
     """Left out of equality and of the fingerprint: moving a line changes no meaning."""
@@ -42,14 +41,14 @@ class Disposition(StrEnum):
     UNKNOWN_MEMBER = "unknown_member"
 
 
-@frozen
+@dataclass(frozen=True)
 class Partition:
     column: str
     transform: str | None = None
     """`hours`, `days`, `months` or `years`; None partitions by the value itself."""
 
 
-@frozen(kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class Metadata:
     """What the hosts show and grant. None of it changes a row."""
 

@@ -2,12 +2,11 @@
 
 import hashlib
 from collections.abc import Hashable
-from dataclasses import field
+from dataclasses import dataclass, field
 from datetime import timedelta
 from functools import cached_property
 
 from bloomery_core.base.errors import SpecWarning
-from bloomery_core.base.frozen import frozen
 from bloomery_core.ir.calendar import Calendar
 from bloomery_core.ir.catalog import CanonicalField, CanonicalRelationship
 from bloomery_core.ir.cross_checks import Coverage, Reconcile
@@ -19,7 +18,7 @@ from bloomery_core.ir.steps import Step
 from bloomery_core.spec.settings import KEPT_BUILDS
 
 
-@frozen(kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class Exposure(Node):
     name: str
     kind: str
@@ -29,14 +28,14 @@ class Exposure(Node):
     marts: tuple[str, ...]
 
 
-@frozen(kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class DateDimension(Node):
     name: str = "dim_date"
     start_year: int = 1970
     end_year: int = 2069
 
 
-@frozen(kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class FxRates(Node):
     """The silver table of exchange rates, and its column names."""
 
@@ -48,7 +47,7 @@ class FxRates(Node):
     valid_to: str
 
 
-@frozen(kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class ProjectIR:
     """Each collection is sorted by name, so the order of files and keys leaves no trace."""
 

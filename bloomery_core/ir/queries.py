@@ -1,10 +1,9 @@
 """A typed query. Every name in it is resolved, and every value is a term."""
 
 from collections.abc import Iterator
-from dataclasses import field
+from dataclasses import dataclass, field
 from typing import Literal
 
-from bloomery_core.base.frozen import frozen
 from bloomery_core.base.location import Location
 from bloomery_core.ir.aggregates import SortKey
 from bloomery_core.ir.terms import Call, Ref, Term, walk
@@ -14,13 +13,13 @@ Keys = tuple[tuple[str, ...], ...]
 """Sets of columns in which no two rows agree, not even by NULLs. The first is the plainest."""
 
 
-@frozen(kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class TableColumn(Ref):
     table: str
     """An alias, which no query around this one has."""
 
 
-@frozen(kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class Subquery(Call):
     """`scalar`, `exists`, `any` or `all`. Its arguments are the value that it is compared with,
     if there is one, and then the columns that it reads of the queries around it."""
@@ -29,28 +28,28 @@ class Subquery(Call):
     comparison: str | None = None
 
 
-@frozen(kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class Unchecked(Call):
     """SQL around a function that we do not know. `:a0`, `:a1` and so on are its arguments."""
 
     text: str
 
 
-@frozen
+@dataclass(frozen=True)
 class Stored:
     """A relation of the project, by the name of the step's input."""
 
     name: str
 
 
-@frozen
+@dataclass(frozen=True)
 class Named:
     """The rows of a CTE."""
 
     name: str
 
 
-@frozen
+@dataclass(frozen=True)
 class Periods:
     """The first day of each period, from `first` to `last`, which are such days."""
 
@@ -60,7 +59,7 @@ class Periods:
     column: str
 
 
-@frozen
+@dataclass(frozen=True)
 class Join:
     """One table of a FROM clause. The first is an inner join with no condition."""
 
@@ -72,7 +71,7 @@ class Join:
     """What `rows` reads of the tables before it."""
 
 
-@frozen(kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class Select:
     columns: tuple[tuple[str, Term], ...]
     joins: tuple[Join, ...] = ()
@@ -99,7 +98,7 @@ class Select:
         return self.limit is not None or self.offset > 0
 
 
-@frozen(kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class Compound:
     """A set operation. Its branches have columns of the same names and types."""
 
@@ -117,7 +116,7 @@ class Compound:
 Body = Select | Compound
 
 
-@frozen
+@dataclass(frozen=True)
 class Cte:
     name: str
     body: Body
@@ -125,7 +124,7 @@ class Cte:
     """Then `body` is a union, whose last branch reads the CTE."""
 
 
-@frozen
+@dataclass(frozen=True)
 class Query:
     """All CTEs stand at the top, each under a name of its own."""
 

@@ -1,9 +1,8 @@
 """Steps that write relations. Each output is also an entity, which marts and metrics read."""
 
-from dataclasses import field
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal
 
-from bloomery_core.base.frozen import frozen
 from bloomery_core.base.location import NOWHERE, Location
 from bloomery_core.base.types import INT, LogicalType
 from bloomery_core.ir.entities import Source
@@ -14,7 +13,7 @@ if TYPE_CHECKING:
     from bloomery_core.ir.queries import Query
 
 
-@frozen(kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class StepColumn(Node):
     name: str
     type: LogicalType
@@ -31,7 +30,7 @@ class StepColumn(Node):
     classified_at: Location = field(default=NOWHERE, compare=False, repr=False)
 
 
-@frozen(kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class StepInput(Node):
     name: str
     source: Source
@@ -45,7 +44,7 @@ class StepInput(Node):
     """The entity's key. Engines return rows in any order, and a function must see just one."""
 
 
-@frozen(kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class StepOutput(Node):
     name: str
     entity: str
@@ -58,7 +57,7 @@ class StepOutput(Node):
     """Pairs of a column, and the sibling output whose key it holds."""
 
 
-@frozen
+@dataclass(frozen=True)
 class Module:
     """Python source from the steps folder. It travels with the step, as a SQL body does."""
 
@@ -68,7 +67,7 @@ class Module:
     source: str
 
 
-@frozen(kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class PythonBody:
     entrypoint: str
     frame: Literal["arrow", "pandas"] = "arrow"
@@ -79,7 +78,7 @@ class PythonBody:
     """Distributions and their versions."""
 
 
-@frozen(kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class Step(Node):
     ref: str
     version: int

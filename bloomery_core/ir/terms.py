@@ -1,15 +1,14 @@
 """Typed scalar values. Expressions, transform chains, recipes and rules all become terms."""
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
-from bloomery_core.base.frozen import frozen
 from bloomery_core.base.types import DATE, LogicalType
 from bloomery_core.base.values import Value
 from bloomery_core.ir.node import Node
 
 
-@frozen
+@dataclass(frozen=True)
 class SourcePath:
     """A place in a source row: a column or the `each` element, then keys and positions."""
 
@@ -41,7 +40,7 @@ def _bracketed(key: str) -> str:
     return "['" + key.replace("\\", "\\\\").replace("'", "\\'") + "']"
 
 
-@frozen
+@dataclass(frozen=True)
 class Read(Node):
     """A source value, converted to `type` by the conversion table."""
 
@@ -49,7 +48,7 @@ class Read(Node):
     type: LogicalType
 
 
-@frozen
+@dataclass(frozen=True)
 class Ref(Node):
     """A field or column in scope."""
 
@@ -57,13 +56,13 @@ class Ref(Node):
     type: LogicalType
 
 
-@frozen
+@dataclass(frozen=True)
 class Const(Node):
     value: Value
     type: LogicalType
 
 
-@frozen
+@dataclass(frozen=True)
 class Call(Node):
     """An operation, by the name that the dialects' tables know: `add`, `subtract`, `lt`, ..."""
 

@@ -2,14 +2,13 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import field
+from dataclasses import dataclass, field
 from datetime import timedelta
 from functools import cached_property
 from typing import Any, TypeVar
 
 from sqlglot import exp
 
-from bloomery_core.base.frozen import frozen
 from bloomery_core.base.location import NOWHERE, Location
 from bloomery_core.base.types import LogicalType
 from bloomery_core.ir.node import Metadata, Partition
@@ -26,7 +25,7 @@ _PLAIN = frozenset({bool, str, tuple, type(None)})
 _LEAVES = _PLAIN | {exp.Column, exp.Identifier, exp.Literal}
 
 
-@frozen
+@dataclass(frozen=True)
 class Column:
     name: str
     type: LogicalType
@@ -39,7 +38,7 @@ class Column:
         return self.classification in ("pii", "secret")
 
 
-@frozen
+@dataclass(frozen=True)
 class Own:
     """A relation of the blueprint."""
 
@@ -57,7 +56,7 @@ class Own:
         return f"{self.schema}.{self.name}"
 
 
-@frozen
+@dataclass(frozen=True)
 class Stored:
     """The rows that a relation holds as the statement starts, under today's `columns`.
 
@@ -69,7 +68,7 @@ class Stored:
     columns: tuple[Column, ...]
 
 
-@frozen
+@dataclass(frozen=True)
 class Published:
     """The rows that readers see in a relation, before this build replaces them. Reading them
     makes no dependency. A column that is not there reads as NULL, and a table as no rows.
@@ -89,7 +88,7 @@ def receipt_name(relation: Own) -> Own:
     return Own(relation.schema, f"{relation.name}__built")
 
 
-@frozen
+@dataclass(frozen=True)
 class External:
     """A table that something else loads."""
 
@@ -100,7 +99,7 @@ class External:
     """The spec gives no schema, so on dbt a seed of this name is that table."""
 
 
-@frozen
+@dataclass(frozen=True)
 class HostModel:
     """A hand-written model or seed, by its unqualified name."""
 
@@ -113,7 +112,7 @@ class HostModel:
 Input = Own | Stored | Published | External | HostModel
 
 
-@frozen
+@dataclass(frozen=True)
 class SourceColumn:
     """Its type is known only to the host, as it builds."""
 
@@ -121,17 +120,17 @@ class SourceColumn:
     name: str
 
 
-@frozen
+@dataclass(frozen=True)
 class Rebuilt:
     """A table that each build replaces, in one step, with the rows of its query."""
 
 
-@frozen
+@dataclass(frozen=True)
 class View:
     """No rows are stored: readers run its query."""
 
 
-@frozen
+@dataclass(frozen=True)
 class Upserted:
     """A table whose rows outlive builds and spec edits: the query's rows replace those with
     the same `key`, in one step. Key columns are never NULL and never repeat in the query.
@@ -156,7 +155,7 @@ class Upserted:
     """A date or timestamp column, by which such an engine can skip the rows that a build leaves."""
 
 
-@frozen
+@dataclass(frozen=True)
 class Snapshot:
     """The host's own record of versions. The query gives each `key` once, never NULL.
 
@@ -172,14 +171,14 @@ class Snapshot:
 Storage = Rebuilt | View | Upserted | Snapshot
 
 
-@frozen
+@dataclass(frozen=True)
 class PythonCall:
     step: Step
     inputs: tuple[tuple[str, Input], ...]
     """By the function's parameter."""
 
 
-@frozen(kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class Check:
     """A dbt test or a SQLMesh audit, run after its relation is built."""
 
@@ -191,7 +190,7 @@ class Check:
     is_blocking: bool
 
 
-@frozen(kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class Relation:
     name: Own
     subject: str
@@ -253,7 +252,7 @@ class Relation:
         return tuple(dict.fromkeys(needed))
 
 
-@frozen(kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class SourceFreshness:
     loaded_at: exp.Expr
     """A UTC timestamp, over the source's unqualified columns."""
@@ -261,7 +260,7 @@ class SourceFreshness:
     """The ages past which the newest row is stale, at the level `warn` or `error`."""
 
 
-@frozen(kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class SourceTable:
     name: External
     columns: tuple[str, ...]
@@ -269,13 +268,13 @@ class SourceTable:
     freshness: SourceFreshness | None = None
 
 
-@frozen(kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class Consumer:
     exposure: Exposure
     reads: tuple[Own, ...]
 
 
-@frozen(kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class Replay:
     """Statements that judge an entity's rejects again and merge what passes, in order."""
 
@@ -289,13 +288,13 @@ class Replay:
     """One count: those of them that are not judged again, because `raw` lacks a secret."""
 
 
-@frozen
+@dataclass(frozen=True)
 class Lowered:
     relations: tuple[Relation, ...]
     replay: Replay | None = None
 
 
-@frozen
+@dataclass(frozen=True)
 class Part:
     """Relations that are lowered together and on demand, so a host can take one part at a time."""
 
@@ -319,7 +318,7 @@ class Part:
                     nodes += node.args.values()
 
 
-@frozen(kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class Blueprint:
     parts: tuple[Part, ...]
     sources: tuple[SourceTable, ...] = ()

@@ -1,10 +1,10 @@
 """What every part of the lowering needs: the project, and where its relations live."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-from bloomery_core.base.frozen import frozen
 from bloomery_core.base.naming import Address, DefaultNaming, Layer, NamingPolicy, TargetNaming
 from bloomery_core.ir.entities import Entity, Relationship, Source
 from bloomery_core.ir.marts import Mart
@@ -22,7 +22,7 @@ class _Table(NamedTuple):
     """The columns that are not in lower case, by their lower case."""
 
 
-@frozen
+@dataclass(frozen=True)
 class Context:
     ir: ProjectIR
     naming: NamingPolicy

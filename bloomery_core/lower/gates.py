@@ -1,11 +1,11 @@
 """Blocking checks. One query of breaches serves the gate, the dbt test and the SQLMesh audit."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 
 from sqlglot import exp
 
 from bloomery_core.base import types
-from bloomery_core.base.frozen import frozen
 from bloomery_core.lower import sql
 from bloomery_core.lower.blueprint import Column, Input
 from bloomery_core.lower.scalars import as_text, in_order
@@ -98,7 +98,7 @@ def behind_gate(rows: str, where: exp.Expr | None = None) -> exp.Query:
     return sql.union_all([sql.select({}, rows, star=True, where=where), asked])
 
 
-@frozen
+@dataclass(frozen=True)
 class GroupCheck:
     """Rows that agree in `by` must be one row, or else agree in `varies` too. NULLs are exempt."""
 

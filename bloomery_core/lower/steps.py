@@ -1,13 +1,12 @@
 """A step runs once, into `<ref>__result`. Its outputs are checked there, and then published."""
 
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from sqlglot import exp
 
 from bloomery_core.base import types
-from bloomery_core.base.frozen import frozen
 from bloomery_core.ir.entities import Entity, Rule
 from bloomery_core.ir.node import Disposition, Metadata, common_readers
 from bloomery_core.ir.steps import PythonBody, Step, StepOutput
@@ -67,7 +66,7 @@ def _result(context: Context, step: Step, outputs: list["_Output"]) -> Relation:
     )
 
 
-@frozen
+@dataclass(frozen=True)
 class _Output:
     context: Context
     step: Step

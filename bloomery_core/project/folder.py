@@ -8,13 +8,12 @@ import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, nullcontext, suppress
 from contextvars import ContextVar
-from dataclasses import field, replace
+from dataclasses import dataclass, field, replace
 from functools import cache, cached_property, lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from bloomery_core.base.errors import BloomeryError, Failures, InvariantViolated, SpecParseError
-from bloomery_core.base.frozen import frozen
 from bloomery_core.base.location import Location
 from bloomery_core.base.naming import NamingPolicy, TargetNaming
 from bloomery_core.base.reuse import Memory, forget_all_but, reused
@@ -52,7 +51,7 @@ class Layout(NamedTuple):
         return cls(settings.specs, settings.steps, settings.catalog)
 
 
-@frozen
+@dataclass(frozen=True)
 class ProjectFolder:
     root: Path
     settings: "Settings"

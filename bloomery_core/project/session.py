@@ -1,14 +1,13 @@
 """A project that is open in an editor, whose text changes with each key."""
 
 from collections.abc import Mapping
-from dataclasses import field, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from bloomery_core.analysis.editing.assistant import Assistant
 from bloomery_core.analysis.editing.outline import without_entry
 from bloomery_core.analysis.editing.vocabulary import Vocabulary
 from bloomery_core.base.errors import BloomeryError, InvariantViolated, SpecWarning
-from bloomery_core.base.frozen import frozen
 from bloomery_core.base.reuse import Memory
 from bloomery_core.ir.project import ProjectIR
 from bloomery_core.project.folder import ProjectFolder, read_folder
@@ -22,7 +21,7 @@ Problem = BloomeryError | SpecWarning
 _MOST_SALVAGES = 6
 
 
-@frozen
+@dataclass(frozen=True)
 class Snapshot:
     """What one compile found."""
 

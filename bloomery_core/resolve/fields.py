@@ -2,11 +2,11 @@
 
 import graphlib
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 
 from bloomery_core.base import types
 from bloomery_core.base.errors import CircularDerivation, Failures, ResolutionError
-from bloomery_core.base.frozen import frozen
 from bloomery_core.base.location import Location
 from bloomery_core.base.values import Scalar
 from bloomery_core.ir.entities import FieldMapping
@@ -26,7 +26,7 @@ from bloomery_core.typecheck.expressions import check_expression
 from bloomery_core.typecheck.paths import parse_path
 
 
-@frozen
+@dataclass(frozen=True)
 class Definitions:
     """What a mapping may use besides its own entity."""
 
@@ -35,7 +35,7 @@ class Definitions:
     steps: StepRegistry
 
 
-@frozen
+@dataclass(frozen=True)
 class FieldResolver:
     entity: EntitySpec
     mapping: MappingSpec

@@ -1,10 +1,9 @@
 """Ratios and derived metrics, over metrics that are already resolved."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from bloomery_core.base.errors import InvalidMetricShape, MissingReference, suggest
-from bloomery_core.base.frozen import frozen
 from bloomery_core.ir.calendar import GRAINS, unit_of
 from bloomery_core.ir.dimensions import bucketed, days_of, role_of
 from bloomery_core.ir.marts import Bucket, Mart, MartColumn
@@ -29,7 +28,7 @@ from bloomery_core.typecheck.expressions import check_expression, names_read
 from bloomery_core.typecheck.operations import call
 
 
-@frozen
+@dataclass(frozen=True)
 class Formulas:
     ir: ProjectIR
     resolved: Mapping[str, Metric]

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
 from bloomery_core.base import types
@@ -13,7 +13,6 @@ from bloomery_core.base.errors import (
     MissingReference,
     TypeCheckError,
 )
-from bloomery_core.base.frozen import frozen
 from bloomery_core.base.location import Location
 from bloomery_core.base.types import LogicalType
 from bloomery_core.ir.dimensions import counterparts
@@ -39,7 +38,7 @@ from bloomery_core.typecheck.operations import aggregate_type
 _EVERY_ROW = "*"
 
 
-@frozen
+@dataclass(frozen=True)
 class Scope:
     """The names that a measure may read."""
 

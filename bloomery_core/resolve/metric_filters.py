@@ -1,6 +1,7 @@
 """A metric's own filter, typed against the columns that its marts share."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from datetime import UTC, date, datetime
 from zoneinfo import ZoneInfo
 
@@ -11,7 +12,6 @@ from bloomery_core.base.errors import (
     MissingReference,
     TypeCheckError,
 )
-from bloomery_core.base.frozen import frozen
 from bloomery_core.base.location import Location
 from bloomery_core.base.values import Scalar, Value
 from bloomery_core.ir.dimensions import days_of, zone_of
@@ -30,7 +30,7 @@ from bloomery_core.spec.metrics import FilterSpec
 from bloomery_core.typecheck.operations import comparable, compare
 
 
-@frozen
+@dataclass(frozen=True)
 class FilterResolver:
     find: Callable[[str, Location], Ref]
     marts: Sequence[Mart]

@@ -3,6 +3,7 @@
 import graphlib
 from collections import ChainMap
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
 from typing import Any
 
 from bloomery_core.base.errors import (
@@ -12,7 +13,6 @@ from bloomery_core.base.errors import (
     MissingReference,
     suggest,
 )
-from bloomery_core.base.frozen import frozen
 from bloomery_core.base.location import Location
 from bloomery_core.ir.quality_metrics import QUALITY_METRICS
 from bloomery_core.spec import Catalog, Project
@@ -22,7 +22,7 @@ from bloomery_core.typecheck.expressions import names_read
 BUILT_IN = {metric.name: metric for metric in QUALITY_METRICS}
 
 
-@frozen
+@dataclass(frozen=True)
 class UnreachableMetric:
     name: str
     missing: tuple[str, ...]

@@ -3,12 +3,11 @@
 import difflib
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from bloomery_core.base import types
 from bloomery_core.base.errors import Failures, MissingReference, StepError, suggest
-from bloomery_core.base.frozen import frozen
 from bloomery_core.base.location import Location
 from bloomery_core.ir.entities import Entity, Rule, Source
 from bloomery_core.ir.node import Disposition
@@ -26,7 +25,7 @@ _LIKELY_TYPO = 0.8
 """How alike `difflib` must find two names."""
 
 
-@frozen
+@dataclass(frozen=True)
 class Upstream:
     """All that steps may read."""
 

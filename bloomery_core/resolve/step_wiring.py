@@ -1,6 +1,7 @@
 """Pairs each step that the project runs with its wiring."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 
 from bloomery_core.base.errors import (
     Failures,
@@ -8,7 +9,6 @@ from bloomery_core.base.errors import (
     StepError,
     suggest,
 )
-from bloomery_core.base.frozen import frozen
 from bloomery_core.base.location import Location
 from bloomery_core.spec import Project
 from bloomery_core.spec.steps import WiringSpec
@@ -16,7 +16,7 @@ from bloomery_core.steps.definition import Definition
 from bloomery_core.steps.registry import StepRegistry
 
 
-@frozen
+@dataclass(frozen=True)
 class Use:
     """A step that the project runs."""
 

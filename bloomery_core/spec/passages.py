@@ -7,9 +7,9 @@ count from an anchor, so lines that are added above it move them all at once.
 import copy
 import re
 from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from typing import Any
 
-from bloomery_core.base.frozen import frozen
 from bloomery_core.spec.written import Anchor, Keys, Written
 
 LINE_BREAK = re.compile("\r\n|[\r\n\x85\u2028\u2029]")
@@ -17,7 +17,7 @@ LINE_BREAK = re.compile("\r\n|[\r\n\x85\u2028\u2029]")
 _INDENTED_ENTRY = re.compile(r"( +)\w+:(?: .*)?(?>\n\1 .*|\n *#.*|\n *)*")
 
 
-@frozen
+@dataclass(frozen=True)
 class Passage:
     value: Keys
     anchor: Anchor

@@ -1,13 +1,12 @@
 """All the documents of a project, merged by kind."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import field
+from dataclasses import dataclass, field
 from enum import StrEnum
 from itertools import starmap
 from typing import TypeVar
 
 from bloomery_core.base.errors import Failures, SpecParseError
-from bloomery_core.base.frozen import frozen
 from bloomery_core.base.reuse import forget_all_but, reused
 from bloomery_core.spec.calendar import CalendarSpec
 from bloomery_core.spec.catalog import Catalog
@@ -62,7 +61,7 @@ _BY_VERSION_KEY = {
 }
 
 
-@frozen
+@dataclass(frozen=True)
 class Project:
     """Each map is sorted by name."""
 

@@ -4,8 +4,6 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Literal, TypeVar
 
-from bloomery_core.base.frozen import frozen
-
 _Function = TypeVar("_Function", bound=Callable[..., object])
 
 MODEL_MARK, RUNTIME_MARK = "__bloomery_model__", "__bloomery_runtime__"
@@ -71,7 +69,7 @@ class TimestampNanoUTC(ColumnType):
     """`pyarrow.timestamp("ns", tz="UTC")`. Values must be whole microseconds."""
 
 
-@frozen
+@dataclass(frozen=True)
 class SchemaColumn:
     """What `Schema["column"]` gives."""
 
@@ -106,7 +104,7 @@ class TableField:
     """By default, the highest of those that its value reads."""
 
 
-@frozen
+@dataclass(frozen=True)
 class Model:
     """Marks a parameter as an input: an entity, another step or a source, by its name."""
 

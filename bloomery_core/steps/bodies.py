@@ -3,6 +3,7 @@
 import re
 from bisect import bisect_right
 from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from functools import cached_property
 
 from sqlglot import Dialect, exp
@@ -15,7 +16,6 @@ from sqlglot.tokenizer_core import Token, TokenType
 from bloomery_core.base.backtracking import bounded
 from bloomery_core.base.engine_names import USERS_GRAMMAR
 from bloomery_core.base.errors import StepDeterminismError, StepError
-from bloomery_core.base.frozen import frozen
 from bloomery_core.base.location import NOWHERE, Location
 
 SYNTAX = USERS_GRAMMAR
@@ -40,7 +40,7 @@ _VOLATILE_NAMES = re.compile(
 )
 
 
-@frozen
+@dataclass(frozen=True)
 class Body:
     text: str
     at: Location = NOWHERE

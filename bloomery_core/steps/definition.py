@@ -1,13 +1,12 @@
 """A step's manifest in the one form that the compiler reads, whether written or derived."""
 
 from collections.abc import Mapping
-from dataclasses import field
+from dataclasses import dataclass, field
 from decimal import Decimal
 from typing import Literal
 
 from bloomery_core.base import types
 from bloomery_core.base.errors import Failures, StepError, suggest
-from bloomery_core.base.frozen import frozen
 from bloomery_core.base.location import Location
 from bloomery_core.base.types import LogicalType
 from bloomery_core.base.values import Scalar, number_type, parse_value
@@ -21,7 +20,7 @@ Written = Mapping[str, tuple[Scalar, Location]]
 """Parameters as a spec gives them."""
 
 
-@frozen
+@dataclass(frozen=True)
 class Claim:
     """That `column` comes from `origin_column` of a schema class, or of a relation."""
 
@@ -31,7 +30,7 @@ class Claim:
     at: Location
 
 
-@frozen(kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class Table:
     """The columns of an output, or of an input's projection."""
 
@@ -47,7 +46,7 @@ class Table:
     claims: tuple[Claim, ...] = ()
 
 
-@frozen(kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class Input:
     at: Location
     requires: tuple[str, ...] = ()
@@ -56,7 +55,7 @@ class Input:
     """What an annotation names. A manifest leaves that to the wiring."""
 
 
-@frozen(kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class Parameter:
     name: str
     type: LogicalType | None
@@ -93,7 +92,7 @@ class Parameter:
         )
 
 
-@frozen(kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class Definition:
     ref: str
     version: int = 1

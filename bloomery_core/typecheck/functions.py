@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
 from bloomery_core.base import types
 from bloomery_core.base.errors import TypeCheckError, suggest
-from bloomery_core.base.frozen import frozen
 from bloomery_core.base.location import Location
 from bloomery_core.base.types import BOOL, DATE, FLOAT, INT, STRING, TIMESTAMP, LogicalType
 from bloomery_core.ir.terms import Call, Const, Term
@@ -21,7 +21,7 @@ _MOST_CHOICES = 1000
 Typing = Callable[[str, Sequence[Term], Location], Term]
 
 
-@frozen
+@dataclass(frozen=True)
 class Function:
     least: int
     most: int

@@ -4,14 +4,13 @@ import difflib
 import json
 import re
 from collections.abc import Callable, Mapping
-from dataclasses import field, replace
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from functools import cache
 from importlib.resources import files
 
 from bloomery_core.base import types
 from bloomery_core.base.errors import MissingReference, ResolutionError, TypeCheckError, suggest
-from bloomery_core.base.frozen import frozen
 from bloomery_core.base.location import NOWHERE, Location
 from bloomery_core.base.types import DATE, INT, STRING, TIMESTAMP, VARIANT, DecimalType, LogicalType
 from bloomery_core.base.values import Scalar, parse_value
@@ -34,14 +33,14 @@ class ArgKind(StrEnum):
     LITERAL = "literal"
 
 
-@frozen
+@dataclass(frozen=True)
 class Link:
     name: str
     args: tuple[Scalar, ...] = ()
     at: Location = NOWHERE
 
 
-@frozen(kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class ChainContext:
     siblings: Mapping[str, LogicalType] = field(default_factory=dict)
     """The types of the entity's fields."""
@@ -55,7 +54,7 @@ class ChainContext:
     """What the rest of the chain wants `parse_number` to give."""
 
 
-@frozen
+@dataclass(frozen=True)
 class Application:
     """One link, its checked arguments, and the value that reaches it."""
 
@@ -72,7 +71,7 @@ class Application:
         return Call(op, (self.value, *self.args), result, fallible, at=self.at)
 
 
-@frozen
+@dataclass(frozen=True)
 class Transform:
     accepts: tuple[type[LogicalType], ...]
     parameters: Mapping[str, ArgKind]

@@ -6,9 +6,9 @@ The engines disagree about `.`, `\\d`, `\\w` and `\\s`, so these are spelt out. 
 
 import re
 import warnings
+from dataclasses import dataclass
 
 from bloomery_core.base.errors import SpecParseError, TypeCheckError
-from bloomery_core.base.frozen import frozen
 from bloomery_core.base.location import Location
 
 MAX_LENGTH = 2000
@@ -35,7 +35,7 @@ _NOT_SHARED = {
 _REFUSED = re.compile("|".join(f"(?P<_{n}>{form})" for n, form in enumerate(_NOT_SHARED)))
 
 
-@frozen
+@dataclass(frozen=True)
 class Pattern:
     text: str
     groups: int

@@ -1,9 +1,9 @@
 """The formats of `parse_ts` and `parse_date`. A strftime format is read as a pattern."""
 
 import re
+from dataclasses import dataclass
 
 from bloomery_core.base.errors import TypeCheckError
-from bloomery_core.base.frozen import frozen
 from bloomery_core.base.location import Location
 from bloomery_core.base.values import SPACE
 from bloomery_core.typecheck import regex
@@ -46,7 +46,7 @@ _UNREAD = "aAZ"
 """Matched, and then ignored: they do not move the moment."""
 
 
-@frozen
+@dataclass(frozen=True)
 class TimeFormat:
     pattern: str
     """Matches the whole of a value in lower case, with a group for each of `directives`."""

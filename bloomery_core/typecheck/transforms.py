@@ -1,12 +1,12 @@
 """Transforms that users add to the built-in ones."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
 from sqlglot import exp
 
 from bloomery_core.base.errors import TransformRegistrationError
-from bloomery_core.base.frozen import frozen
 from bloomery_core.base.types import LogicalType
 from bloomery_core.typecheck.links import BUILT_IN, ArgKind
 
@@ -16,7 +16,7 @@ Builder = Callable[..., exp.Expr]
 OutputType = Callable[[LogicalType, tuple[Any, ...]], LogicalType]
 
 
-@frozen
+@dataclass(frozen=True)
 class TransformSpec:
     """A link that chains may use by `name`.
 

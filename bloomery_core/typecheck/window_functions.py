@@ -1,11 +1,10 @@
 """The functions that `OVER` may follow, and how each settles ties."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from bloomery_core.base import types
 from bloomery_core.base.errors import TypeCheckError
-from bloomery_core.base.frozen import frozen
 from bloomery_core.base.location import Location
 from bloomery_core.ir.aggregates import Aggregate, Frame, SortKey, Window
 from bloomery_core.ir.terms import Const, Term
@@ -25,7 +24,7 @@ TOTALS = ("count", "count_distinct", "sum", "avg", "min", "max", *SPREADS)
 _SO_FAR, _WHOLE = Frame("range", None, 0), Frame("rows", None, None)
 
 
-@frozen
+@dataclass(frozen=True)
 class Over:
     partition: tuple[Term, ...]
     order: tuple[SortKey, ...]

@@ -1,19 +1,18 @@
 """Pairs the subjects of two versions, through their renames, and lists what differs."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from bloomery_core.analysis.changes.spelling import Speller
 from bloomery_core.analysis.changes.subjects import subjects_of
 from bloomery_core.analysis.changes.traits import ChangeClass, Effect, Subject, Trait
 from bloomery_core.analysis.lineage.graph import Node
-from bloomery_core.base.frozen import frozen
 from bloomery_core.ir.entities import Entity, Field
 from bloomery_core.ir.project import ProjectIR
 
 
-@frozen
+@dataclass(frozen=True)
 class Difference:
     subject: Subject
     """As the new version has it, unless it is gone."""
@@ -39,7 +38,7 @@ class Difference:
         return (self.trait and self.trait.node) or self.subject.node
 
 
-@frozen
+@dataclass(frozen=True)
 class Comparison:
     old: ProjectIR
     new: ProjectIR

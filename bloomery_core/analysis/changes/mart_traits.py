@@ -1,6 +1,7 @@
 """The subjects of the gold layer: marts, rollups and metrics."""
 
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
 
 from bloomery_core.analysis.changes import traits
 from bloomery_core.analysis.changes.spelling import Speller
@@ -20,7 +21,6 @@ from bloomery_core.analysis.changes.traits import (
     optional,
 )
 from bloomery_core.analysis.lineage.graph import column_node, mart_node, mart_rows_node
-from bloomery_core.base.frozen import frozen
 from bloomery_core.base.types import LogicalType
 from bloomery_core.ir.marts import (
     Aggregate,
@@ -43,7 +43,7 @@ _DEFAULT_ROLE = optional((ChangeClass.RESTATING, Effect.READERS), HARMLESS, HARM
 """It decides what a request by `month` answers."""
 
 
-@frozen
+@dataclass(frozen=True)
 class _Column:
     origin: str
     type: LogicalType

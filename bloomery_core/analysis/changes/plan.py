@@ -1,6 +1,7 @@
 """`plan`: the classified changes between two versions, and all that they reach."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from itertools import groupby
 
 from bloomery_core.analysis.changes.contract import broken_contracts, stale_renames
@@ -9,13 +10,12 @@ from bloomery_core.analysis.changes.impact import Impact
 from bloomery_core.analysis.changes.replay import replay_scope
 from bloomery_core.analysis.changes.traits import ChangeClass
 from bloomery_core.base.errors import Failures
-from bloomery_core.base.frozen import frozen
 from bloomery_core.ir.metrics import Unreachable
 from bloomery_core.ir.node import Materialization
 from bloomery_core.ir.project import ProjectIR
 
 
-@frozen
+@dataclass(frozen=True)
 class Change:
     entity: str | None
     subject: str
@@ -28,19 +28,19 @@ class Change:
     """For a rename, the subjects that used the old name."""
 
 
-@frozen
+@dataclass(frozen=True)
 class BackfillScope:
     entities: tuple[str, ...]
     restates_history: bool
 
 
-@frozen
+@dataclass(frozen=True)
 class ReplayScope:
     entities: tuple[str, ...]
     """Parents first."""
 
 
-@frozen
+@dataclass(frozen=True)
 class Plan:
     changes: tuple[Change, ...]
     backfill_scope: BackfillScope

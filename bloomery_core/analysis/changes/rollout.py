@@ -2,11 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from dataclasses import dataclass
 
 from bloomery_core.analysis.changes.differences import Comparison
 from bloomery_core.analysis.changes.impact import Impact
 from bloomery_core.analysis.changes.plan import Plan
-from bloomery_core.base.frozen import frozen
 from bloomery_core.base.graphs import closure
 from bloomery_core.base.naming import NamingPolicy
 from bloomery_core.ir.project import ProjectIR
@@ -16,7 +16,7 @@ from bloomery_core.lower.entity.layout import Layout
 from bloomery_core.lower.project import lower_project
 
 
-@frozen
+@dataclass(frozen=True)
 class Rollout:
     leftovers: tuple[Own, ...]
     """Published tables that the specs no longer describe."""

@@ -1,12 +1,11 @@
 """Definitions as one line of text. Versions are compared by it, and people read it."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import field
+from dataclasses import dataclass, field
 from datetime import date, timedelta
 from decimal import Decimal
 
 from bloomery_core.base import types
-from bloomery_core.base.frozen import frozen
 from bloomery_core.base.types import DecimalType, LogicalType
 from bloomery_core.base.values import in_largest_unit
 from bloomery_core.ir.aggregates import Frame, SortKey, Window
@@ -53,7 +52,7 @@ def unwidened(term: Term) -> Term:
     return term
 
 
-@frozen
+@dataclass(frozen=True)
 class Speller:
     """Spells an old version with the new version's names, so that a rename is only a rename."""
 

@@ -12,14 +12,13 @@ from bloomery_core.analysis.lineage.complete import with_columns
 from bloomery_core.analysis.lineage.declared import declared_graph, node_labels
 from bloomery_core.analysis.lineage.graph import ROWS, Graph, Node, NodeKind, field_node
 from bloomery_core.analysis.lineage.walk import Direction, lineage
-from bloomery_core.base.frozen import frozen
 from bloomery_core.compiler import build_project_ir
 from bloomery_core.ir.project import ProjectIR
 from bloomery_core.spec import Catalog, Project
 from bloomery_core.steps.registry import EMPTY_REGISTRY, StepRegistry
 
 
-@frozen
+@dataclass(frozen=True)
 class SpecVersion:
     label: str
     project: Project
@@ -32,7 +31,7 @@ class MatchedBy(StrEnum):
     NAME = "name"
 
 
-@frozen
+@dataclass(frozen=True)
 class FacetDelta:
     facet: Facet
     field: str
@@ -40,13 +39,13 @@ class FacetDelta:
     new: str | None = None
 
 
-@frozen
+@dataclass(frozen=True)
 class TimelineEntry:
     label: str
     present: bool
 
 
-@frozen
+@dataclass(frozen=True)
 class TimelineChange:
     node: str
     """The node asked for or one upstream of it, by name. An entity stands for its rows."""
@@ -58,7 +57,7 @@ class TimelineChange:
     """The marts and exposures downstream of `node`."""
 
 
-@frozen
+@dataclass(frozen=True)
 class Timeline:
     node: str
     entries: tuple[TimelineEntry, ...]

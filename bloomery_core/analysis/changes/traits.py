@@ -1,12 +1,12 @@
 """A project as a flat list of subjects, each with traits that say what an edit to them means."""
 
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
 from enum import IntEnum, StrEnum
 from typing import Any
 
 from bloomery_core.analysis.changes.spelling import holds_all, partition
 from bloomery_core.analysis.lineage.graph import Node
-from bloomery_core.base.frozen import frozen
 from bloomery_core.base.types import LogicalType
 from bloomery_core.ir.node import Metadata, Partition
 
@@ -93,7 +93,7 @@ def _regranting(old: tuple[str, ...] | None, new: tuple[str, ...] | None) -> Ver
     return REMOVED if old and new is not None and set(old) - set(new) else HARMLESS
 
 
-@frozen
+@dataclass(frozen=True)
 class Trait:
     name: str
     value: object
@@ -115,7 +115,7 @@ class Trait:
         return str(self.value)
 
 
-@frozen
+@dataclass(frozen=True)
 class Subject:
     kind: str
     name: str

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from sqlglot import Dialect
@@ -13,7 +14,6 @@ from bloomery_core.analysis.editing.queries import model_in, words_in_query
 from bloomery_core.analysis.editing.roles import role_of
 from bloomery_core.analysis.editing.vocabulary import Role, Thing, Vocabulary
 from bloomery_core.analysis.editing.words import CURSOR, Token, line_and_column, span_of, tokens_of
-from bloomery_core.base.frozen import frozen
 from bloomery_core.spec.model import SpecModel
 from bloomery_core.spec.written import place_of
 from bloomery_core.steps.bodies import SYNTAX
@@ -45,7 +45,7 @@ class Hover(NamedTuple):
     markdown: str
 
 
-@frozen
+@dataclass(frozen=True)
 class Assistant:
     known: Vocabulary
     texts: Mapping[str, str]

@@ -1,9 +1,9 @@
 """Recipes, metric templates and steps: what a spec may use, whether or not one does."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Literal
 
-from bloomery_core.base.frozen import frozen
 from bloomery_core.compiler import Progress
 from bloomery_core.ir.node import Node
 from bloomery_core.spec import Catalog
@@ -12,7 +12,7 @@ from bloomery_core.steps.definition import Definition
 Shelf = Literal["recipe", "template", "macro", "step"]
 
 
-@frozen(kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class Usable(Node):
     kind: Shelf
     name: str

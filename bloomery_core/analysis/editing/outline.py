@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import lru_cache
 
 from bloomery_core.analysis.editing.words import CURSOR
 from bloomery_core.base.errors import Failures
-from bloomery_core.base.frozen import frozen
 from bloomery_core.spec.passages import LINE_BREAK
 from bloomery_core.spec.reader import read_documents
 from bloomery_core.spec.written import Items, Keys, Text, Written
@@ -18,7 +18,7 @@ _BRACKETS = re.compile(r"""(?<![^\s\[{,])(?:"(?:[^"\\]|\\.)*("?)|'[^']*('?)|#.*)
 _MAY_BE_A_KEY = re.compile(rf"[ -]*\w*{CURSOR}\w*")
 
 
-@frozen
+@dataclass(frozen=True)
 class Site:
     """A key or a scalar, and the way to it from the top of its document."""
 

@@ -1,13 +1,12 @@
 """The things that a project's names stand for, as far as the compiler has got with it."""
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import field, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from types import MappingProxyType
 from typing import Any, Literal, NamedTuple
 
 from bloomery_core.analysis.editing.library import Shelf, Usable, library_of
-from bloomery_core.base.frozen import frozen
 from bloomery_core.base.location import Location
 from bloomery_core.base.types import TIMESTAMP
 from bloomery_core.compiler import Progress
@@ -37,7 +36,7 @@ Kind = Literal[
 _NAMED = ("entities", "relationships", "marts", "rollups", "metrics", "canonical_fields")
 
 
-@frozen
+@dataclass(frozen=True)
 class Thing:
     """Two are equal where going to the definition of either leads to one place."""
 
@@ -89,7 +88,7 @@ class Role(NamedTuple):
         return self.names.get(name) or next(folded, None)
 
 
-@frozen
+@dataclass(frozen=True)
 class Vocabulary:
     ir: ProjectIR = field(default_factory=ProjectIR)
     tables: Mapping[str, Table] = field(default_factory=dict)

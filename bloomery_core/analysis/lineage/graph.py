@@ -9,8 +9,6 @@ from enum import StrEnum
 from functools import cached_property
 from graphlib import TopologicalSorter
 
-from bloomery_core.base.frozen import frozen
-
 
 class NodeKind(StrEnum):
     SOURCE_COLUMN = "source_column"
@@ -47,7 +45,7 @@ class RowLabel(StrEnum):
 _ROW_LABELS = frozenset(RowLabel)
 
 
-@frozen
+@dataclass(frozen=True)
 class Node:
     kind: NodeKind
     name: str
@@ -70,7 +68,7 @@ class Edge:
         return self.label in _ROW_LABELS
 
 
-@frozen
+@dataclass(frozen=True)
 class Graph:
     nodes: tuple[Node, ...]
     edges: tuple[Edge, ...]

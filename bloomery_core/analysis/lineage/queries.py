@@ -4,9 +4,8 @@ Lineage takes the columns that they read from this, and `plan` what tells two ve
 """
 
 from collections.abc import Iterable, Mapping
-from dataclasses import field, replace
+from dataclasses import dataclass, field, replace
 
-from bloomery_core.base.frozen import frozen
 from bloomery_core.ir.project import fingerprint
 from bloomery_core.ir.queries import (
     Body,
@@ -26,7 +25,7 @@ Origins = frozenset[tuple[str, str]]
 """Inputs by name, each with a column."""
 
 
-@frozen
+@dataclass(frozen=True)
 class Derivation:
     """Its `repr` is its digest alone, so it can be a part of another's."""
 
@@ -42,7 +41,7 @@ class Derivation:
         return cls(_digest([parts, said]), reads)
 
 
-@frozen
+@dataclass(frozen=True)
 class Trace:
     rows: Derivation
     """The tables, and what joins, filters, groups or cuts them."""

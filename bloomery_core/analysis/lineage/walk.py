@@ -1,9 +1,9 @@
 """The part of the graph that one node touches."""
 
+from dataclasses import dataclass
 from enum import StrEnum
 
 from bloomery_core.analysis.lineage.graph import Edge, Graph, Node
-from bloomery_core.base.frozen import frozen
 
 
 class Direction(StrEnum):
@@ -12,7 +12,7 @@ class Direction(StrEnum):
     BOTH = "both"
 
 
-@frozen
+@dataclass(frozen=True)
 class Lineage:
     root: Node
     direction: Direction

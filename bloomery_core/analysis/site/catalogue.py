@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import field, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from bloomery_core.analysis.changes.entity_traits import rule_subject
@@ -23,7 +23,6 @@ from bloomery_core.analysis.lineage.graph import (
     source_parts,
 )
 from bloomery_core.analysis.lineage.rules import judged_by, rules_of
-from bloomery_core.base.frozen import frozen
 from bloomery_core.ir.entities import Entity, Field
 from bloomery_core.ir.marts import Mart
 from bloomery_core.ir.metrics import Metric, Unreachable
@@ -36,7 +35,7 @@ _SPELLER = Speller()
 _NOT_FACTS = {"arrival_lag", "code", "contract", "description", "id", "ingestion", "requires"}
 
 
-@frozen
+@dataclass(frozen=True)
 class Row:
     id: str
     name: str
@@ -46,7 +45,7 @@ class Row:
     tags: list[str] = field(default_factory=list)
 
 
-@frozen
+@dataclass(frozen=True)
 class Check:
     id: str
     name: str
@@ -56,7 +55,7 @@ class Check:
     tags: list[str] = field(default_factory=list)
 
 
-@frozen
+@dataclass(frozen=True)
 class Card:
     id: str
     kind: str

@@ -1,7 +1,7 @@
 """Fills the page's template. Everything that it needs is inside it, so it works offline."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from importlib.resources import files
 
 from jinja2 import Environment, StrictUndefined
@@ -13,12 +13,11 @@ from bloomery_core.analysis.site.catalogue import Catalogue
 from bloomery_core.analysis.site.links import aliases, links
 from bloomery_core.analysis.site.models import Model
 from bloomery_core.analysis.site.spec_tests import summaries
-from bloomery_core.base.frozen import frozen
 from bloomery_core.ir.project import ProjectIR
 from bloomery_core.spec import Project
 
 
-@frozen
+@dataclass(frozen=True)
 class Build:
     """All that the page is told of one build of an entity: when it was, and counts."""
 

@@ -1,14 +1,14 @@
 """The project's tests, by what they are about. Their rows may be real ones, and are left out."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 from bloomery_core.analysis.site.catalogue import Card
-from bloomery_core.base.frozen import frozen
 from bloomery_core.spec import Project
 from bloomery_core.spec.tests import BuildSpec, SpecTest
 
 
-@frozen
+@dataclass(frozen=True)
 class Summary:
     name: str
     description: str | None

@@ -3,13 +3,13 @@
 import re
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, BinaryIO, ClassVar, Protocol
 
 from sqlglot import exp
 
 from bloomery_core.base import types
-from bloomery_core.base.frozen import frozen
 from bloomery_core.base.types import DecimalType, LogicalType
 from bloomery_core.engines.base.syntax import Syntax
 
@@ -41,7 +41,7 @@ class Upload(Protocol):
         ...
 
 
-@frozen(kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class JsonRows:
     """SQL that reads rows from a JSON array of arrays of texts."""
 

@@ -1,12 +1,11 @@
 """Refuses a table that an engine could not build, before the engine is asked."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import fields, is_dataclass, replace
+from dataclasses import dataclass, fields, is_dataclass, replace
 
 from sqlglot import exp
 
 from bloomery_core.base.errors import UnsupportedByTarget
-from bloomery_core.base.frozen import frozen
 from bloomery_core.base.naming import DefaultNaming
 from bloomery_core.ir.entities import Entity
 from bloomery_core.ir.marts import Mart
@@ -20,7 +19,7 @@ _BYTES = {"bool": 1, "date": 4, "string": 2, "variant": 2}
 """The least that a short value takes in a row. Those of other types take 8."""
 
 
-@frozen(kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class Limits:
     """None is no limit."""
 

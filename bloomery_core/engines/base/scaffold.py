@@ -1,9 +1,9 @@
 """An engine's share of the files that `bloomery init` writes from `templates/`."""
 
-from bloomery_core.base.frozen import frozen
+from dataclasses import dataclass
 
 
-@frozen(kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class Scaffold:
     readme: str
     """A sentence on where the data or the connection is."""

@@ -6,8 +6,7 @@ taken where the type is not known. An engine's shortcuts give the same values wi
 
 import re
 from collections.abc import Mapping
-
-from bloomery_core.base.frozen import frozen
+from dataclasses import dataclass
 
 AS_IT_IS = "{x}"
 WIDENED = "CAST({x} AS {type})"
@@ -22,7 +21,7 @@ Shortcuts = Mapping[str, Mapping[str, str]]
 its `canonical_type` in the storage macros, less any parentheses."""
 
 
-@frozen
+@dataclass(frozen=True)
 class SessionFunctions:
     """How a conversion gets a name that lasts as long as the connection, and costs no time."""
 
@@ -36,7 +35,7 @@ def for_each(names: str, template: str) -> dict[str, str]:
     return dict.fromkeys(names.split(", "), template)
 
 
-@frozen
+@dataclass(frozen=True)
 class SourceReader:
     """dbt runs no Python of ours from committed output, so `macros/sources.sql` reads these
     tables in the same way."""

@@ -1,15 +1,15 @@
 """What an entry in an engine's table of operations is."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 
 from sqlglot import exp
 
-from bloomery_core.base.frozen import frozen
 from bloomery_core.base.types import LogicalType
 from bloomery_core.lower.operations import Translated
 
 
-@frozen
+@dataclass(frozen=True)
 class Invocation:
     """One use of an operation, for a translation that depends on types or on constants."""
 

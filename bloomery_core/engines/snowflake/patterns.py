@@ -5,8 +5,7 @@ That has no flags, no lazy repeats, no groups that do not count, and no escapes 
 
 import re
 from collections.abc import Iterator
-
-from bloomery_core.base.frozen import frozen
+from dataclasses import dataclass
 
 _CHARACTER = r"\\x\{\w+\}|\\x\w\w|\\u\w{4}|\\.|[^\\]"
 _TOKEN = re.compile(
@@ -23,13 +22,13 @@ _SYMBOLS_OF_A_CLASS = "]\\[^-"
 """In an order in which each stands for itself, given that `]` opens the class and `-` ends it."""
 
 
-@frozen
+@dataclass(frozen=True)
 class Group:
     number: int
     may_be_empty: bool
 
 
-@frozen
+@dataclass(frozen=True)
 class PosixPattern:
     text: str
     flags: str

@@ -6,14 +6,13 @@ from dataclasses import dataclass, field
 
 from sqlglot import exp
 
-from bloomery_core.base.frozen import frozen
 from bloomery_core.base.naming import unused
 from bloomery_core.base.types import INT
 from bloomery_core.lower import sql
 from bloomery_core.lower.blueprint import Input, SourceColumn, find_all
 
 
-@frozen
+@dataclass(frozen=True)
 class Rows:
     """What the first layer picks from: a table, or a CTE by its name."""
 

@@ -1,11 +1,10 @@
 """A term as named steps, so that its SQL is linear and its failed conversions can be seen."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import field, replace
+from dataclasses import dataclass, field, replace
 
 from sqlglot import exp
 
-from bloomery_core.base.frozen import frozen
 from bloomery_core.base.location import NOWHERE
 from bloomery_core.base.types import STRING, TIMESTAMP
 from bloomery_core.base.values import HAS_OFFSET
@@ -23,7 +22,7 @@ _TALLEST = 5
 _LAZY = ("case", "switch", "coalesce", "and", "or")
 
 
-@frozen
+@dataclass(frozen=True)
 class _Step(Judged):
     height: int = 0
     is_instant: exp.Expr | SourcePath | None = None
@@ -31,7 +30,7 @@ class _Step(Judged):
     does."""
 
 
-@frozen
+@dataclass(frozen=True)
 class NamedTerms:
     """Lowers terms for one field or rule, whose name is the `stem` of each step's name."""
 

@@ -1,10 +1,10 @@
 """The values at the paths of one source row, each extracted and converted once."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
 
 from sqlglot import exp
 
-from bloomery_core.base.frozen import frozen
 from bloomery_core.base.types import INT, STRING, VARIANT, LogicalType
 from bloomery_core.ir.terms import Read, SourcePath
 from bloomery_core.lower import sql
@@ -18,7 +18,7 @@ RAW = "_raw"
 _INDEX = SourcePath(None, is_index=True)
 
 
-@frozen
+@dataclass(frozen=True)
 class Judged:
     """A value, and the conditions under which a conversion behind it failed."""
 

@@ -5,7 +5,6 @@ from dataclasses import dataclass, field, replace
 from typing import Self
 
 from bloomery_core.base.errors import MissingReference, ResolutionError, suggest
-from bloomery_core.base.frozen import frozen
 from bloomery_core.base.location import Location
 from bloomery_core.base.naming import unused
 from bloomery_core.base.types import LogicalType
@@ -13,7 +12,7 @@ from bloomery_core.ir.queries import Body, Keys, TableColumn, columns_in
 from bloomery_core.ir.terms import Term
 
 
-@frozen(kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class Shape:
     """What a query knows of a table that it reads."""
 
