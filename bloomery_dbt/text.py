@@ -1,7 +1,7 @@
 """dbt reads SQL and YAML alike as Jinja. These functions keep what is text as text."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import lru_cache
 from typing import Any
 
@@ -80,7 +80,8 @@ def _events(data: object) -> Iterator[yaml.Event]:
 def _scalar(value: object) -> yaml.Event:
     node = SafeRepresenter().represent_data(value)
     # Its tag is left out where a reader would infer it: from the bare text, or from quotes.
-    is_inferred = Resolver().resolve(yaml.ScalarNode, node.value, (True, False)) == node.tag
+    tag_of: Callable[..., str] = Resolver().resolve
+    is_inferred = tag_of(yaml.ScalarNode, node.value, (True, False)) == node.tag
     style = "|" if "\n" in node.value else None
     implicit = is_inferred, isinstance(value, str)
     return yaml.ScalarEvent(None, node.tag, implicit, node.value, style=style)

@@ -1,6 +1,6 @@
 {# Writes a large entity once. Where its staged table holds just the rows to publish, that table is
-   renamed after the gate has passed, and a view takes its name. It is all one transaction, and
-   the rest of it is dbt's own: hooks, the swap, grants and comments. #}
+   renamed after the gate has passed, and a view takes its name. It is all one transaction,
+   which goes on as for any draft: the swap, hooks, grants and comments. #}
 
 
 {% macro draft_sql(draft, compiled_code, language) %}
