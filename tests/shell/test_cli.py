@@ -180,10 +180,9 @@ def test_replay_takes_parents_before_their_children(bloomery, project, monkeypat
           - {name: of_order, from: line, to: order, via: {up: id}, cardinality: many_to_one}
           - {name: of_buyer, from: order, to: buyer, via: {up: id}, cardinality: many_to_one}
     """)
-    before_after_and_incomplete = cycle([[(5,)], [(2,)], [(0,)]])
-    counting = SimpleNamespace(
-        naming=DefaultNaming(), run=lambda _: next(before_after_and_incomplete)
-    )
+    before, readiness, after, incomplete = [(5,)], [], [(2,)], [(0,)]
+    answers = cycle([before, readiness, after, incomplete])
+    counting = SimpleNamespace(naming=DefaultNaming(), run=lambda _: next(answers))
     opener = "bloomery.cli.commands.replay.open_warehouse"
     monkeypatch.setattr(opener, lambda *_: nullcontext(counting))
     assert bloomery("replay").stdout.splitlines() == [

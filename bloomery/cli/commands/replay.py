@@ -5,7 +5,6 @@ import click
 from bloomery.cli.common import counted, open_folder, say, target_option
 from bloomery.targets.hosts import open_warehouse
 from bloomery_core.base.errors import MissingReference, suggest
-from bloomery_core.warehouse import WarehouseError
 
 if TYPE_CHECKING:
     from bloomery_core.ir.project import ProjectIR
@@ -21,6 +20,7 @@ def command(entity: str | None, target: str | None) -> None:
     parents before children. Running it twice changes nothing.
     """
     from bloomery_core.lower.project import lower_project
+    from bloomery_core.warehouse import WarehouseError
 
     folder = open_folder(None)
     ir = folder.build_ir()
