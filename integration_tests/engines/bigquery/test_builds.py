@@ -91,6 +91,12 @@ SOURCES = {
         "orders": r"""(1, '{"address": {"city": "\ud83c\udf0d"}, "lines": [{"quantity": 2}, {}]}')
         ) t(id, body"""
     },
+    "row_ids": {
+        "payments": """('a', '5', '{"fee": 1}', TIMESTAMP '2025-01-01', 'first', 'r1'),
+            ('b', 'abc', '{"fee": "x"}', TIMESTAMP '2025-01-01', 'first', 'r2'),
+            ('b', 'abc', '{"fee": "x"}', TIMESTAMP '2025-01-02', 'second', 'r2')
+        ) t(id, amount, details, _ingested_at, _load_id, _source_row_id"""
+    },
     "rules": {
         "customers": """(1, '2025-01-01', 'a', '30', 'NO'), (1, '2025-01-02', 'a', '31', 'NOR'),
             (2, '2025-01-01', 'a', '-1', 'SE'), (3, '2025-01-01', 'c', 'old', NULL)
