@@ -101,7 +101,7 @@ class ModelEmbedding(HostNames):
 
     def identifier(self, name: str) -> str:
         # Quotes are no protection, and SQLMesh has no escape that survives its second pass.
-        if _MACRO_VARIABLE.search(name) or ("{" in name and _INSIDE_JINJA_OPENER.search(name)):
+        if _MACRO_VARIABLE.search(name) or _INSIDE_JINJA_OPENER.search(name):
             raise UnsupportedByTarget(
                 f"SQLMesh would read the name '{name}' as a macro",
                 hint="rename it in a view over the source, and map that view",
@@ -109,8 +109,6 @@ class ModelEmbedding(HostNames):
         return super().identifier(name)
 
     def string(self, text: str) -> str:
-        if "{" not in text:
-            return super().string(text)
         parts = [*map(super().string, _INSIDE_JINJA_OPENER.split(text))]
         return f"({' || '.join(parts)})" if parts[1:] else parts[0]
 

@@ -111,7 +111,7 @@ class GroupCheck:
         by, found = sql.columns(column.name for column in self.by), sql.count()
         if self.varies:
             varying = as_text(sql.column(self.varies.name), self.varies.type)
-            found = exp.Count(this=exp.Distinct(expressions=[varying]))
+            found = sql.count_distinct(varying)
         return sql.select(
             breach(self.name, (), sql.count()) | {OFFENDER: offender(self.by, may_be_null=False)},
             rows,

@@ -82,7 +82,7 @@ def aggregate(agg: str, value: exp.Expr, of: LogicalType) -> exp.Expr:
         case "count":
             return exp.Count(this=value)
         case "count_distinct":
-            return exp.Count(this=exp.Distinct(expressions=[value]))
+            return sql.count_distinct(value)
         case "sum":
             return sql.cast(exp.Sum(this=value), result)
         case "avg":

@@ -419,6 +419,10 @@ def count(where: exp.Expr | None = None) -> exp.Expr:
     return exp.Count(this=exp.Star() if where is None else when(where, 1))
 
 
+def count_distinct(value: exp.Expr) -> exp.Expr:
+    return exp.Count(this=exp.Distinct(expressions=[value]))
+
+
 def over(
     function: exp.Expr, partition: Iterable[exp.Expr], order: Iterable[exp.Expr] = ()
 ) -> exp.Expr:

@@ -69,7 +69,7 @@ def row_id_breaches(
     content = distinct_text([*said, *(() if layout.has_ledger else layout.unconverted)])
     if layout.can_exclude:
         content = sql.op("concat", content, sql.cast(outcome_is(Outcome.EXCLUDED), types.STRING))
-    differ = [sql.ne(sql.binary(exp.Mul, _count_distinct(content), copies.copy()), sql.count())]
+    differ = [sql.ne(sql.binary(exp.Mul, sql.count_distinct(content), copies.copy()), sql.count())]
     if layout.has_ledger and layout.unconverted:
         differ = [sql.any_of([*differ, _known_hashes_differ(layout)])]
     if layout.is_merged:  # the id may repeat only in another source
@@ -91,13 +91,9 @@ def _known_hashes_differ(layout: Layout) -> exp.Expr:
     if layout.is_dated:  # a closed version keeps the hashes of earlier specs
         hashes = sql.when(table.is_judged(layout), hashes)
     if not layout.has_elements:
-        return sql.binary(exp.GT, _count_distinct(hashes), 1)
-    places = _count_distinct(sql.when(sql.not_null(hashes.copy()), position.copy()))
-    return sql.binary(exp.GT, _count_distinct(element_id(hashes, position)), places)
-
-
-def _count_distinct(value: exp.Expr) -> exp.Expr:
-    return exp.Count(this=exp.Distinct(expressions=[value]))
+        return sql.binary(exp.GT, sql.count_distinct(hashes), 1)
+    places = sql.count_distinct(sql.when(sql.not_null(hashes.copy()), position.copy()))
+    return sql.binary(exp.GT, sql.count_distinct(element_id(hashes, position)), places)
 
 
 def declared_checks(layout: Layout) -> Iterator[GroupCheck]:

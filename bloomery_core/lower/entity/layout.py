@@ -20,7 +20,7 @@ from bloomery_core.ir.entities import (
     Mapping,
     Rule,
 )
-from bloomery_core.ir.node import SENSITIVE, Disposition
+from bloomery_core.ir.node import SENSITIVE, Disposition, highest_class
 from bloomery_core.lower import sql
 from bloomery_core.lower.blueprint import Column, Own, Relation
 from bloomery_core.lower.context import Context
@@ -204,8 +204,8 @@ class Layout:
         """That column, if rows of one id can differ in it."""
         if not any(map(has_unconverted, self.entity.mappings)):
             return ()
-        classes = {field.classification for field in self.entity.fields}
-        highest = next((each for each in reversed(SENSITIVE) if each in classes), None)
+        classes = (field.classification for field in self.entity.fields)
+        highest = highest_class(each for each in classes if each in SENSITIVE)
         return (Column(UNCONVERTED, types.STRING, classification=highest),)
 
     @property
