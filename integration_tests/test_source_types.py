@@ -53,6 +53,50 @@ def test_a_source_may_change_its_types_between_builds(host, place, request):
     assert "TYPEOF" not in sent
 
 
+CODES = """
+  NAME:
+    grain: one row per code
+    key: [id]
+    source: SOURCE
+    dedupe: {keep: latest_by, field: size, tie_break: [status]}
+    fields:
+      id: string
+      size: int
+      status: {type: string, quality: [{rule: in_set, values: [open], on_fail: flag}]}
+      tag: {type: string, from: $.more.tag, quality: [{rule: in_set, values: [x], on_fail: flag}]}
+"""
+
+
+@pytest.mark.parametrize(
+    "place", ["project", pytest.param("on_postgres", marks=pytest.mark.engines)]
+)
+def test_text_that_differs_in_case_differs_whatever_the_sources_collation(host, place, request):
+    project = request.getfixturevalue(place)
+    if place == "on_postgres":
+        project.sql(
+            "create collation nocase"
+            " (provider = icu, locale = 'und-u-ks-level2', deterministic = false)"
+        )
+    columns = ", ".join(f"{name} text collate nocase" for name in ("id", "size", "status", "more"))
+    project.sql(f"""
+        create table bronze.codes ({columns});
+        insert into bronze.codes values
+          ('a', '1', 'open', '{{"tag": "x"}}'), ('A', '2', 'OPEN', '{{"tag": "X"}}');
+        create view bronze.shown as select * from bronze.codes
+    """)
+    sources = {"of_table": "codes", "of_view": "shown"}
+    if host == "dbt":
+        ephemeral = "{{ config(materialized='ephemeral') }} select * from bronze.codes"
+        project.write("models/landed.sql", ephemeral)
+        sources["of_unknown_types"] = "{ref: landed}"
+    entities = (CODES.replace("NAME", name).replace("SOURCE", of) for name, of in sources.items())
+    project.write_specs("spec_version: 1\nentities:" + "".join(entities))
+    project.build(dbt="run").ok()
+    for name in sources:
+        rows = project.sql(f"select id, size, _quality_flags from silver.{name} order by size")
+        assert [*map(tuple, rows)] == [("a", 1, []), ("A", 2, ["status_in_set", "tag_in_set"])]
+
+
 def test_what_dbt_compiles_is_short(tmp_path):
     project = Project.create(tmp_path, "dbt")
     write_entity(tmp_path, "from_text", is_typed=False)

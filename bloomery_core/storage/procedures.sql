@@ -16,7 +16,7 @@
 {# For `SourceReader`. A name with capitals is there twice, if the engine ignores their case. #}
 {% macro column_types(table) %}
   {% set types = {} %}
-  {% for name, type, _ in bloomery.listed_columns(table) %}
+  {% for name, type, _ in bloomery.source_columns(table) %}
     {% do types.update(dict.fromkeys((name, bloomery.folded(name)), bloomery.canonical_type(type))) %}
   {% endfor %}
   {{ return(types) }}

@@ -42,6 +42,13 @@
 {% endmacro %}
 
 
+{# The same of a source. Text that has a collation must not pass for plain text, since 'a' may
+   equal 'A' there. Where the listing would not show that, its type is 'collated'. #}
+{% macro source_columns(table) %}
+  {{ return(bloomery.listed_columns(table)) }}
+{% endmacro %}
+
+
 {# For a FROM clause: a source, with columns that `quoted` can name. `rows` stands for the table. #}
 {% macro source_rows(table, rows) %}
   {{ return(rows) }}
@@ -156,7 +163,7 @@
 {% macro set_partitions(table, partitions) %}{% endmacro %}
 
 
-{# Whether renaming this table would give what a copy of it gives, with no collation of a source. #}
+{# Whether renaming this table would give what a copy of it gives. #}
 {% macro can_take_over(table) %}
   {{ return(false) }}
 {% endmacro %}

@@ -10,7 +10,9 @@
     {% if relation and bloomery.can_describe(relation) %}
       {% do reader.update(types=bloomery.column_types(relation)) %}
     {% endif %}
-    {% if reader.define and not var('bloomery_spell_out', false) and bloomery.can_define_functions() %}
+    {# A function's result may get the collation of its argument, which an ephemeral model hides. #}
+    {% set is_spelt_out = var('bloomery_spell_out', false) or (relation and relation.is_cte) %}
+    {% if reader.define and not is_spelt_out and bloomery.can_define_functions() %}
       {% do reader.update(functions={}) %}
     {% endif %}
   {% endif %}

@@ -5,11 +5,13 @@ from dataclasses import replace
 from datetime import date, datetime
 
 import pytest
+from sqlglot import exp
 
-from bloomery.doctor.mappings import FAILS, chain, outcomes, read
+from bloomery.doctor.mappings import FAILS, chain, entity_of, outcomes, read, reading_of
 from bloomery.doctor.table.conversions import BLANKS, FROM_TEXT, OF_TYPED_VALUES, failing
 from bloomery_core.base.types import STRING, parse_type
 from bloomery_core.base.values import WHITESPACE, parse_value
+from bloomery_core.lower import sql
 from tests.support.engines import as_json
 
 
@@ -110,6 +112,19 @@ def test_a_scalar_in_a_json_column_converts_as_its_text_would(either_way):
     source = " UNION ALL ".join(rows)
     assert read(either_way, {"x": chain("int")}, source) == [[2], [2], [None], [None], [FAILS]]
     assert read(either_way, {"x": chain("string")}, source) == [["2"], ["2"], [None], [""], ["x"]]
+
+
+COLLATIONS = {"duckdb": "NOCASE", "postgres": '"und-x-icu"', "databricks": "UTF8_LCASE"}
+
+
+def test_text_of_an_unknown_type_is_read_without_its_collation(engine):
+    if engine.name not in COLLATIONS:
+        pytest.skip("the engine has no collations, or a test of its own")
+    reading = reading_of(entity_of({"code": chain("string")}))
+    query = sql.Pipeline(reading.ctes).finish({"x": sql.binary(exp.LT, sql.column("code"), "B")})
+    source = f"SELECT 'a' COLLATE {COLLATIONS[engine.name]} AS v"
+    assert engine.fetch(f"SELECT v < 'B' FROM ({source}) AS given") == [(True,)]
+    assert replace(engine, knows_types=False).rows(query, things=source) == [(False,)]
 
 
 def test_a_float_that_is_no_number_fails(either_way):

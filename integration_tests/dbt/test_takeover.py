@@ -74,11 +74,13 @@ def test_the_staged_view_outlives_a_build_of_the_entity_alone(large):
 
 @pytest.mark.long
 def test_a_collation_of_the_source_is_not_published(large):
-    collation = '"C"' if large.engine == "postgres" else "nocase"
+    collation = '"und-x-icu"' if large.engine == "postgres" else "nocase"
     large.edit("size: int", "size: string")
     large.sql(f"alter table bronze.items alter column size type text collate {collation}")
+    large.sql("update bronze.items set size = 'a'")
     large.build(dbt="run").ok()
-    assert large.sql(STAGED) == [("BASE TABLE",)]
+    assert large.sql(STAGED) == [("VIEW",)]
+    assert large.sql("select count(*) from silver.item where size < 'B'") == [(0,)]
 
 
 def test_a_trial_of_the_entity_alone_leaves_the_staged_rows(large):

@@ -33,6 +33,11 @@ def _if_in_calendar(value: str, result: str = "") -> str:
     return f"IF(YEAR({value}) BETWEEN 1 AND 9999, {result or value}, NULL)"
 
 
+def _uncollated(text: str) -> str:
+    """A cast would keep a column's collation, and COLLATE would pass one on to our tables."""
+    return f"DECODE(ENCODE({text}))"
+
+
 def _is(pattern: str, text: str = "{x}", space: str = SPACE) -> str:
     """RE2's short classes are ASCII, as ours are."""
     short = pattern.replace("[0-9]{2}", "[0-9][0-9]").replace("[0-9]", r"\d").replace("[.]", r"\.")
@@ -71,7 +76,9 @@ def _text_in_format(call: Invocation) -> str | Rewrite:
 
 
 _IS_ISO = f"{_is(values.TIMESTAMP_TEXT)}\n    AND {{x}} NOT LIKE '%0000-__-%'"
-_SOURCE_JSON = "IF(TYPEOF({x}) = 'VARCHAR', CAST({x} AS TEXT), CAST(TRY_CAST({x} AS JSON) AS TEXT))"
+_SOURCE_JSON = _uncollated(
+    "IF(TYPEOF({x}) = 'VARCHAR', CAST({x} AS TEXT), CAST(TRY_CAST({x} AS JSON) AS TEXT))"
+)
 _RESPELT_KEYS = f"""IF(TYPEOF({{x}}) LIKE '%STRUCT(%', LIST_REDUCE(
   LIST_FILTER(REGEXP_EXTRACT_ALL(TYPEOF({{x}}), {{y}}, 1), LAMBDA _k: NOT LIST_CONTAINS({{z}}, _k)),
   LAMBDA _t, _k: REPLACE(_t, '"' || _k || '":',
@@ -104,12 +111,14 @@ SHORTCUTS: Shortcuts = {
 
 CONVERSIONS: Translations = {
     # Of a column whose type is not known
-    "source_text": f"""CASE TYPEOF({{x}})
+    "source_text": _uncollated(f"""CASE TYPEOF({{x}})
   WHEN 'TIMESTAMP WITH TIME ZONE' THEN {_INSTANT_TEXT}
   WHEN 'JSON' THEN {_JSON_TEXT}
   ELSE CAST({{x}} AS TEXT)
-END""",
-    "source_number": "IF(TYPEOF({x}) = 'JSON', TRIM(CAST({x} AS TEXT), '\"'), CAST({x} AS TEXT))",
+END"""),
+    "source_number": _uncollated(
+        "IF(TYPEOF({x}) = 'JSON', TRIM(CAST({x} AS TEXT), '\"'), CAST({x} AS TEXT))"
+    ),
     "source_json": _SOURCE_JSON,
     "source_content": "(TO_JSON({x}) ->> '$')",
     "source_json_with_keys": lambda call: struct_keys(call, _RESPELT_KEYS),

@@ -5,6 +5,19 @@
 {% endmacro %}
 
 
+{# No catalog has the collations of a view. Each of them puts the angstrom sign before an accented e. #}
+{% macro source_columns(table) %}
+  {% set listing %}
+    SELECT column_name, IF(is_collated, 'collated', column_type), "null" FROM ({{ bloomery.column_listing(table) }})
+    POSITIONAL JOIN (
+      SELECT UNNEST([UNPACK(COALESCE(CAST(FIRST(COLUMNS(*)) AS TEXT), CHR(8491)) < CHR(233))]) AS is_collated
+      FROM {{ table.render() }} WHERE FALSE
+    )
+  {% endset %}
+  {{ return(run_query(listing)) }}
+{% endmacro %}
+
+
 {% macro takes_standard_comments() %}
   {{ return(true) }}
 {% endmacro %}
@@ -14,7 +27,7 @@
 {% macro can_take_over(table) %}
   {% set finding %}
     SELECT 1 FROM duckdb_tables() JOIN duckdb_databases() USING (database_name)
-    WHERE type = 'duckdb' AND index_count = 0 AND sql NOT LIKE '% COLLATE %'
+    WHERE type = 'duckdb' AND index_count = 0
       AND database_name = '{{ table.database | replace("'", "''") }}'
       AND schema_name = '{{ table.schema | replace("'", "''") }}'
       AND table_name = '{{ table.identifier | replace("'", "''") }}'

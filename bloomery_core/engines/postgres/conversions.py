@@ -65,13 +65,19 @@ def _decimal_text(call: Invocation) -> str:
 _WITH_POINT = r"REGEXP_REPLACE({}, '^(-?[0-9]+)$', '\1.0')"
 _AS_JSON = "TO_JSON({x}) #>> CAST(ARRAY[] AS TEXT[])"
 _FLOAT_TEXT = _WITH_POINT.format("CAST({x} AS TEXT)")
+_UNCOLLATED = '(CAST({x} AS TEXT) COLLATE "default")'
 _OTHER_SOURCES = f"""WHEN {is_of("float8")} THEN {_FLOAT_TEXT}
   WHEN {is_of("json jsonb")} THEN {_AS_JSON}
-  ELSE CAST({{x}} AS TEXT)
+  ELSE {_UNCOLLATED}
 END"""
 _PLAIN = "character varying, smallint, integer, bigint, decimal, boolean, uuid, date, timestamp"
-_DOCUMENTS = {"varchar": AS_IT_IS, **for_each("json, jsonb", f"({_AS_JSON})")}
-_TEXTS = {**_DOCUMENTS, **for_each(_PLAIN, "CAST({x} AS TEXT)"), "double precision": _FLOAT_TEXT}
+_DOCUMENTS = {"varchar": AS_IT_IS, **for_each("json, jsonb, collated", f"({_AS_JSON})")}
+_TEXTS = {
+    **_DOCUMENTS,
+    **for_each(_PLAIN, "CAST({x} AS TEXT)"),
+    "double precision": _FLOAT_TEXT,
+    "collated": _UNCOLLATED,
+}
 _INSTANT, _IN_UTC = "timestamp with time zone", "({x} AT TIME ZONE 'UTC')"
 _FIT = "CASE WHEN PG_INPUT_IS_VALID(CAST({x} AS TEXT), '{type}') THEN CAST({x} AS {type}) END"
 

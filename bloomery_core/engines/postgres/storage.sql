@@ -13,11 +13,19 @@
 {%- endmacro %}
 
 
-{% macro column_listing(table) %}
-  SELECT attname, FORMAT_TYPE(atttypid, atttypmod), CASE WHEN attnotnull THEN 'NO' ELSE 'YES' END
+{% macro column_listing(table, type='FORMAT_TYPE(atttypid, atttypmod)') %}
+  SELECT attname, {{ type }}, CASE WHEN attnotnull THEN 'NO' ELSE 'YES' END
   FROM pg_attribute
   WHERE attrelid = {{ bloomery.regclass(table) }} AND attnum > 0 AND NOT attisdropped
   ORDER BY attnum
+{% endmacro %}
+
+
+{% macro source_columns(table) %}
+  {% set type -%}
+    CASE WHEN attcollation IN (0, '"default"'::regcollation) THEN FORMAT_TYPE(atttypid, atttypmod) ELSE 'collated' END
+  {%- endset %}
+  {{ return(run_query(bloomery.column_listing(table, type))) }}
 {% endmacro %}
 
 
