@@ -98,6 +98,15 @@ def behind_gate(rows: str, where: exp.Expr | None = None) -> exp.Query:
     return sql.union_all([sql.select({}, rows, star=True, where=where), asked])
 
 
+def repeats(
+    count: exp.Expr, key: Iterable[str], rows: Input | exp.Expr | str, counted: exp.Expr | None
+) -> exp.Expr:
+    """For the HAVING of `rows` by `key`: `count`, of those where `counted` holds, is above 1."""
+    source = rows.copy() if isinstance(rows, exp.Expr) else rows
+    keys = sql.select(sql.columns(key), source, where=counted and counted.copy())
+    return sql.op("repeats", count, sql.scalar(keys))
+
+
 @dataclass(frozen=True)
 class GroupCheck:
     """Rows that agree in `by` must be one row, or else agree in `varies` too. NULLs are exempt."""
@@ -108,14 +117,17 @@ class GroupCheck:
     varies: Column | None = None
 
     def breaches(self, rows: Input | exp.Expr, among: exp.Expr | None = None) -> exp.Query:
-        by, found = sql.columns(column.name for column in self.by), sql.count()
+        by = sql.columns(column.name for column in self.by)
+        counted = sql.all_of([*filter(None, [among]), sql.all_present(by)])
         if self.varies:
             varying = as_text(sql.column(self.varies.name), self.varies.type)
-            found = sql.count_distinct(varying)
+            is_breached = sql.binary(exp.GT, sql.count_distinct(varying), 1)
+        else:
+            is_breached = repeats(sql.count(), by, rows, counted)
         return sql.select(
             breach(self.name, (), sql.count()) | {OFFENDER: offender(self.by, may_be_null=False)},
             rows,
-            where=sql.all_of([*filter(None, [among]), sql.all_present(by)]),
+            where=counted,
             group_by=by.values(),
-            having=sql.binary(exp.GT, found, 1),
+            having=is_breached,
         )

@@ -61,6 +61,7 @@ Binary = Literal[
     Literal["strip_prefix", "strip_suffix", "substring_from", "like", "distinct_from"],
     "when",  # y if x is true, else NULL
     "equals_in_any_order",  # x = y, as the whole filter of rows whose order need not be kept
+    "repeats",  # a group's count x is above 1; the query y has the key of each row that is counted
     "at_least",  # x if it is at least y, else NULL
     "round_float",  # x to a multiple of 1 / y, halves away from zero
     "matches",  # the pattern y is found in x

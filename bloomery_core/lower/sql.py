@@ -221,6 +221,12 @@ def _named(name: str, value: exp.Expr) -> exp.Expr:
     return node
 
 
+def fenced(query: exp.Query) -> exp.Query:
+    """Asks the engine to compute each value once, and not again wherever it is used."""
+    query.meta["is_fenced"] = True
+    return query
+
+
 def join(source: exp.Expr, on: exp.Expr, side: str | None = "LEFT") -> exp.Join:
     return exp.Join(this=source, on=on, side=side)
 

@@ -18,11 +18,19 @@ from bloomery_core.typecheck import regex
 
 EPOCH_RANGE = "BETWEEN -62135596800000000 AND 253402300799999999"
 """The years 1 to 9999, in microseconds."""
+NAMES_IF_ANY = "CASE WHEN TRUE IN ({conditions}) THEN CONCAT_WS(',', {all}) END"
+"""A `marked_names` that joins nothing on the many rows that break no rule."""
 
 
 def padded(pattern: str, space: str = values.SPACE) -> str:
     """A pattern for a whole value with whitespace around it, as a SQL string."""
     return f"'^{space}*{pattern.replace(values.SPACE, space)}{space}*$'"
+
+
+def if_in_calendar(value: str, result: str = "") -> str:
+    """For an engine that has infinite times, and years before 1 and after 9999."""
+    is_within = f"{value} >= '0001-01-01' AND {value} < '10000-01-01'"
+    return f"CASE WHEN {is_within} THEN {result or value} END"
 
 
 def scale_of(of: LogicalType) -> int:
@@ -69,6 +77,7 @@ STANDARD: Translations = {
     "when": "CASE WHEN {x} THEN {y} END",
     "distinct_from": "({x} IS DISTINCT FROM {y})",
     "equals_in_any_order": "{x} = {y}",
+    "repeats": lambda call: ("{x} > 1", call.args[:1]),
     "by_code_point": "{x}",
     "ascending": "{x} ASC NULLS FIRST",
     "descending": "{x} DESC NULLS LAST",

@@ -5,7 +5,7 @@ import re
 from bloomery_core.base import values
 from bloomery_core.base.types import MAX_PRECISION
 from bloomery_core.engines.base.sources import AS_IT_IS, SAME_DECIMAL, WIDENED, Shortcuts, for_each
-from bloomery_core.engines.base.standard import EPOCH_RANGE, scale_of, struct_keys
+from bloomery_core.engines.base.standard import EPOCH_RANGE, if_in_calendar, scale_of, struct_keys
 from bloomery_core.engines.base.translation import (
     Invocation,
     Rewrite,
@@ -26,11 +26,6 @@ _HAS_TEXT = f"REGEXP_MATCHES({{x}}, '[^{SPACES}]')"
 _UNPADDED = "REGEXP_REPLACE({x}, '[^!-~]', '', 'g')"
 _BARE_TIME = f"REGEXP_REPLACE({{x}}, '{values.NOT_OF_A_TIME}', '', 'g')"
 _PLAIN = "tinyint, smallint, integer, bigint, hugeint, decimal, float, double, boolean, uuid, date"
-
-
-def _if_in_calendar(value: str, result: str = "") -> str:
-    """DuckDB has infinite times, and years before 1 and after 9999."""
-    return f"IF(YEAR({value}) BETWEEN 1 AND 9999, {result or value}, NULL)"
 
 
 def _uncollated(text: str) -> str:
@@ -75,7 +70,8 @@ def _text_in_format(call: Invocation) -> str | Rewrite:
     return f"CASE\n  WHEN {fits}\n  THEN CAST({value} AS {{type}})\nEND", args[:3]
 
 
-_IS_ISO = f"{_is(values.TIMESTAMP_TEXT)}\n    AND {{x}} NOT LIKE '%0000-__-%'"
+_YEAR = "(000[1-9]|00[1-9][0-9]|0[1-9][0-9]{2}|[1-9][0-9]{3})"  # DuckDB would take the year 0
+_IS_ISO = _is(values.TIMESTAMP_TEXT.replace("[0-9]{4}", _YEAR))
 _SOURCE_JSON = _uncollated(
     "IF(TYPEOF({x}) = 'VARCHAR', CAST({x} AS TEXT), CAST(TRY_CAST({x} AS JSON) AS TEXT))"
 )
@@ -100,11 +96,11 @@ SHORTCUTS: Shortcuts = {
     "decimal": {SAME_DECIMAL: AS_IT_IS, **for_each("decimal, integer, bigint", _TRY_CAST)},
     "float": {"double": "IF(ISFINITE({x}), {x}, NULL)"},
     "bool": {"boolean": AS_IT_IS},
-    "date": {"date": _if_in_calendar("{x}"), "timestamp": _if_in_calendar("{x}", WIDENED)},
+    "date": {"date": if_in_calendar("{x}"), "timestamp": if_in_calendar("{x}", WIDENED)},
     "timestamp": {
-        "timestamp": _if_in_calendar("{x}"),
-        "date": _if_in_calendar("{x}", WIDENED),
-        _INSTANT: _if_in_calendar(_IN_UTC),
+        "timestamp": if_in_calendar("{x}"),
+        "date": if_in_calendar("{x}", WIDENED),
+        _INSTANT: if_in_calendar(_IN_UTC),
     },
     "since": {"timestamp": "{x} >= {y}", _INSTANT: "{x} >= ({y} AT TIME ZONE 'UTC')"},
 }

@@ -1,5 +1,6 @@
 """What bloomery's own checks and tables need."""
 
+from bloomery_core.engines.base.standard import NAMES_IF_ANY
 from bloomery_core.engines.base.translation import Translations
 
 INTERNALS: Translations = {
@@ -18,8 +19,8 @@ INTERNALS: Translations = {
     # To keep their order, DuckDB would pack filtered rows anew, and again at a checkpoint.
     "equals_in_any_order": "{x} IN (SELECT {y}) /* as a join, so rows are written in any order */",
     "array": "[{all}]",
-    # Lists of rule names. Most rows have none, and NULLIF would join every row's twice.
-    "marked_names": "CASE WHEN TRUE IN ({conditions}) THEN CONCAT_WS(',', {all}) END",
+    # Lists of rule names
+    "marked_names": NAMES_IF_ANY,
     "name_list": lambda call: (
         "LIST_FILTER([{all}], LAMBDA _name: _name IS NOT NULL)"
         if call.args

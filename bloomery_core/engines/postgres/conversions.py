@@ -1,10 +1,11 @@
 """Reads source values, and converts them by the conversion table."""
 
 from bloomery_core.base import values
-from bloomery_core.engines.base.sources import AS_IT_IS, WIDENED, Shortcuts, for_each
+from bloomery_core.engines.base.sources import AS_IT_IS, SAME_DECIMAL, WIDENED, Shortcuts, for_each
 from bloomery_core.engines.base.standard import (
     EPOCH_RANGE,
     as_bool,
+    if_in_calendar,
     padded,
     scale_of,
 )
@@ -80,12 +81,7 @@ _TEXTS = {
 }
 _INSTANT, _IN_UTC = "timestamp with time zone", "({x} AT TIME ZONE 'UTC')"
 _FIT = "CASE WHEN PG_INPUT_IS_VALID(CAST({x} AS TEXT), '{type}') THEN CAST({x} AS {type}) END"
-
-
-def _if_in_calendar(value: str) -> str:
-    is_within = f"{value} >= '0001-01-01' AND {value} < '10000-01-01'"
-    return f"CASE WHEN {is_within} THEN CAST({value} AS {{type}}) END"
-
+_IF_IT_FITS = "CASE WHEN ABS(ROUND({x}, {scale})) < 1e{whole_digits} THEN CAST({x} AS {type}) END"
 
 SHORTCUTS: Shortcuts = {
     "text": {**_TEXTS, _INSTANT: f"(CAST({_IN_UTC} AS TEXT) || '+00')"},
@@ -93,15 +89,15 @@ SHORTCUTS: Shortcuts = {
     "json": _DOCUMENTS,
     "int": {"bigint": AS_IT_IS, **for_each("smallint, integer", WIDENED)},
     "decimal": {
-        "decimal": _FIT.replace("WHEN", "WHEN {x} <> 'NaN' AND"),
-        **for_each("integer, bigint", _FIT),
+        SAME_DECIMAL: "NULLIF({x}, 'NaN')",
+        **for_each("decimal, integer, bigint", _IF_IT_FITS),
     },
     "float": {"double precision": "CASE WHEN ABS({x}) < 'Infinity' THEN {x} END"},
     "bool": {"boolean": AS_IT_IS},
-    "date": for_each("date, timestamp", _if_in_calendar("{x}")),
+    "date": for_each("date, timestamp", if_in_calendar("{x}", WIDENED)),
     "timestamp": {
-        **for_each("date, timestamp", _if_in_calendar("{x}")),
-        _INSTANT: _if_in_calendar(_IN_UTC),
+        **for_each("date, timestamp", if_in_calendar("{x}", WIDENED)),
+        _INSTANT: if_in_calendar(_IN_UTC),
     },
     "since": {"timestamp": "{x} >= {y}", _INSTANT: "{x} >= ({y} AT TIME ZONE 'UTC')"},
 }
@@ -128,10 +124,12 @@ CONVERSIONS: Translations = {
   WHEN ABS(CAST({_UNPADDED} AS NUMERIC)) < 1 THEN 0
 END END""",
     "text_as_bool": as_bool(f"LOWER(BTRIM({{x}}, {WHITESPACE}))"),
-    "text_as_date": f"""CASE WHEN {{x}} ~ {padded(values.TIMESTAMP_TEXT)} THEN CASE
-  WHEN LENGTH({{x}}) = 10 AND PG_INPUT_IS_VALID({{x}}, 'DATE') THEN CAST({{x}} AS DATE)
-  {_if_valid(f"LEFT({_BARE_TIME}, 10)")}
-END END""",
+    # A match costs with the size of its pattern, so a plain date is spared the long one.
+    "text_as_date": f"""CASE
+  WHEN {{x}} ~ '^{values.DATE_TEXT}$' THEN CASE {_if_valid("{x}")} END
+  WHEN {{x}} ~ {padded(values.TIMESTAMP_TEXT)}
+  THEN CASE {_if_valid(f"LEFT({_BARE_TIME}, 10)")} END
+END""",
     "text_as_timestamp": f"""CASE
   WHEN {{x}} ~ '^{values.ISO_TIMESTAMP_TEXT}$'
     AND {_as_timestamp("{x}")}

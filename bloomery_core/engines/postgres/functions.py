@@ -108,7 +108,7 @@ END""",
     " ELSE (STRING_TO_ARRAY({x}, {y}))[{z}] END",
     "like": "({x} LIKE {y} ESCAPE '')",
     "matches": _with_pattern("({x} ~ {y})"),
-    "has_non_digit": "({x} ~ '[^0-9]')",
+    "has_non_digit": "(ASCII({x}) > ASCII('9') OR {x} ~ '[^0-9]')",  # the first test is quicker
     "regex_extract": _with_pattern("REGEXP_SUBSTR({x}, {y}, 1, 1, '', {z})"),
     "regex_replace": _with_pattern("REGEXP_REPLACE({x}, {y}, {z}, 'g')"),
     "joined": f"STRING_AGG({{x}}, '; ' ORDER BY {BY_CODE_POINT})",

@@ -1,5 +1,6 @@
 """What bloomery's own checks and tables need."""
 
+from bloomery_core.engines.base.standard import NAMES_IF_ANY
 from bloomery_core.engines.base.translation import Translations, by_operand
 from bloomery_core.engines.postgres.fragments import BY_CODE_POINT, is_of
 
@@ -21,7 +22,16 @@ INTERNALS: Translations = {
     "checksum": "HASHTEXTEXTENDED(CAST(ROW({all}) AS TEXT), 0)",
     "column_names": "(SELECT JSON_OBJECT_KEYS(TO_JSON(_row)) AS name"
     " FROM (SELECT * FROM {x} LIMIT 1) AS _row)",
+    # Grouping a new table's keys spills, and may run in each worker. Sorting hashes takes a third.
+    "repeats": """{x} > 1 AND (
+  SELECT COUNT(DISTINCT _hash) < COUNT(*)
+  FROM (
+    SELECT HASH_RECORD_EXTENDED(ROW(_keys.*), 0) AS _hash
+    FROM {y} AS _keys OFFSET 0
+  ) AS _hashes
+)""",
     # Lists of rule names
+    "marked_names": NAMES_IF_ANY,
     "name_list": "ARRAY_REMOVE(CAST(ARRAY[{all}] AS TEXT[]), NULL)",
     "sorted_names": "CASE WHEN {x} IS NOT NULL THEN"
     ' ARRAY(SELECT _name FROM UNNEST({x}) AS _names(_name) ORDER BY _name COLLATE "C") END',

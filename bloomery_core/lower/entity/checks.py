@@ -30,7 +30,7 @@ from bloomery_core.lower.entity.layout import (
 )
 from bloomery_core.lower.entity.ledger import table
 from bloomery_core.lower.entity.name_lists import has_name
-from bloomery_core.lower.gates import GroupCheck, breach, gate
+from bloomery_core.lower.gates import GroupCheck, breach, gate, repeats
 
 ROW_ID_UNIQUE = "row_id_unique"
 _RULE = "_quality_rule"
@@ -52,13 +52,14 @@ def row_id_breaches(
     names = [column.name for column in by]
     if SOURCE_ROW_ID not in (column.name for column in layout.row_label):
         by = tuple(replace(column, classification="pii") for column in by)
-    copies = sql.count(sql.eq(sql.column(POSITION), 0) if layout.has_elements else None)
+    is_first = sql.eq(sql.column(POSITION), 0) if layout.has_elements else None
+    copies, counted = sql.count(is_first), [*filter(None, [among, is_first])]
     repeated = sql.select(
         sql.columns([SOURCE_ROW_ID]),
         rows,
         where=among and among.copy(),
         group_by=sql.columns(names).values(),
-        having=sql.binary(exp.GT, copies, 1),
+        having=repeats(copies, names, rows, sql.all_of(counted) if counted else None),
     )
     marks = [*[POSITION] * layout.has_elements, *[REPAIRS] * layout.has_repairs]
     said = [*layout.values, *layout.columns(*marks)]

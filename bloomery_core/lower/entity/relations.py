@@ -13,7 +13,7 @@ from bloomery_core.lower.entity import losses, receipts
 from bloomery_core.lower.entity.checks import entity_gate, host_checks, staged_breaches
 from bloomery_core.lower.entity.erasure import erase, erased_rows, requests_table
 from bloomery_core.lower.entity.history import BOUNDS, ObservedHistory, dated_versions
-from bloomery_core.lower.entity.judging import judge_rows, judged_columns
+from bloomery_core.lower.entity.judging import JUDGED, judge_rows, judged_columns
 from bloomery_core.lower.entity.layout import (
     BLOCKING,
     FAILED,
@@ -77,6 +77,8 @@ def _staged(layout: Layout, gate: exp.Query | None) -> Relation:
     pipeline = sql.Pipeline(judge_rows(layout, read))
     erase(layout, pipeline, (column.name for column in judged_columns(layout)))
     verdict = Router(layout, pipeline).route()
+    if layout.has_rejects and pipeline.last != JUDGED:
+        sql.fenced(pipeline.ctes[JUDGED])  # or ranking would build each `raw` again
     columns = (*layout.carried, *layout.marks.values())
     values = sql.columns(column.name for column in columns)
     if layout.has_rejects:

@@ -191,8 +191,9 @@ class Router:
         An excluded row competes, and so does an expired one: older rows must not pose as current.
         """
         marks = [*self.outranked, *[sql.is_true(sql.column(IGNORED))] * self.layout.can_ignore]
-        columns = sql.columns([*[SOURCE] * self.layout.is_merged, *names]).values()
-        return [*columns, *more, *([sql.any_of(marks)] if marks else [])]
+        columns = self.layout.columns(*[SOURCE] * self.layout.is_merged, *names)
+        keys = (in_order(sql.column(each.name), each.type) for each in columns)  # no locale to ask
+        return [*keys, *more, *([sql.any_of(marks)] if marks else [])]
 
     def _newest_first(self, names: Iterable[str]) -> list[exp.Expr]:
         columns = self.layout.columns(*dict.fromkeys(names))

@@ -97,21 +97,15 @@ class Layers:
         if any(type(value) is sql.Reading for value in values.values()):
             read = (column.name for column in find_all(exp.Column, *values.values()))
             query.args["from_"].this.meta["fenced_columns"] = tuple(dict.fromkeys(read))
-        ctes: dict[str, exp.Query] = {last: _fenced(query)}
+        ctes: dict[str, exp.Query] = {last: sql.fenced(query)}
         for layer in rest:
             star = last if layer.joins else True
             query = sql.select(layer.values, last, star=star, joins=layer.joins, where=layer.where)
             name = layer.name or f"with_{_plain(next(iter(layer.values)))}"
             last = unused(self._prefix + name, ctes)
-            ctes[last] = _fenced(query)
+            ctes[last] = sql.fenced(query)
         return ctes
 
 
 def _plain(name: str) -> str:
     return re.sub("[^a-z0-9]+", "_", name.lower()).strip("_")
-
-
-def _fenced(query: exp.Select) -> exp.Select:
-    """Asks the engine to compute each value once, and not again wherever it is used."""
-    query.meta["is_fenced"] = True
-    return query

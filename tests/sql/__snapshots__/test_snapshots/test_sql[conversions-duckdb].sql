@@ -24,13 +24,11 @@ WITH extracted AS (
       WHEN REGEXP_FULL_MATCH(LOWER(src.is_active), '[\s\v\x85\pZ]*(false|f|no|n|0)[\s\v\x85\pZ]*') THEN FALSE
     END AS is_active, src.is_active AS _is_active,
     CASE
-      WHEN REGEXP_FULL_MATCH(src.listed_on, '[\s\v\x85\pZ]*\d{4}-\d\d-\d\d(([Tt]|[\s\v\x85\pZ])([01]\d|2[0-3]):[0-5]\d(:[0-5]\d(\.\d+)?)?([\s\v\x85\pZ]?([Zz]|UTC|utc|GMT|gmt|[+-](0\d|1[0-4])(:?[0-5]\d)?))?)?[\s\v\x85\pZ]*')
-        AND src.listed_on NOT LIKE '%0000-__-%'
+      WHEN REGEXP_FULL_MATCH(src.listed_on, '[\s\v\x85\pZ]*(000[1-9]|00[1-9]\d|0[1-9]\d\d|[1-9]\d{3})-\d\d-\d\d(([Tt]|[\s\v\x85\pZ])([01]\d|2[0-3]):[0-5]\d(:[0-5]\d(\.\d+)?)?([\s\v\x85\pZ]?([Zz]|UTC|utc|GMT|gmt|[+-](0\d|1[0-4])(:?[0-5]\d)?))?)?[\s\v\x85\pZ]*')
       THEN COALESCE(TRY_CAST(src.listed_on AS DATE), TRY_CAST(LEFT(REGEXP_REPLACE(src.listed_on, '[^-+:.0-9]', '', 'g'), 10) AS DATE))
     END AS listed_on, src.listed_on AS _listed_on,
     CASE
-      WHEN REGEXP_FULL_MATCH(src.updated_at, '[\s\v\x85\pZ]*\d{4}-\d\d-\d\d(([Tt]|[\s\v\x85\pZ])([01]\d|2[0-3]):[0-5]\d(:[0-5]\d(\.\d+)?)?([\s\v\x85\pZ]?([Zz]|UTC|utc|GMT|gmt|[+-](0\d|1[0-4])(:?[0-5]\d)?))?)?[\s\v\x85\pZ]*')
-        AND src.updated_at NOT LIKE '%0000-__-%'
+      WHEN REGEXP_FULL_MATCH(src.updated_at, '[\s\v\x85\pZ]*(000[1-9]|00[1-9]\d|0[1-9]\d\d|[1-9]\d{3})-\d\d-\d\d(([Tt]|[\s\v\x85\pZ])([01]\d|2[0-3]):[0-5]\d(:[0-5]\d(\.\d+)?)?([\s\v\x85\pZ]?([Zz]|UTC|utc|GMT|gmt|[+-](0\d|1[0-4])(:?[0-5]\d)?))?)?[\s\v\x85\pZ]*')
       THEN IF(
         REGEXP_MATCHES(src.updated_at, ':.*[+-]'),
         MAKE_TIMESTAMP(EPOCH_US(COALESCE(

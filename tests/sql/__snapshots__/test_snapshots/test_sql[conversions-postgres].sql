@@ -19,10 +19,11 @@ WITH extracted AS (
       WHEN LOWER(BTRIM(src.is_active, UNISTR('\0020\0009\000a\000b\000c\000d\0085\00a0\1680\2028\2029\202f\205f\3000\2000\2001\2002\2003\2004\2005\2006\2007\2008\2009\200a'))) IN ('true', 't', 'yes', 'y', '1') THEN TRUE
       WHEN LOWER(BTRIM(src.is_active, UNISTR('\0020\0009\000a\000b\000c\000d\0085\00a0\1680\2028\2029\202f\205f\3000\2000\2001\2002\2003\2004\2005\2006\2007\2008\2009\200a'))) IN ('false', 'f', 'no', 'n', '0') THEN FALSE
     END AS is_active, src.is_active AS _is_active,
-    CASE WHEN src.listed_on ~ '^[ \t-\r\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]*[0-9]{4}-[0-9]{2}-[0-9]{2}(([Tt]|[ \t-\r\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000])([01][0-9]|2[0-3]):[0-5][0-9](:[0-5][0-9]([.][0-9]+)?)?([ \t-\r\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]?([Zz]|UTC|utc|GMT|gmt|[+-](0[0-9]|1[0-4])(:?[0-5][0-9])?))?)?[ \t-\r\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]*$' THEN CASE
-      WHEN LENGTH(src.listed_on) = 10 AND PG_INPUT_IS_VALID(src.listed_on, 'DATE') THEN CAST(src.listed_on AS DATE)
-      WHEN PG_INPUT_IS_VALID(LEFT(REGEXP_REPLACE(src.listed_on, '[^-+:.0-9]', '', 'g'), 10), 'DATE') THEN CAST(LEFT(REGEXP_REPLACE(src.listed_on, '[^-+:.0-9]', '', 'g'), 10) AS DATE)
-    END END AS listed_on, src.listed_on AS _listed_on,
+    CASE
+      WHEN src.listed_on ~ '^[0-9]{4}-[0-9]{2}-[0-9]{2}$' THEN CASE WHEN PG_INPUT_IS_VALID(src.listed_on, 'DATE') THEN CAST(src.listed_on AS DATE) END
+      WHEN src.listed_on ~ '^[ \t-\r\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]*[0-9]{4}-[0-9]{2}-[0-9]{2}(([Tt]|[ \t-\r\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000])([01][0-9]|2[0-3]):[0-5][0-9](:[0-5][0-9]([.][0-9]+)?)?([ \t-\r\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]?([Zz]|UTC|utc|GMT|gmt|[+-](0[0-9]|1[0-4])(:?[0-5][0-9])?))?)?[ \t-\r\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]*$'
+      THEN CASE WHEN PG_INPUT_IS_VALID(LEFT(REGEXP_REPLACE(src.listed_on, '[^-+:.0-9]', '', 'g'), 10), 'DATE') THEN CAST(LEFT(REGEXP_REPLACE(src.listed_on, '[^-+:.0-9]', '', 'g'), 10) AS DATE) END
+    END AS listed_on, src.listed_on AS _listed_on,
     CASE
       WHEN src.updated_at ~ '^[0-9]{4}-[0-9]{2}-[0-9]{2}([T ]([01][0-9]|2[0-3]):[0-5][0-9](:[0-5][0-9]([.][0-9]+)?)?(Z|[+-](0[0-9]|1[0-4])(:?[0-5][0-9])?)?)?$'
         AND PG_INPUT_IS_VALID(src.updated_at, 'TIMESTAMP') THEN CASE
@@ -52,7 +53,16 @@ WITH extracted AS (
 )
 SELECT
   id, "name", price, weight, is_active, listed_on, updated_at, details,
-  NULLIF(CONCAT_WS(',',
+  CASE WHEN TRUE IN (
+    (details IS NULL AND _details_text ~ '[^ \t-\r\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]'),
+    (id IS NULL AND _id ~ '[^ \t-\r\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]'),
+    id IS NULL,
+    (is_active IS NULL AND _is_active ~ '[^ \t-\r\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]'),
+    (listed_on IS NULL AND _listed_on ~ '[^ \t-\r\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]'),
+    (price IS NULL AND _price ~ '[^ \t-\r\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]'),
+    (updated_at IS NULL AND _updated_at ~ '[^ \t-\r\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]'),
+    (weight IS NULL AND _weight ~ '[^ \t-\r\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]')
+  ) THEN CONCAT_WS(',',
     CASE WHEN (details IS NULL AND _details_text ~ '[^ \t-\r\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]') THEN 'details_coercible' END,
     CASE WHEN (id IS NULL AND _id ~ '[^ \t-\r\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]') THEN 'id_coercible' END,
     CASE WHEN id IS NULL THEN 'id_not_null' END,
@@ -61,7 +71,7 @@ SELECT
     CASE WHEN (price IS NULL AND _price ~ '[^ \t-\r\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]') THEN 'price_coercible' END,
     CASE WHEN (updated_at IS NULL AND _updated_at ~ '[^ \t-\r\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]') THEN 'updated_at_coercible' END,
     CASE WHEN (weight IS NULL AND _weight ~ '[^ \t-\r\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]') THEN 'weight_coercible' END
-  ), '') AS _quality_blocking
+  ) END AS _quality_blocking
 FROM transformed;
 
 -- before silver.item
@@ -74,7 +84,13 @@ WITH last_build AS (
   FROM silver.item__staged
   WHERE id IS NOT NULL
   GROUP BY id
-  HAVING COUNT(*) > 1
+  HAVING COUNT(*) > 1 AND (
+    SELECT COUNT(DISTINCT _hash) < COUNT(*)
+    FROM (
+      SELECT HASH_RECORD_EXTENDED(ROW(_keys.*), 0) AS _hash
+      FROM (SELECT id FROM silver.item__staged WHERE id IS NOT NULL) AS _keys OFFSET 0
+    ) AS _hashes
+  )
   UNION ALL
   SELECT _quality_rule, 'id=' || COALESCE(CAST(id AS TEXT), 'NULL'), 1
   FROM silver.item__staged AS judged_row
@@ -163,7 +179,13 @@ SELECT 'key_unique' AS rule_name,
 FROM silver.item
 WHERE id IS NOT NULL
 GROUP BY id
-HAVING COUNT(*) > 1;
+HAVING COUNT(*) > 1 AND (
+  SELECT COUNT(DISTINCT _hash) < COUNT(*)
+  FROM (
+    SELECT HASH_RECORD_EXTENDED(ROW(_keys.*), 0) AS _hash
+    FROM (SELECT id FROM silver.item WHERE id IS NOT NULL) AS _keys OFFSET 0
+  ) AS _hashes
+);
 
 -- check item__all_coercible
 SELECT

@@ -5,8 +5,7 @@ WITH last_build AS (
   SELECT
     src.code AS code,
     CASE
-      WHEN REGEXP_FULL_MATCH(src.since, '[\s\v\x85\pZ]*\d{4}-\d\d-\d\d(([Tt]|[\s\v\x85\pZ])([01]\d|2[0-3]):[0-5]\d(:[0-5]\d(\.\d+)?)?([\s\v\x85\pZ]?([Zz]|UTC|utc|GMT|gmt|[+-](0\d|1[0-4])(:?[0-5]\d)?))?)?[\s\v\x85\pZ]*')
-        AND src.since NOT LIKE '%0000-__-%'
+      WHEN REGEXP_FULL_MATCH(src.since, '[\s\v\x85\pZ]*(000[1-9]|00[1-9]\d|0[1-9]\d\d|[1-9]\d{3})-\d\d-\d\d(([Tt]|[\s\v\x85\pZ])([01]\d|2[0-3]):[0-5]\d(:[0-5]\d(\.\d+)?)?([\s\v\x85\pZ]?([Zz]|UTC|utc|GMT|gmt|[+-](0\d|1[0-4])(:?[0-5]\d)?))?)?[\s\v\x85\pZ]*')
       THEN COALESCE(TRY_CAST(src.since AS DATE), TRY_CAST(LEFT(REGEXP_REPLACE(src.since, '[^-+:.0-9]', '', 'g'), 10) AS DATE))
     END AS since, src.since AS _since,
     MD5(COALESCE(CAST(LENGTH(src.code) AS VARCHAR) || ':' || src.code, '-')

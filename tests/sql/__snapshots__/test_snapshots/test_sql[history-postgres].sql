@@ -4,10 +4,11 @@ WITH last_build AS (
 ), extracted AS (
   SELECT
     src.code AS code,
-    CASE WHEN src.since ~ '^[ \t-\r\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]*[0-9]{4}-[0-9]{2}-[0-9]{2}(([Tt]|[ \t-\r\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000])([01][0-9]|2[0-3]):[0-5][0-9](:[0-5][0-9]([.][0-9]+)?)?([ \t-\r\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]?([Zz]|UTC|utc|GMT|gmt|[+-](0[0-9]|1[0-4])(:?[0-5][0-9])?))?)?[ \t-\r\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]*$' THEN CASE
-      WHEN LENGTH(src.since) = 10 AND PG_INPUT_IS_VALID(src.since, 'DATE') THEN CAST(src.since AS DATE)
-      WHEN PG_INPUT_IS_VALID(LEFT(REGEXP_REPLACE(src.since, '[^-+:.0-9]', '', 'g'), 10), 'DATE') THEN CAST(LEFT(REGEXP_REPLACE(src.since, '[^-+:.0-9]', '', 'g'), 10) AS DATE)
-    END END AS since, src.since AS _since,
+    CASE
+      WHEN src.since ~ '^[0-9]{4}-[0-9]{2}-[0-9]{2}$' THEN CASE WHEN PG_INPUT_IS_VALID(src.since, 'DATE') THEN CAST(src.since AS DATE) END
+      WHEN src.since ~ '^[ \t-\r\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]*[0-9]{4}-[0-9]{2}-[0-9]{2}(([Tt]|[ \t-\r\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000])([01][0-9]|2[0-3]):[0-5][0-9](:[0-5][0-9]([.][0-9]+)?)?([ \t-\r\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]?([Zz]|UTC|utc|GMT|gmt|[+-](0[0-9]|1[0-4])(:?[0-5][0-9])?))?)?[ \t-\r\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]*$'
+      THEN CASE WHEN PG_INPUT_IS_VALID(LEFT(REGEXP_REPLACE(src.since, '[^-+:.0-9]', '', 'g'), 10), 'DATE') THEN CAST(LEFT(REGEXP_REPLACE(src.since, '[^-+:.0-9]', '', 'g'), 10) AS DATE) END
+    END AS since, src.since AS _since,
     MD5(COALESCE(CAST(LENGTH(src.code) AS VARCHAR) || ':' || src.code, '-')
       || COALESCE(CAST(LENGTH(src.since) AS VARCHAR) || ':' || src.since, '-')) AS _quality_hash
   FROM (
@@ -202,7 +203,7 @@ WITH last_build AS (
 ), ordered AS (
   SELECT *,
     RANK() OVER (
-      PARTITION BY code, since, _quality_standing IN ('replaced', 'dropped')
+      PARTITION BY (code COLLATE "C"), since, _quality_standing IN ('replaced', 'dropped')
       ORDER BY NOT _quality_is_closed, _quality_refused, _quality_delivery DESC NULLS LAST
     ) AS _quality_recency
   FROM classified
@@ -219,7 +220,7 @@ WITH last_build AS (
             WHEN (_quality_standing = 'contending' AND NOT _quality_refused) OR _quality_is_closed
             THEN _quality_recency
           END
-        ) OVER (PARTITION BY code, since, _quality_standing IN ('replaced', 'dropped'))
+        ) OVER (PARTITION BY (code COLLATE "C"), since, _quality_standing IN ('replaced', 'dropped'))
       THEN 'deduped'
       WHEN _quality_refused THEN 'quarantined'
       ELSE 'kept'
@@ -299,7 +300,17 @@ WITH last_build AS (
   FROM settled
   WHERE _quality_outcome = 'kept' AND code IS NOT NULL AND since IS NOT NULL
   GROUP BY code, since
-  HAVING COUNT(*) > 1
+  HAVING COUNT(*) > 1 AND (
+    SELECT COUNT(DISTINCT _hash) < COUNT(*)
+    FROM (
+      SELECT HASH_RECORD_EXTENDED(ROW(_keys.*), 0) AS _hash
+      FROM (
+        SELECT code, since
+        FROM settled
+        WHERE _quality_outcome = 'kept' AND code IS NOT NULL AND since IS NOT NULL
+      ) AS _keys OFFSET 0
+    ) AS _hashes
+  )
 ), findings AS (
   SELECT rule_name || ' fails on ' || CAST(SUM(row_count) AS TEXT) || ' row(s)'
     || ' ('
@@ -442,7 +453,13 @@ SELECT 'key_unique' AS rule_name,
 FROM silver.dated
 WHERE valid_to IS NULL AND code IS NOT NULL
 GROUP BY code
-HAVING COUNT(*) > 1;
+HAVING COUNT(*) > 1 AND (
+  SELECT COUNT(DISTINCT _hash) < COUNT(*)
+  FROM (
+    SELECT HASH_RECORD_EXTENDED(ROW(_keys.*), 0) AS _hash
+    FROM (SELECT code FROM silver.dated WHERE valid_to IS NULL AND code IS NOT NULL) AS _keys OFFSET 0
+  ) AS _hashes
+);
 
 -- check dated__all_not_null
 SELECT
@@ -525,7 +542,13 @@ WITH last_build AS (
   FROM silver.observed__staged
   WHERE code IS NOT NULL
   GROUP BY code
-  HAVING COUNT(*) > 1
+  HAVING COUNT(*) > 1 AND (
+    SELECT COUNT(DISTINCT _hash) < COUNT(*)
+    FROM (
+      SELECT HASH_RECORD_EXTENDED(ROW(_keys.*), 0) AS _hash
+      FROM (SELECT code FROM silver.observed__staged WHERE code IS NOT NULL) AS _keys OFFSET 0
+    ) AS _hashes
+  )
   UNION ALL
   SELECT _quality_rule, 'code=' || COALESCE(code, 'NULL'), 1
   FROM silver.observed__staged AS judged_row
@@ -683,7 +706,13 @@ WITH last_build AS (
   FROM silver.observed__staged
   WHERE code IS NOT NULL
   GROUP BY code
-  HAVING COUNT(*) > 1
+  HAVING COUNT(*) > 1 AND (
+    SELECT COUNT(DISTINCT _hash) < COUNT(*)
+    FROM (
+      SELECT HASH_RECORD_EXTENDED(ROW(_keys.*), 0) AS _hash
+      FROM (SELECT code FROM silver.observed__staged WHERE code IS NOT NULL) AS _keys OFFSET 0
+    ) AS _hashes
+  )
   UNION ALL
   SELECT _quality_rule, 'code=' || COALESCE(code, 'NULL'), 1
   FROM silver.observed__staged AS judged_row
@@ -851,7 +880,13 @@ SELECT 'key_unique' AS rule_name,
 FROM silver.observed
 WHERE valid_to IS NULL AND code IS NOT NULL
 GROUP BY code
-HAVING COUNT(*) > 1;
+HAVING COUNT(*) > 1 AND (
+  SELECT COUNT(DISTINCT _hash) < COUNT(*)
+  FROM (
+    SELECT HASH_RECORD_EXTENDED(ROW(_keys.*), 0) AS _hash
+    FROM (SELECT code FROM silver.observed WHERE valid_to IS NULL AND code IS NOT NULL) AS _keys OFFSET 0
+  ) AS _hashes
+);
 
 -- check observed__all_not_null
 SELECT

@@ -317,7 +317,13 @@ WITH last_build AS (
   FROM settled
   WHERE _quality_outcome = 'kept' AND id IS NOT NULL
   GROUP BY id
-  HAVING COUNT(*) > 1
+  HAVING COUNT(*) > 1 AND (
+    SELECT COUNT(DISTINCT _hash) < COUNT(*)
+    FROM (
+      SELECT HASH_RECORD_EXTENDED(ROW(_keys.*), 0) AS _hash
+      FROM (SELECT id FROM settled WHERE _quality_outcome = 'kept' AND id IS NOT NULL) AS _keys OFFSET 0
+    ) AS _hashes
+  )
 ), findings AS (
   SELECT rule_name || ' fails on ' || CAST(SUM(row_count) AS TEXT) || ' row(s)'
     || ' ('
@@ -445,7 +451,13 @@ SELECT 'key_unique' AS rule_name,
 FROM silver.event
 WHERE id IS NOT NULL
 GROUP BY id
-HAVING COUNT(*) > 1;
+HAVING COUNT(*) > 1 AND (
+  SELECT COUNT(DISTINCT _hash) < COUNT(*)
+  FROM (
+    SELECT HASH_RECORD_EXTENDED(ROW(_keys.*), 0) AS _hash
+    FROM (SELECT id FROM silver.event WHERE id IS NOT NULL) AS _keys OFFSET 0
+  ) AS _hashes
+);
 
 -- check event__all_ingestion
 SELECT

@@ -24,7 +24,13 @@ WITH last_build AS (
   FROM silver.shop__staged
   WHERE code IS NOT NULL
   GROUP BY code
-  HAVING COUNT(*) > 1
+  HAVING COUNT(*) > 1 AND (
+    SELECT COUNT(DISTINCT _hash) < COUNT(*)
+    FROM (
+      SELECT HASH_RECORD_EXTENDED(ROW(_keys.*), 0) AS _hash
+      FROM (SELECT code FROM silver.shop__staged WHERE code IS NOT NULL) AS _keys OFFSET 0
+    ) AS _hashes
+  )
   UNION ALL
   SELECT _quality_rule, 'code=' || COALESCE(code, 'NULL'), 1
   FROM silver.shop__staged AS judged_row
@@ -113,7 +119,13 @@ SELECT 'key_unique' AS rule_name,
 FROM silver.shop
 WHERE code IS NOT NULL
 GROUP BY code
-HAVING COUNT(*) > 1;
+HAVING COUNT(*) > 1 AND (
+  SELECT COUNT(DISTINCT _hash) < COUNT(*)
+  FROM (
+    SELECT HASH_RECORD_EXTENDED(ROW(_keys.*), 0) AS _hash
+    FROM (SELECT code FROM silver.shop WHERE code IS NOT NULL) AS _keys OFFSET 0
+  ) AS _hashes
+);
 
 -- check shop__all_not_null
 SELECT
@@ -129,10 +141,11 @@ WITH extracted AS (
   SELECT
     src.code AS code,
     src.shop_code AS shop_code,
-    CASE WHEN src.day ~ '^[ \t-\r\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]*[0-9]{4}-[0-9]{2}-[0-9]{2}(([Tt]|[ \t-\r\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000])([01][0-9]|2[0-3]):[0-5][0-9](:[0-5][0-9]([.][0-9]+)?)?([ \t-\r\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]?([Zz]|UTC|utc|GMT|gmt|[+-](0[0-9]|1[0-4])(:?[0-5][0-9])?))?)?[ \t-\r\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]*$' THEN CASE
-      WHEN LENGTH(src.day) = 10 AND PG_INPUT_IS_VALID(src.day, 'DATE') THEN CAST(src.day AS DATE)
-      WHEN PG_INPUT_IS_VALID(LEFT(REGEXP_REPLACE(src.day, '[^-+:.0-9]', '', 'g'), 10), 'DATE') THEN CAST(LEFT(REGEXP_REPLACE(src.day, '[^-+:.0-9]', '', 'g'), 10) AS DATE)
-    END END AS day, src.day AS _day,
+    CASE
+      WHEN src.day ~ '^[0-9]{4}-[0-9]{2}-[0-9]{2}$' THEN CASE WHEN PG_INPUT_IS_VALID(src.day, 'DATE') THEN CAST(src.day AS DATE) END
+      WHEN src.day ~ '^[ \t-\r\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]*[0-9]{4}-[0-9]{2}-[0-9]{2}(([Tt]|[ \t-\r\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000])([01][0-9]|2[0-3]):[0-5][0-9](:[0-5][0-9]([.][0-9]+)?)?([ \t-\r\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]?([Zz]|UTC|utc|GMT|gmt|[+-](0[0-9]|1[0-4])(:?[0-5][0-9])?))?)?[ \t-\r\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]*$'
+      THEN CASE WHEN PG_INPUT_IS_VALID(LEFT(REGEXP_REPLACE(src.day, '[^-+:.0-9]', '', 'g'), 10), 'DATE') THEN CAST(LEFT(REGEXP_REPLACE(src.day, '[^-+:.0-9]', '', 'g'), 10) AS DATE) END
+    END AS day, src.day AS _day,
     CASE WHEN src.minutes ~ '^[ \t-\r\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]*[+-]?[0-9]+([.]0*)?[ \t-\r\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]*$' THEN CASE
       WHEN PG_INPUT_IS_VALID(SPLIT_PART(src.minutes, '.', 1), 'BIGINT') THEN CAST(SPLIT_PART(src.minutes, '.', 1) AS BIGINT)
       WHEN PG_INPUT_IS_VALID(SPLIT_PART(REGEXP_REPLACE(src.minutes, '[^!-~]', '', 'g'), '.', 1), 'BIGINT') THEN CAST(SPLIT_PART(REGEXP_REPLACE(src.minutes, '[^!-~]', '', 'g'), '.', 1) AS BIGINT)
@@ -147,11 +160,15 @@ WITH extracted AS (
 )
 SELECT
   code, shop_code, day, minutes,
-  NULLIF(CONCAT_WS(',',
+  CASE WHEN TRUE IN (
+    code IS NULL,
+    (day IS NULL AND _day ~ '[^ \t-\r\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]'),
+    (minutes IS NULL AND _minutes ~ '[^ \t-\r\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]')
+  ) THEN CONCAT_WS(',',
     CASE WHEN code IS NULL THEN 'code_not_null' END,
     CASE WHEN (day IS NULL AND _day ~ '[^ \t-\r\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]') THEN 'day_coercible' END,
     CASE WHEN (minutes IS NULL AND _minutes ~ '[^ \t-\r\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]') THEN 'minutes_coercible' END
-  ), '') AS _quality_blocking
+  ) END AS _quality_blocking
 FROM extracted;
 
 -- before silver.visit
@@ -164,7 +181,13 @@ WITH last_build AS (
   FROM silver.visit__staged
   WHERE code IS NOT NULL
   GROUP BY code
-  HAVING COUNT(*) > 1
+  HAVING COUNT(*) > 1 AND (
+    SELECT COUNT(DISTINCT _hash) < COUNT(*)
+    FROM (
+      SELECT HASH_RECORD_EXTENDED(ROW(_keys.*), 0) AS _hash
+      FROM (SELECT code FROM silver.visit__staged WHERE code IS NOT NULL) AS _keys OFFSET 0
+    ) AS _hashes
+  )
   UNION ALL
   SELECT _quality_rule, 'code=' || COALESCE(code, 'NULL'), 1
   FROM silver.visit__staged AS judged_row
@@ -253,7 +276,13 @@ SELECT 'key_unique' AS rule_name,
 FROM silver.visit
 WHERE code IS NOT NULL
 GROUP BY code
-HAVING COUNT(*) > 1;
+HAVING COUNT(*) > 1 AND (
+  SELECT COUNT(DISTINCT _hash) < COUNT(*)
+  FROM (
+    SELECT HASH_RECORD_EXTENDED(ROW(_keys.*), 0) AS _hash
+    FROM (SELECT code FROM silver.visit WHERE code IS NOT NULL) AS _keys OFFSET 0
+  ) AS _hashes
+);
 
 -- check visit__all_not_null
 SELECT

@@ -79,14 +79,21 @@ WITH extracted AS (
     order_id, "position", city, quantity,
     CAST(COALESCE(_position, 0) AS BIGINT) AS _quality_position,
     _excluded AS _quality_excluded,
-    NULLIF(CONCAT_WS(',',
+    CASE WHEN TRUE IN (
+      _body_malformed,
+      (order_id IS NULL AND _id ~ '[^ \t-\r\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]'),
+      order_id IS NULL,
+      _unreadable,
+      "position" IS NULL,
+      _quantity_failed
+    ) THEN CONCAT_WS(',',
       CASE WHEN _body_malformed THEN 'city_coercible' END,
       CASE WHEN (order_id IS NULL AND _id ~ '[^ \t-\r\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]') THEN 'order_id_coercible' END,
       CASE WHEN order_id IS NULL THEN 'order_id_not_null' END,
       CASE WHEN _unreadable THEN 'position_coercible' END,
       CASE WHEN "position" IS NULL THEN 'position_not_null' END,
       CASE WHEN _quantity_failed THEN 'quantity_coercible' END
-    ), '') AS _quality_own_blocking
+    ) END AS _quality_own_blocking
   FROM with_quantity_failed
 )
 SELECT
@@ -105,7 +112,17 @@ WITH last_build AS (
   FROM silver.line__staged
   WHERE _quality_outcome = 'kept' AND order_id IS NOT NULL AND "position" IS NOT NULL
   GROUP BY order_id, "position"
-  HAVING COUNT(*) > 1
+  HAVING COUNT(*) > 1 AND (
+    SELECT COUNT(DISTINCT _hash) < COUNT(*)
+    FROM (
+      SELECT HASH_RECORD_EXTENDED(ROW(_keys.*), 0) AS _hash
+      FROM (
+        SELECT order_id, "position"
+        FROM silver.line__staged
+        WHERE _quality_outcome = 'kept' AND order_id IS NOT NULL AND "position" IS NOT NULL
+      ) AS _keys OFFSET 0
+    ) AS _hashes
+  )
   UNION ALL
   SELECT
     _quality_rule,
@@ -202,7 +219,17 @@ SELECT 'key_unique' AS rule_name,
 FROM silver.line
 WHERE order_id IS NOT NULL AND "position" IS NOT NULL
 GROUP BY order_id, "position"
-HAVING COUNT(*) > 1;
+HAVING COUNT(*) > 1 AND (
+  SELECT COUNT(DISTINCT _hash) < COUNT(*)
+  FROM (
+    SELECT HASH_RECORD_EXTENDED(ROW(_keys.*), 0) AS _hash
+    FROM (
+      SELECT order_id, "position"
+      FROM silver.line
+      WHERE order_id IS NOT NULL AND "position" IS NOT NULL
+    ) AS _keys OFFSET 0
+  ) AS _hashes
+);
 
 -- check line__all_coercible
 SELECT

@@ -71,16 +71,20 @@ WITH extracted AS (
 ), judged AS (
   SELECT
     id, amount, fee, _load_id, _ingested_at, _source_row_id,
-    NULLIF(CONCAT_WS(',',
+    CASE WHEN TRUE IN (
+      (amount IS NULL AND _amount ~ '[^ \t-\r\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]'),
+      _fee_failed,
+      id IS NULL
+    ) THEN CONCAT_WS(',',
       CASE WHEN (amount IS NULL AND _amount ~ '[^ \t-\r\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]') THEN 'amount_coercible' END,
       CASE WHEN _fee_failed THEN 'fee_coercible' END,
       CASE WHEN id IS NULL THEN 'id_not_null' END
-    ), '') AS _quality_own_failed,
-    NULLIF(CONCAT_WS(',',
+    ) END AS _quality_own_failed,
+    CASE WHEN TRUE IN (_ingested_at IS NULL, _load_id IS NULL, _source_row_id IS NULL) THEN CONCAT_WS(',',
       CASE WHEN _ingested_at IS NULL THEN '_ingested_at_not_null' END,
       CASE WHEN _load_id IS NULL THEN '_load_id_not_null' END,
       CASE WHEN _source_row_id IS NULL THEN '_source_row_id_not_null' END
-    ), '') AS _quality_own_blocking,
+    ) END AS _quality_own_blocking,
     _quality_refused,
     CASE WHEN _quality_refused THEN JSONB_BUILD_OBJECT(
       '_ingested_at', _ingested_at_2,
@@ -90,23 +94,28 @@ WITH extracted AS (
       'details', _details_text,
       'id', id
     ) END AS _quality_raw,
-    NULLIF(CONCAT_WS(',',
+    CASE WHEN TRUE IN (
+      (amount IS NULL AND _amount ~ '[^ \t-\r\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]'),
+      (fee IS NULL AND _details_fee_text ~ '[^ \t-\r\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]'),
+      _details_malformed
+    ) THEN CONCAT_WS(',',
       CASE WHEN (amount IS NULL AND _amount ~ '[^ \t-\r\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]') THEN MD5(_source_row_id || ' amount ' || _amount) END,
       CASE WHEN (fee IS NULL AND _details_fee_text ~ '[^ \t-\r\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]') THEN MD5(_source_row_id || ' fee ' || _details_fee_text) END,
       CASE WHEN _details_malformed THEN MD5(_source_row_id || ' $.details ' || _details_text) END
-    ), '') AS _quality_unconverted
+    ) END AS _quality_unconverted
   FROM weighed
+  OFFSET 0
 ), deduped AS (
   SELECT *,
     COALESCE(
       (id IS NOT NULL OR _source_row_id IS NOT NULL)
       AND ROW_NUMBER() OVER (
-        PARTITION BY id, CASE WHEN id IS NULL THEN _source_row_id END
+        PARTITION BY (id COLLATE "C"), CASE WHEN id IS NULL THEN _source_row_id END
         ORDER BY
           _ingested_at DESC NULLS LAST,
-          CASE WHEN NOT (_load_id ~ '[^0-9]') THEN CAST(LENGTH(_load_id) AS BIGINT) END DESC NULLS LAST,
+          CASE WHEN NOT (ASCII(_load_id) > ASCII('9') OR _load_id ~ '[^0-9]') THEN CAST(LENGTH(_load_id) AS BIGINT) END DESC NULLS LAST,
           (_load_id COLLATE "C") DESC NULLS LAST,
-          CASE WHEN NOT (_source_row_id ~ '[^0-9]') THEN CAST(LENGTH(_source_row_id) AS BIGINT) END DESC NULLS LAST,
+          CASE WHEN NOT (ASCII(_source_row_id) > ASCII('9') OR _source_row_id ~ '[^0-9]') THEN CAST(LENGTH(_source_row_id) AS BIGINT) END DESC NULLS LAST,
           (_source_row_id COLLATE "C") DESC NULLS LAST,
           (CAST(_quality_raw AS TEXT) COLLATE "C") ASC NULLS FIRST
       ) > 1,
@@ -143,7 +152,13 @@ WITH last_build AS (
     SELECT _source_row_id
     FROM silver.payment__staged
     GROUP BY _source_row_id
-    HAVING COUNT(*) > 1
+    HAVING COUNT(*) > 1 AND (
+      SELECT COUNT(DISTINCT _hash) < COUNT(*)
+      FROM (
+        SELECT HASH_RECORD_EXTENDED(ROW(_keys.*), 0) AS _hash
+        FROM (SELECT _source_row_id FROM silver.payment__staged) AS _keys OFFSET 0
+      ) AS _hashes
+    )
   )
   GROUP BY _source_row_id
   HAVING (
@@ -255,7 +270,13 @@ WHERE _source_row_id IN (
   SELECT _source_row_id
   FROM silver.payment__staged
   GROUP BY _source_row_id
-  HAVING COUNT(*) > 1
+  HAVING COUNT(*) > 1 AND (
+    SELECT COUNT(DISTINCT _hash) < COUNT(*)
+    FROM (
+      SELECT HASH_RECORD_EXTENDED(ROW(_keys.*), 0) AS _hash
+      FROM (SELECT _source_row_id FROM silver.payment__staged) AS _keys OFFSET 0
+    ) AS _hashes
+  )
 )
 GROUP BY _source_row_id
 HAVING (

@@ -7,8 +7,7 @@ WITH extracted AS (
     END AS id,
     src.id AS _id,
     CASE
-      WHEN REGEXP_FULL_MATCH(src.updated_on, '[\s\v\x85\pZ]*\d{4}-\d\d-\d\d(([Tt]|[\s\v\x85\pZ])([01]\d|2[0-3]):[0-5]\d(:[0-5]\d(\.\d+)?)?([\s\v\x85\pZ]?([Zz]|UTC|utc|GMT|gmt|[+-](0\d|1[0-4])(:?[0-5]\d)?))?)?[\s\v\x85\pZ]*')
-        AND src.updated_on NOT LIKE '%0000-__-%'
+      WHEN REGEXP_FULL_MATCH(src.updated_on, '[\s\v\x85\pZ]*(000[1-9]|00[1-9]\d|0[1-9]\d\d|[1-9]\d{3})-\d\d-\d\d(([Tt]|[\s\v\x85\pZ])([01]\d|2[0-3]):[0-5]\d(:[0-5]\d(\.\d+)?)?([\s\v\x85\pZ]?([Zz]|UTC|utc|GMT|gmt|[+-](0\d|1[0-4])(:?[0-5]\d)?))?)?[\s\v\x85\pZ]*')
       THEN COALESCE(TRY_CAST(src.updated_on AS DATE), TRY_CAST(LEFT(REGEXP_REPLACE(src.updated_on, '[^-+:.0-9]', '', 'g'), 10) AS DATE))
     END AS updated_on,
     src.updated_on AS _updated_on,

@@ -6,10 +6,11 @@ WITH extracted AS (
       WHEN PG_INPUT_IS_VALID(SPLIT_PART(REGEXP_REPLACE(src.id, '[^!-~]', '', 'g'), '.', 1), 'BIGINT') THEN CAST(SPLIT_PART(REGEXP_REPLACE(src.id, '[^!-~]', '', 'g'), '.', 1) AS BIGINT)
     END END AS id,
     src.id AS _id,
-    CASE WHEN src.updated_on ~ '^[ \t-\r\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]*[0-9]{4}-[0-9]{2}-[0-9]{2}(([Tt]|[ \t-\r\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000])([01][0-9]|2[0-3]):[0-5][0-9](:[0-5][0-9]([.][0-9]+)?)?([ \t-\r\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]?([Zz]|UTC|utc|GMT|gmt|[+-](0[0-9]|1[0-4])(:?[0-5][0-9])?))?)?[ \t-\r\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]*$' THEN CASE
-      WHEN LENGTH(src.updated_on) = 10 AND PG_INPUT_IS_VALID(src.updated_on, 'DATE') THEN CAST(src.updated_on AS DATE)
-      WHEN PG_INPUT_IS_VALID(LEFT(REGEXP_REPLACE(src.updated_on, '[^-+:.0-9]', '', 'g'), 10), 'DATE') THEN CAST(LEFT(REGEXP_REPLACE(src.updated_on, '[^-+:.0-9]', '', 'g'), 10) AS DATE)
-    END END AS updated_on,
+    CASE
+      WHEN src.updated_on ~ '^[0-9]{4}-[0-9]{2}-[0-9]{2}$' THEN CASE WHEN PG_INPUT_IS_VALID(src.updated_on, 'DATE') THEN CAST(src.updated_on AS DATE) END
+      WHEN src.updated_on ~ '^[ \t-\r\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]*[0-9]{4}-[0-9]{2}-[0-9]{2}(([Tt]|[ \t-\r\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000])([01][0-9]|2[0-3]):[0-5][0-9](:[0-5][0-9]([.][0-9]+)?)?([ \t-\r\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]?([Zz]|UTC|utc|GMT|gmt|[+-](0[0-9]|1[0-4])(:?[0-5][0-9])?))?)?[ \t-\r\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]*$'
+      THEN CASE WHEN PG_INPUT_IS_VALID(LEFT(REGEXP_REPLACE(src.updated_on, '[^-+:.0-9]', '', 'g'), 10), 'DATE') THEN CAST(LEFT(REGEXP_REPLACE(src.updated_on, '[^-+:.0-9]', '', 'g'), 10) AS DATE) END
+    END AS updated_on,
     src.updated_on AS _updated_on,
     src.email AS email,
     CASE WHEN src.age ~ '^[ \t-\r\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]*[+-]?[0-9]+([.]0*)?[ \t-\r\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]*$' THEN CASE
@@ -48,17 +49,24 @@ WITH extracted AS (
       || COALESCE(CAST(LENGTH(email) AS VARCHAR) || ':' || email, '-')
       || COALESCE(CAST(LENGTH(_id) AS VARCHAR) || ':' || _id, '-')
       || COALESCE(CAST(LENGTH(_updated_on) AS VARCHAR) || ':' || _updated_on, '-')) AS _quality_row,
-    NULLIF(CONCAT_WS(',',
+    CASE WHEN TRUE IN (
+      (age IS NULL AND _age ~ '[^ \t-\r\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]'),
+      _quality_broke_age_range_min,
+      _quality_broke_country_length_max,
+      (id IS NULL AND _id ~ '[^ \t-\r\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]'),
+      id IS NULL
+    ) THEN CONCAT_WS(',',
       CASE WHEN (age IS NULL AND _age ~ '[^ \t-\r\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]') THEN 'age_coercible' END,
       CASE WHEN _quality_broke_age_range_min THEN 'age_range_min' END,
       CASE WHEN _quality_broke_country_length_max THEN 'country_length_max' END,
       CASE WHEN (id IS NULL AND _id ~ '[^ \t-\r\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]') THEN 'id_coercible' END,
       CASE WHEN id IS NULL THEN 'id_not_null' END
-    ), '') AS _quality_own_failed,
+    ) END AS _quality_own_failed,
     CAST(CASE WHEN (updated_on IS NULL AND _updated_on ~ '[^ \t-\r\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]') THEN 'updated_on_coercible' END AS TEXT) AS _quality_own_blocking,
     _quality_refused,
     CASE WHEN _quality_refused THEN JSONB_BUILD_OBJECT('age', _age, 'country', country, 'email', email, 'id', _id, 'updated_on', _updated_on) END AS _quality_raw
   FROM weighed
+  OFFSET 0
 ), deduped AS (
   SELECT *,
     COALESCE(

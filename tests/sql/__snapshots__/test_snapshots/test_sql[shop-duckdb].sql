@@ -12,8 +12,7 @@ WITH last_build AS (
     src.segment AS segment,
     src.country AS country,
     CASE
-      WHEN REGEXP_FULL_MATCH(src.changed_at, '[\s\v\x85\pZ]*\d{4}-\d\d-\d\d(([Tt]|[\s\v\x85\pZ])([01]\d|2[0-3]):[0-5]\d(:[0-5]\d(\.\d+)?)?([\s\v\x85\pZ]?([Zz]|UTC|utc|GMT|gmt|[+-](0\d|1[0-4])(:?[0-5]\d)?))?)?[\s\v\x85\pZ]*')
-        AND src.changed_at NOT LIKE '%0000-__-%'
+      WHEN REGEXP_FULL_MATCH(src.changed_at, '[\s\v\x85\pZ]*(000[1-9]|00[1-9]\d|0[1-9]\d\d|[1-9]\d{3})-\d\d-\d\d(([Tt]|[\s\v\x85\pZ])([01]\d|2[0-3]):[0-5]\d(:[0-5]\d(\.\d+)?)?([\s\v\x85\pZ]?([Zz]|UTC|utc|GMT|gmt|[+-](0\d|1[0-4])(:?[0-5]\d)?))?)?[\s\v\x85\pZ]*')
       THEN IF(
         REGEXP_MATCHES(src.changed_at, ':.*[+-]'),
         MAKE_TIMESTAMP(EPOCH_US(COALESCE(
@@ -591,8 +590,7 @@ WITH extracted AS (
     END AS customer_id,
     src.customer AS _customer,
     CASE
-      WHEN REGEXP_FULL_MATCH(src.placed_at, '[\s\v\x85\pZ]*\d{4}-\d\d-\d\d(([Tt]|[\s\v\x85\pZ])([01]\d|2[0-3]):[0-5]\d(:[0-5]\d(\.\d+)?)?([\s\v\x85\pZ]?([Zz]|UTC|utc|GMT|gmt|[+-](0\d|1[0-4])(:?[0-5]\d)?))?)?[\s\v\x85\pZ]*')
-        AND src.placed_at NOT LIKE '%0000-__-%'
+      WHEN REGEXP_FULL_MATCH(src.placed_at, '[\s\v\x85\pZ]*(000[1-9]|00[1-9]\d|0[1-9]\d\d|[1-9]\d{3})-\d\d-\d\d(([Tt]|[\s\v\x85\pZ])([01]\d|2[0-3]):[0-5]\d(:[0-5]\d(\.\d+)?)?([\s\v\x85\pZ]?([Zz]|UTC|utc|GMT|gmt|[+-](0\d|1[0-4])(:?[0-5]\d)?))?)?[\s\v\x85\pZ]*')
       THEN IF(
         REGEXP_MATCHES(src.placed_at, ':.*[+-]'),
         MAKE_TIMESTAMP(EPOCH_US(COALESCE(
@@ -609,8 +607,7 @@ WITH extracted AS (
     END AS placed_at,
     src.placed_at AS _placed_at,
     CASE
-      WHEN REGEXP_FULL_MATCH(src.updated_at, '[\s\v\x85\pZ]*\d{4}-\d\d-\d\d(([Tt]|[\s\v\x85\pZ])([01]\d|2[0-3]):[0-5]\d(:[0-5]\d(\.\d+)?)?([\s\v\x85\pZ]?([Zz]|UTC|utc|GMT|gmt|[+-](0\d|1[0-4])(:?[0-5]\d)?))?)?[\s\v\x85\pZ]*')
-        AND src.updated_at NOT LIKE '%0000-__-%'
+      WHEN REGEXP_FULL_MATCH(src.updated_at, '[\s\v\x85\pZ]*(000[1-9]|00[1-9]\d|0[1-9]\d\d|[1-9]\d{3})-\d\d-\d\d(([Tt]|[\s\v\x85\pZ])([01]\d|2[0-3]):[0-5]\d(:[0-5]\d(\.\d+)?)?([\s\v\x85\pZ]?([Zz]|UTC|utc|GMT|gmt|[+-](0\d|1[0-4])(:?[0-5]\d)?))?)?[\s\v\x85\pZ]*')
       THEN IF(
         REGEXP_MATCHES(src.updated_at, ':.*[+-]'),
         MAKE_TIMESTAMP(EPOCH_US(COALESCE(

@@ -355,7 +355,17 @@ WITH last_build AS (
   FROM settled
   WHERE _quality_outcome = 'kept' AND customer_id IS NOT NULL AND changed_at IS NOT NULL
   GROUP BY customer_id, changed_at
-  HAVING COUNT(*) > 1
+  HAVING COUNT(*) > 1 AND (
+    SELECT COUNT(DISTINCT _hash) < COUNT(*)
+    FROM (
+      SELECT HASH_RECORD_EXTENDED(ROW(_keys.*), 0) AS _hash
+      FROM (
+        SELECT customer_id, changed_at
+        FROM settled
+        WHERE _quality_outcome = 'kept' AND customer_id IS NOT NULL AND changed_at IS NOT NULL
+      ) AS _keys OFFSET 0
+    ) AS _hashes
+  )
 ), findings AS (
   SELECT rule_name || ' fails on ' || CAST(SUM(row_count) AS TEXT) || ' row(s)'
     || ' ('
@@ -499,7 +509,13 @@ SELECT 'key_unique' AS rule_name,
 FROM silver.customer
 WHERE valid_to IS NULL AND customer_id IS NOT NULL
 GROUP BY customer_id
-HAVING COUNT(*) > 1;
+HAVING COUNT(*) > 1 AND (
+  SELECT COUNT(DISTINCT _hash) < COUNT(*)
+  FROM (
+    SELECT HASH_RECORD_EXTENDED(ROW(_keys.*), 0) AS _hash
+    FROM (SELECT customer_id FROM silver.customer WHERE valid_to IS NULL AND customer_id IS NOT NULL) AS _keys OFFSET 0
+  ) AS _hashes
+);
 
 -- check customer__all_coercible
 SELECT
@@ -692,14 +708,21 @@ WITH extracted AS (
       || COALESCE(CAST(LENGTH(_status_text) AS VARCHAR) || ':' || _status_text, '-')
       || COALESCE(CAST(LENGTH(_updated_at) AS VARCHAR) || ':' || _updated_at, '-')) AS _quality_row,
     _excluded AS _quality_excluded,
-    NULLIF(CONCAT_WS(',',
+    CASE WHEN TRUE IN (
+      (customer_id IS NULL AND _customer ~ '[^ \t-\r\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]'),
+      customer_id IS NULL,
+      (order_id IS NULL AND _id ~ '[^ \t-\r\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]'),
+      order_id IS NULL,
+      (placed_at IS NULL AND _placed_at ~ '[^ \t-\r\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]'),
+      _quality_broke_status_in_set
+    ) THEN CONCAT_WS(',',
       CASE WHEN (customer_id IS NULL AND _customer ~ '[^ \t-\r\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]') THEN 'customer_id_coercible' END,
       CASE WHEN customer_id IS NULL THEN 'customer_id_not_null' END,
       CASE WHEN (order_id IS NULL AND _id ~ '[^ \t-\r\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]') THEN 'order_id_coercible' END,
       CASE WHEN order_id IS NULL THEN 'order_id_not_null' END,
       CASE WHEN (placed_at IS NULL AND _placed_at ~ '[^ \t-\r\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]') THEN 'placed_at_coercible' END,
       CASE WHEN _quality_broke_status_in_set THEN 'status_in_set' END
-    ), '') AS _quality_own_failed,
+    ) END AS _quality_own_failed,
     CAST(CASE WHEN (updated_at IS NULL AND _updated_at ~ '[^ \t-\r\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]') THEN 'updated_at_coercible' END AS TEXT) AS _quality_own_blocking,
     _quality_refused,
     CASE WHEN _quality_refused THEN JSONB_BUILD_OBJECT(
@@ -711,6 +734,7 @@ WITH extracted AS (
       'updated_at', _updated_at
     ) END AS _quality_raw
   FROM weighed
+  OFFSET 0
 ), deduped AS (
   SELECT *,
     COALESCE(
@@ -1020,7 +1044,16 @@ WITH extracted AS (
       || COALESCE(CAST(LENGTH(_price_pence) AS VARCHAR) || ':' || _price_pence, '-')
       || COALESCE(CAST(LENGTH(_quantity) AS VARCHAR) || ':' || _quantity, '-')
       || COALESCE(CAST(LENGTH(_sku_text) AS VARCHAR) || ':' || _sku_text, '-')) AS _quality_row,
-    NULLIF(CONCAT_WS(',',
+    CASE WHEN TRUE IN (
+      _amount_failed,
+      (line_number IS NULL AND _line_number ~ '[^ \t-\r\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]'),
+      line_number IS NULL,
+      (order_id IS NULL AND _order_id ~ '[^ \t-\r\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]'),
+      order_id IS NULL,
+      _price_failed,
+      (quantity IS NULL AND _quantity ~ '[^ \t-\r\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]'),
+      _quality_broke_quantity_range_min
+    ) THEN CONCAT_WS(',',
       CASE WHEN _amount_failed THEN 'amount_coercible' END,
       CASE WHEN (line_number IS NULL AND _line_number ~ '[^ \t-\r\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]') THEN 'line_number_coercible' END,
       CASE WHEN line_number IS NULL THEN 'line_number_not_null' END,
@@ -1029,7 +1062,7 @@ WITH extracted AS (
       CASE WHEN _price_failed THEN 'price_coercible' END,
       CASE WHEN (quantity IS NULL AND _quantity ~ '[^ \t-\r\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]') THEN 'quantity_coercible' END,
       CASE WHEN _quality_broke_quantity_range_min THEN 'quantity_range_min' END
-    ), '') AS _quality_own_failed,
+    ) END AS _quality_own_failed,
     _quality_refused,
     JSONB_BUILD_OBJECT(
       'line_number', _line_number,
@@ -1039,6 +1072,7 @@ WITH extracted AS (
       'sku', _sku_text
     ) AS _quality_raw
   FROM weighed
+  OFFSET 0
 ), parents_line_of_order AS (
   SELECT DISTINCT order_id AS _quality_key_1 FROM silver."order"
 ), parents_line_of_product AS (
@@ -1058,10 +1092,10 @@ WITH extracted AS (
     END AS _quality_outcome,
     NULLIF(CONCAT_WS(',',
       _quality_own_failed,
-      NULLIF(CONCAT_WS(',',
+      CASE WHEN TRUE IN (_quality_broke_line_of_order_referential, _quality_broke_line_of_product_referential) THEN CONCAT_WS(',',
         CASE WHEN _quality_broke_line_of_order_referential THEN 'line_of_order_referential' END,
         CASE WHEN _quality_broke_line_of_product_referential THEN 'line_of_product_referential' END
-      ), '')
+      ) END
     ), '') AS _quality_failed
   FROM referenced
 )
@@ -1081,7 +1115,17 @@ WITH last_build AS (
   FROM silver.order_line__staged
   WHERE _quality_outcome = 'kept' AND order_id IS NOT NULL AND line_number IS NOT NULL
   GROUP BY order_id, line_number
-  HAVING COUNT(*) > 1
+  HAVING COUNT(*) > 1 AND (
+    SELECT COUNT(DISTINCT _hash) < COUNT(*)
+    FROM (
+      SELECT HASH_RECORD_EXTENDED(ROW(_keys.*), 0) AS _hash
+      FROM (
+        SELECT order_id, line_number
+        FROM silver.order_line__staged
+        WHERE _quality_outcome = 'kept' AND order_id IS NOT NULL AND line_number IS NOT NULL
+      ) AS _keys OFFSET 0
+    ) AS _hashes
+  )
   UNION ALL
   SELECT 'max_loss',
     'it has ' || CAST(rows_before AS TEXT) || ' and would have ' || CAST(rows_after AS TEXT)
@@ -1170,7 +1214,17 @@ SELECT 'key_unique' AS rule_name,
 FROM silver.order_line
 WHERE order_id IS NOT NULL AND line_number IS NOT NULL
 GROUP BY order_id, line_number
-HAVING COUNT(*) > 1;
+HAVING COUNT(*) > 1 AND (
+  SELECT COUNT(DISTINCT _hash) < COUNT(*)
+  FROM (
+    SELECT HASH_RECORD_EXTENDED(ROW(_keys.*), 0) AS _hash
+    FROM (
+      SELECT order_id, line_number
+      FROM silver.order_line
+      WHERE order_id IS NOT NULL AND line_number IS NOT NULL
+    ) AS _keys OFFSET 0
+  ) AS _hashes
+);
 
 -- check order_line__all_coercible
 SELECT
@@ -1327,7 +1381,13 @@ WITH last_build AS (
   FROM silver.product__staged
   WHERE sku IS NOT NULL
   GROUP BY sku
-  HAVING COUNT(*) > 1
+  HAVING COUNT(*) > 1 AND (
+    SELECT COUNT(DISTINCT _hash) < COUNT(*)
+    FROM (
+      SELECT HASH_RECORD_EXTENDED(ROW(_keys.*), 0) AS _hash
+      FROM (SELECT sku FROM silver.product__staged WHERE sku IS NOT NULL) AS _keys OFFSET 0
+    ) AS _hashes
+  )
   UNION ALL
   SELECT _quality_rule, 'sku=' || COALESCE(sku, 'NULL'), 1
   FROM silver.product__staged AS judged_row
@@ -1416,7 +1476,13 @@ SELECT 'key_unique' AS rule_name,
 FROM silver.product
 WHERE sku IS NOT NULL
 GROUP BY sku
-HAVING COUNT(*) > 1;
+HAVING COUNT(*) > 1 AND (
+  SELECT COUNT(DISTINCT _hash) < COUNT(*)
+  FROM (
+    SELECT HASH_RECORD_EXTENDED(ROW(_keys.*), 0) AS _hash
+    FROM (SELECT sku FROM silver.product WHERE sku IS NOT NULL) AS _keys OFFSET 0
+  ) AS _hashes
+);
 
 -- check product__all_not_null
 SELECT

@@ -5,8 +5,7 @@ WITH extracted AS (
     src.id AS _id_text,
     src.status AS _status_text,
     CASE
-      WHEN REGEXP_FULL_MATCH(src.sold_at, '[\s\v\x85\pZ]*\d{4}-\d\d-\d\d(([Tt]|[\s\v\x85\pZ])([01]\d|2[0-3]):[0-5]\d(:[0-5]\d(\.\d+)?)?([\s\v\x85\pZ]?([Zz]|UTC|utc|GMT|gmt|[+-](0\d|1[0-4])(:?[0-5]\d)?))?)?[\s\v\x85\pZ]*')
-        AND src.sold_at NOT LIKE '%0000-__-%'
+      WHEN REGEXP_FULL_MATCH(src.sold_at, '[\s\v\x85\pZ]*(000[1-9]|00[1-9]\d|0[1-9]\d\d|[1-9]\d{3})-\d\d-\d\d(([Tt]|[\s\v\x85\pZ])([01]\d|2[0-3]):[0-5]\d(:[0-5]\d(\.\d+)?)?([\s\v\x85\pZ]?([Zz]|UTC|utc|GMT|gmt|[+-](0\d|1[0-4])(:?[0-5]\d)?))?)?[\s\v\x85\pZ]*')
       THEN IF(
         REGEXP_MATCHES(src.sold_at, ':.*[+-]'),
         MAKE_TIMESTAMP(EPOCH_US(COALESCE(

@@ -73,12 +73,17 @@ WITH extracted AS (
   SELECT
     id, status, sold_at, price, is_free,
     _excluded AS _quality_excluded,
-    NULLIF(CONCAT_WS(',',
+    CASE WHEN TRUE IN (
+      (id IS NULL AND _id_strip_prefix ~ '[^ \t-\r\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]'),
+      id IS NULL,
+      _price_failed,
+      (_sold_at_timestamp IS NULL AND _sold_at ~ '[^ \t-\r\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]')
+    ) THEN CONCAT_WS(',',
       CASE WHEN (id IS NULL AND _id_strip_prefix ~ '[^ \t-\r\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]') THEN 'id_coercible' END,
       CASE WHEN id IS NULL THEN 'id_not_null' END,
       CASE WHEN _price_failed THEN 'price_coercible' END,
       CASE WHEN (_sold_at_timestamp IS NULL AND _sold_at ~ '[^ \t-\r\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]') THEN 'sold_at_coercible' END
-    ), '') AS _quality_own_blocking
+    ) END AS _quality_own_blocking
   FROM with_price_failed
 )
 SELECT
@@ -97,7 +102,13 @@ WITH last_build AS (
   FROM silver.sale__staged
   WHERE _quality_outcome = 'kept' AND id IS NOT NULL
   GROUP BY id
-  HAVING COUNT(*) > 1
+  HAVING COUNT(*) > 1 AND (
+    SELECT COUNT(DISTINCT _hash) < COUNT(*)
+    FROM (
+      SELECT HASH_RECORD_EXTENDED(ROW(_keys.*), 0) AS _hash
+      FROM (SELECT id FROM silver.sale__staged WHERE _quality_outcome = 'kept' AND id IS NOT NULL) AS _keys OFFSET 0
+    ) AS _hashes
+  )
   UNION ALL
   SELECT _quality_rule, 'id=' || COALESCE(CAST(id AS TEXT), 'NULL'), 1
   FROM silver.sale__staged AS judged_row
@@ -187,7 +198,13 @@ SELECT 'key_unique' AS rule_name,
 FROM silver.sale
 WHERE id IS NOT NULL
 GROUP BY id
-HAVING COUNT(*) > 1;
+HAVING COUNT(*) > 1 AND (
+  SELECT COUNT(DISTINCT _hash) < COUNT(*)
+  FROM (
+    SELECT HASH_RECORD_EXTENDED(ROW(_keys.*), 0) AS _hash
+    FROM (SELECT id FROM silver.sale WHERE id IS NOT NULL) AS _keys OFFSET 0
+  ) AS _hashes
+);
 
 -- check sale__all_coercible
 SELECT
