@@ -25,7 +25,7 @@ from bloomery_core.base.engine_versions import require_version
 from bloomery_core.base.errors import BloomeryError, batch
 from bloomery_core.project.root import is_project
 from bloomery_dbt import PACKAGE_NAME, host_project, project_semantics, project_sources
-from bloomery_dbt.compiled_macros import macros_compiled_once
+from bloomery_dbt.compiled_jinja import jinja_compiled_once
 from bloomery_dbt.engine_facts import EngineFacts, read_facts
 from bloomery_dbt.namesakes import namesakes_allowed
 from bloomery_dbt.package_folder import LOCAL_PATH, PackageFolder, Stamp
@@ -64,7 +64,7 @@ def attach(command: click.Context) -> None:
     command.with_resource(_parsing_watched(package, generated))
     command.with_resource(generated_models_testable())
     command.with_resource(namesakes_allowed())
-    command.with_resource(macros_compiled_once())
+    command.with_resource(jinja_compiled_once())
     if name == "retry":
         command.with_resource(sources_read_again())
 
