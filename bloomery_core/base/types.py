@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import cache
 from typing import ClassVar
 
 from bloomery_core.base.errors import TypeCheckError, suggest
@@ -120,7 +121,11 @@ def decimal_type(precision: int, scale: int, at: Location | None = None) -> Deci
             at=at,
             hint=f"precision runs from 1 to {MAX_PRECISION}, and scale from 0 to the precision",
         )
-    return DecimalType(precision, scale)
+    return _shared_decimal(precision, scale)
+
+
+_shared_decimal = cache(DecimalType)
+"""A large project names a few of them thousands of times."""
 
 
 def assignable(actual: LogicalType, declared: LogicalType) -> bool:

@@ -16,6 +16,8 @@ import pydantic
 import yaml
 
 from bloomery_core.base.reuse import Memory
+from bloomery_core.ir.entities import Field, FieldMapping, Rule
+from bloomery_core.ir.terms import Call, Const, Read, Ref, SourcePath
 from bloomery_core.project import user_cache
 from bloomery_core.spec.outlines import OUTLINED, Outline, reduce_passage, reduce_spec
 from bloomery_core.spec.passages import Passage
@@ -24,6 +26,7 @@ from bloomery_core.steps.registry import StepRegistry
 
 _STAGES = ("files", "inline mappings", "references", "entities")
 """The other stages cost no more to run than to load."""
+_NUMEROUS = (Call, Const, Field, FieldMapping, Read, Ref, Rule, SourcePath)
 _SHARE_WORTH_STORING = 0.1
 """It costs less to resolve fewer entities than this again than to store them all."""
 _MOST_PROJECTS = 20
@@ -71,6 +74,7 @@ def dumps(memory: Memory) -> bytes:
         Outline: of_keys,
         StepRegistry: _unlike_all,
         **dict.fromkeys(OUTLINED, of_spec),
+        **dict.fromkeys(_NUMEROUS, _by_its_fields),
     }
     pickler = pickle.Pickler(data := io.BytesIO(), pickle.HIGHEST_PROTOCOL)
     pickler.dispatch_table = reducers
@@ -80,6 +84,15 @@ def dumps(memory: Memory) -> bytes:
 
 def _is_outlined(passage: Passage) -> bool:
     return isinstance(passage.value.model, OUTLINED)
+
+
+def _by_its_fields(node: Any) -> tuple[Any, ...]:
+    """Pickle's own way gives each object a dict, which doubles the garbage collector's work."""
+    return _made, (type(node), *(getattr(node, name) for name in node.__dataclass_fields__))
+
+
+def _made(kind: Any, *values: object) -> object:
+    return kind(**dict(zip(kind.__dataclass_fields__, values, strict=True)))
 
 
 def _unlike_all(_: object) -> tuple[Any, ...]:

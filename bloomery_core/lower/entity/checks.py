@@ -29,7 +29,7 @@ from bloomery_core.lower.entity.layout import (
     outcome_is,
 )
 from bloomery_core.lower.entity.ledger import table
-from bloomery_core.lower.entity.name_lists import has_name
+from bloomery_core.lower.entity.name_lists import has_name, has_name_ending
 from bloomery_core.lower.gates import GroupCheck, breach, gate, repeats
 
 ROW_ID_UNIQUE = "row_id_unique"
@@ -247,7 +247,7 @@ def _rule_check(layout: Layout, name: str, rules: list[str], blocks: bool) -> Ch
     names = BLOCKING if blocks else FAILED
     outcomes = [Outcome.KEPT] if blocks else [Outcome.KEPT, Outcome.QUARANTINED]
     scope = [outcome_is(*outcomes)] if OUTCOME in layout.marks else []
-    broken = sql.any_of(has_name(names, rule) for rule in rules)
+    broken = _has_one_of(layout, names, rules, ending=name.removeprefix("all"))
     offenders = sql.select(
         breach(sql.column(names), layout.row_label),
         layout.judged,
@@ -259,3 +259,12 @@ def _rule_check(layout: Layout, name: str, rules: list[str], blocks: bool) -> Ch
         offenders=offenders,
         is_blocking=blocks,
     )
+
+
+def _has_one_of(layout: Layout, names: str, rules: list[str], ending: str) -> exp.Expr:
+    """One search will do if just these rules end so. A ledger may name those of earlier specs."""
+    if rules[1:] and not layout.has_ledger:
+        alike = {rule.name for rule in layout.rules if rule.name.endswith(ending)}
+        if alike == set(rules):
+            return has_name_ending(names, ending)
+    return sql.any_of(has_name(names, rule) for rule in rules)

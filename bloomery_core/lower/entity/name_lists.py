@@ -45,8 +45,11 @@ def joined(lists: Sequence[exp.Expr]) -> exp.Expr:
 
 def has_name(column: str, name: exp.Expr | str) -> exp.Expr:
     wanted = _text(f",{name},") if isinstance(name, str) else sql.op("concat", ",", name, ",")
-    place = exp.Anonymous(this="STRPOS", expressions=[_fenced(column), wanted])
-    return sql.binary(exp.GT, place, 0)
+    return _holds(column, wanted)
+
+
+def has_name_ending(column: str, ending: str) -> exp.Expr:
+    return _holds(column, _text(f"{ending},"))
 
 
 def renamed(column: str, old: str, new: str) -> exp.Expr:
@@ -65,6 +68,10 @@ def as_array(column: str, *, is_sorted: bool = True) -> exp.Expr:
 def orderable(names: exp.Expr) -> exp.Expr:
     """Of the array that users see, which not every engine can compare."""
     return sql.op("orderable_names", names)
+
+
+def _holds(column: str, text: exp.Expr) -> exp.Expr:
+    return sql.binary(exp.GT, exp.Anonymous(this="STRPOS", expressions=[_fenced(column), text]), 0)
 
 
 def _fenced(column: str) -> exp.Expr:

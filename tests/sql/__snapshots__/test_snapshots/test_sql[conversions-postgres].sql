@@ -194,15 +194,7 @@ SELECT
   1 AS row_count
 FROM silver.item__staged
 WHERE _quality_blocking IS NOT NULL
-  AND (
-    STRPOS(',' || _quality_blocking || ',', ',details_coercible,') > 0
-    OR STRPOS(',' || _quality_blocking || ',', ',id_coercible,') > 0
-    OR STRPOS(',' || _quality_blocking || ',', ',is_active_coercible,') > 0
-    OR STRPOS(',' || _quality_blocking || ',', ',listed_on_coercible,') > 0
-    OR STRPOS(',' || _quality_blocking || ',', ',price_coercible,') > 0
-    OR STRPOS(',' || _quality_blocking || ',', ',updated_at_coercible,') > 0
-    OR STRPOS(',' || _quality_blocking || ',', ',weight_coercible,') > 0
-  );
+  AND STRPOS(',' || _quality_blocking || ',', '_coercible,') > 0;
 
 -- check item__all_not_null
 SELECT

@@ -244,10 +244,7 @@ SELECT
   1 AS row_count
 FROM silver.visit__staged
 WHERE _quality_blocking IS NOT NULL
-  AND (
-    STRPOS(',' || _quality_blocking || ',', ',day_coercible,') > 0
-    OR STRPOS(',' || _quality_blocking || ',', ',minutes_coercible,') > 0
-  );
+  AND STRPOS(',' || _quality_blocking || ',', '_coercible,') > 0;
 
 -- gold.mart_visits
 SELECT

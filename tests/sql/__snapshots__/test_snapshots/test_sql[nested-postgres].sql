@@ -242,12 +242,7 @@ SELECT
 FROM silver.line__staged
 WHERE _quality_blocking IS NOT NULL
   AND _quality_outcome = 'kept'
-  AND (
-    STRPOS(',' || _quality_blocking || ',', ',city_coercible,') > 0
-    OR STRPOS(',' || _quality_blocking || ',', ',order_id_coercible,') > 0
-    OR STRPOS(',' || _quality_blocking || ',', ',position_coercible,') > 0
-    OR STRPOS(',' || _quality_blocking || ',', ',quantity_coercible,') > 0
-  );
+  AND STRPOS(',' || _quality_blocking || ',', '_coercible,') > 0;
 
 -- check line__all_not_null
 SELECT
@@ -260,10 +255,7 @@ SELECT
 FROM silver.line__staged
 WHERE _quality_blocking IS NOT NULL
   AND _quality_outcome = 'kept'
-  AND (
-    STRPOS(',' || _quality_blocking || ',', ',order_id_not_null,') > 0
-    OR STRPOS(',' || _quality_blocking || ',', ',position_not_null,') > 0
-  );
+  AND STRPOS(',' || _quality_blocking || ',', '_not_null,') > 0;
 
 -- gold.mart_data_quality
 WITH counted AS (

@@ -313,10 +313,7 @@ SELECT
 FROM silver.payment__staged
 WHERE _quality_failed IS NOT NULL
   AND _quality_outcome IN ('kept', 'quarantined')
-  AND (
-    STRPOS(',' || _quality_failed || ',', ',amount_coercible,') > 0
-    OR STRPOS(',' || _quality_failed || ',', ',fee_coercible,') > 0
-  );
+  AND STRPOS(',' || _quality_failed || ',', '_coercible,') > 0;
 
 -- check payment__all_not_null
 SELECT

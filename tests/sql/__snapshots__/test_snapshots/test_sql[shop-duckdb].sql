@@ -825,10 +825,7 @@ SELECT
 FROM silver.order__staged
 WHERE _quality_failed IS NOT NULL
   AND _quality_outcome IN ('kept', 'quarantined')
-  AND (
-    STRPOS(',' || _quality_failed || ',', ',customer_id_not_null,') > 0
-    OR STRPOS(',' || _quality_failed || ',', ',order_id_not_null,') > 0
-  );
+  AND STRPOS(',' || _quality_failed || ',', '_not_null,') > 0;
 
 -- check order__status_in_set
 SELECT
@@ -1129,13 +1126,7 @@ SELECT
 FROM silver.order_line__staged
 WHERE _quality_failed IS NOT NULL
   AND _quality_outcome IN ('kept', 'quarantined')
-  AND (
-    STRPOS(',' || _quality_failed || ',', ',amount_coercible,') > 0
-    OR STRPOS(',' || _quality_failed || ',', ',line_number_coercible,') > 0
-    OR STRPOS(',' || _quality_failed || ',', ',order_id_coercible,') > 0
-    OR STRPOS(',' || _quality_failed || ',', ',price_coercible,') > 0
-    OR STRPOS(',' || _quality_failed || ',', ',quantity_coercible,') > 0
-  );
+  AND STRPOS(',' || _quality_failed || ',', '_coercible,') > 0;
 
 -- check order_line__all_not_null
 SELECT
@@ -1148,10 +1139,7 @@ SELECT
 FROM silver.order_line__staged
 WHERE _quality_failed IS NOT NULL
   AND _quality_outcome IN ('kept', 'quarantined')
-  AND (
-    STRPOS(',' || _quality_failed || ',', ',line_number_not_null,') > 0
-    OR STRPOS(',' || _quality_failed || ',', ',order_id_not_null,') > 0
-  );
+  AND STRPOS(',' || _quality_failed || ',', '_not_null,') > 0;
 
 -- check order_line__line_of_order_referential
 SELECT

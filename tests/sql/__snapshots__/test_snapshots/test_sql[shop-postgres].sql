@@ -884,10 +884,7 @@ SELECT
 FROM silver.order__staged
 WHERE _quality_failed IS NOT NULL
   AND _quality_outcome IN ('kept', 'quarantined')
-  AND (
-    STRPOS(',' || _quality_failed || ',', ',customer_id_not_null,') > 0
-    OR STRPOS(',' || _quality_failed || ',', ',order_id_not_null,') > 0
-  );
+  AND STRPOS(',' || _quality_failed || ',', '_not_null,') > 0;
 
 -- check order__status_in_set
 SELECT
@@ -1237,13 +1234,7 @@ SELECT
 FROM silver.order_line__staged
 WHERE _quality_failed IS NOT NULL
   AND _quality_outcome IN ('kept', 'quarantined')
-  AND (
-    STRPOS(',' || _quality_failed || ',', ',amount_coercible,') > 0
-    OR STRPOS(',' || _quality_failed || ',', ',line_number_coercible,') > 0
-    OR STRPOS(',' || _quality_failed || ',', ',order_id_coercible,') > 0
-    OR STRPOS(',' || _quality_failed || ',', ',price_coercible,') > 0
-    OR STRPOS(',' || _quality_failed || ',', ',quantity_coercible,') > 0
-  );
+  AND STRPOS(',' || _quality_failed || ',', '_coercible,') > 0;
 
 -- check order_line__all_not_null
 SELECT
@@ -1256,10 +1247,7 @@ SELECT
 FROM silver.order_line__staged
 WHERE _quality_failed IS NOT NULL
   AND _quality_outcome IN ('kept', 'quarantined')
-  AND (
-    STRPOS(',' || _quality_failed || ',', ',line_number_not_null,') > 0
-    OR STRPOS(',' || _quality_failed || ',', ',order_id_not_null,') > 0
-  );
+  AND STRPOS(',' || _quality_failed || ',', '_not_null,') > 0;
 
 -- check order_line__line_of_order_referential
 SELECT

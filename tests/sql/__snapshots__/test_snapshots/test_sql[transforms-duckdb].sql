@@ -183,11 +183,7 @@ SELECT
 FROM silver.sale__staged
 WHERE _quality_blocking IS NOT NULL
   AND _quality_outcome = 'kept'
-  AND (
-    STRPOS(',' || _quality_blocking || ',', ',id_coercible,') > 0
-    OR STRPOS(',' || _quality_blocking || ',', ',price_coercible,') > 0
-    OR STRPOS(',' || _quality_blocking || ',', ',sold_at_coercible,') > 0
-  );
+  AND STRPOS(',' || _quality_blocking || ',', '_coercible,') > 0;
 
 -- check sale__all_not_null
 SELECT
