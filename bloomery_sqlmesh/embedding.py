@@ -1,12 +1,9 @@
 """How SQL sits in a SQLMesh model, where `@` starts a macro and `{{` may start Jinja."""
 
 import re
-from collections import deque
 from collections.abc import Mapping
 from copy import copy
 from itertools import chain
-
-from sqlglot import exp
 
 from bloomery_core.base import types
 from bloomery_core.base.errors import UnsupportedByTarget
@@ -20,8 +17,6 @@ from bloomery_core.lower.blueprint import (
     Published,
     SourceColumn,
     Stored,
-    find_all,
-    input_of,
 )
 
 _INSIDE_JINJA_OPENER = re.compile(r"(?<=\{)(?=[{%#])")
@@ -48,21 +43,6 @@ class HostNames(Embedding):
 
 class ModelEmbedding(HostNames):
     this: Own | None = None
-
-    def __init__(self, dialect: Dialect, host_models: Mapping[str, Input]) -> None:
-        super().__init__(dialect, host_models)
-        self._last_gate = deque[tuple[exp.Expr, str]](maxlen=1)
-        """Shared by the copies that `within` makes."""
-
-    def gate(self, query: exp.Expr) -> str:
-        """One model's verdict is the next one's gate. Only stored rows read otherwise there."""
-        if not self.this:
-            return self.dialect.render(query, self)
-        for last, text in self._last_gate:
-            if last is query and not _reads_stored_rows(query):
-                return text
-        self._last_gate.append((query, text := self.dialect.render(query, self)))
-        return text
 
     def within(self, model: Own) -> "ModelEmbedding":
         embedding = copy(self)
@@ -129,7 +109,3 @@ class ModelEmbedding(HostNames):
 
     def is_rebuild(self) -> str:
         return "@VAR('bloomery_is_rebuild', FALSE)"
-
-
-def _reads_stored_rows(query: exp.Expr) -> bool:
-    return any(isinstance(input_of(each), Stored) for each in find_all(exp.Table, query))

@@ -67,7 +67,7 @@ def when_building(statement: str) -> str:
 
 def gate_text(gate: exp.Expr, embedding: ModelEmbedding) -> str:
     """SQLMesh fetches no statement's rows, so a lazy engine would skip a plain query."""
-    text = embedding.gate(gate)
+    text = embedding.dialect.render(gate, embedding)
     is_lazy = embedding.dialect.storage.is_lazy
     return f"@bloomery_gate((\n{text}\n))" if is_lazy else when_building(text)
 
@@ -148,10 +148,7 @@ class _Model:
         non-breaking, it would not rebuild the entity's readers. So the query names its spec.
         """
         query, receipt = self._design.query, self.relation.receipt
-        if not receipt:
-            return query
-        query = query.copy() if query.ctes else type(query)(**query.args)  # shallow, if it can be
-        return query.with_("bloomery_spec", receipt, copy=False)
+        return query.with_("bloomery_spec", receipt) if receipt else query
 
     def _when_promoted(self) -> Iterator[str]:
         relation = self.relation
