@@ -334,3 +334,30 @@ versions_recorded_before_a_repair_was_declared_needed_none:
       sql: delete from bronze.items; insert into bronze.items values (2, 15)
       rows:
         select id, n, _quality_repairs from silver.item: [[1, 1, []], [2, 2, []], [2, 10, [n_range_max]]]
+
+implicit_rules_share_a_test_which_no_written_rule_sets_off:
+  specs: |
+    spec_version: 1
+    entities:
+      implied:
+        grain: one row per thing
+        key: [id]
+        source: things
+        quarantine: {retention: 9d}
+        fields: {id: int, size: int, weight: int}
+      written:
+        grain: one row per thing
+        key: [id]
+        source: things
+        quarantine: {retention: 9d}
+        fields:
+          id: int
+          size: int
+          weight: {type: int, quality: [{rule: coercible, on_fail: flag}]}
+  builds:
+    - sql: create table bronze.things as from (values ('1', '2', 'heavy'), ('2', '2', '3')) v(id, size, weight)
+      says: [implied__all_coercible, written__weight_coercible]
+      never_says: [written__all_coercible]
+    - sql: update bronze.things set weight = '3', id = null where id = '1'
+      says: [implied__all_not_null]
+      never_says: [coercible]
