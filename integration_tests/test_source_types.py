@@ -97,6 +97,61 @@ def test_text_that_differs_in_case_differs_whatever_the_sources_collation(host, 
         assert [*map(tuple, rows)] == [("a", 1, []), ("A", 2, ["status_in_set", "tag_in_set"])]
 
 
+def test_a_collation_with_letters_after_z_is_left_behind_too(project):
+    project.sql("""
+        create table bronze.codes (id text collate nocase.sv, size int, status text, more text);
+        insert into bronze.codes values ('a', 1, 'open', null), ('A', 2, 'open', null)
+    """)
+    entity = CODES.replace("NAME", "code").replace("SOURCE", "codes")
+    project.write_specs(f"spec_version: 1\nentities:{entity}")
+    project.build(dbt="run").ok()
+    assert project.sql("select id from silver.code order by size") == [("a",), ("A",)]
+
+
+@pytest.mark.parametrize(
+    ("setting", "value"), [("default_collation", "nocase"), ("default_order", "desc")]
+)
+def test_a_setting_of_duckdb_that_would_change_rows_stops_the_build(project, setting, value):
+    project.sql(f"create table bronze.items as {AS_TEXT}")
+    project.write_specs(SPECS)
+    if project.host == "dbt":
+        project.edit(
+            "threads:", f"settings: {{{setting}: {value}}}\n      threads:", "profiles.yml"
+        )
+    else:
+        start = "DuckDBConnectionConfig("
+        project.edit(start, f"{start}connector_config={ {setting: value} }, ", "config.py")
+    outcome = project.build(dbt="run")
+    assert outcome.returncode
+    assert f"remove {setting} from the connection" in outcome.output
+
+
+@pytest.mark.parametrize(
+    "place", ["project", pytest.param("on_postgres", marks=pytest.mark.engines)]
+)
+def test_a_large_whole_float_is_an_int(host, place, request):
+    project = request.getfixturevalue(place)
+    project.sql("""
+        create table bronze.counts (id int, narrow real, wide double precision);
+        insert into bronze.counts values
+          (1, 1500000, 1704067200000001), (2, -1.2345679e10, -3),
+          (3, 1.5, 1), (4, 1e16, 1), (5, 'NaN', 1), (6, 1, 1.5), (7, 1, 1e16), (8, 1, 'NaN')
+    """)
+    project.write_specs("""
+        spec_version: 1
+        entities:
+          tally:
+            grain: one row per tally
+            key: [id]
+            source: counts
+            quarantine: {retention: 9d}
+            fields: {id: int, narrow: int, wide: int}
+    """)
+    project.build(dbt="run").ok()
+    rows = project.sql("select narrow, wide from silver.tally order by id")
+    assert rows == [(1_500_000, 1_704_067_200_000_001), (-12_345_679_000, -3)]
+
+
 def test_what_dbt_compiles_is_short(tmp_path):
     project = Project.create(tmp_path, "dbt")
     write_entity(tmp_path, "from_text", is_typed=False)

@@ -5,14 +5,19 @@
 {% endmacro %}
 
 
-{# No catalog has the collations of a view. Each of them puts the angstrom sign before an accented e. #}
+{# No catalog has the collations of a view. Each of them puts the Kelvin sign before an l. #}
 {% macro source_columns(table) %}
   {% set listing %}
     SELECT column_name, IF(is_collated, 'collated', column_type), "null" FROM ({{ bloomery.column_listing(table) }})
     POSITIONAL JOIN (
-      SELECT UNNEST([UNPACK(COALESCE(CAST(FIRST(COLUMNS(*)) AS TEXT), CHR(8491)) < CHR(233))]) AS is_collated
+      SELECT UNNEST([UNPACK(COALESCE(CAST(FIRST(COLUMNS(*)) AS TEXT), CHR(8490)) < 'l')]) AS is_collated
       FROM {{ table.render() }} WHERE FALSE
     )
+    WHERE CASE
+      WHEN CHR(8490) < 'l' THEN ERROR('bloomery compares text by code point: remove default_collation from the connection')
+      WHEN CURRENT_SETTING('default_order') LIKE 'DESC%' THEN ERROR('bloomery sorts upwards: remove default_order from the connection')
+      ELSE TRUE
+    END
   {% endset %}
   {{ return(run_query(listing)) }}
 {% endmacro %}

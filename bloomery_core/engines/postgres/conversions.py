@@ -82,12 +82,23 @@ _TEXTS = {
 _INSTANT, _IN_UTC = "timestamp with time zone", "({x} AT TIME ZONE 'UTC')"
 _FIT = "CASE WHEN PG_INPUT_IS_VALID(CAST({x} AS TEXT), '{type}') THEN CAST({x} AS {type}) END"
 _IF_IT_FITS = "CASE WHEN ABS(ROUND({x}, {scale})) < 1e{whole_digits} THEN CAST({x} AS {type}) END"
+_IS_WHOLE = "{x} = FLOOR({x}) AND ABS({x}) < 1e16"
+"""Other engines write an exponent from 1e16. Here a real has one from 1e6, a double from 1e15."""
+_REAL_AS_INT = f"""CASE
+  WHEN {_IS_WHOLE} AND CAST(CAST({{x}} AS TEXT) AS REAL) = {{x}}
+  THEN CAST(CAST(CAST({{x}} AS TEXT) AS NUMERIC) AS {{type}})
+END"""
 
 SHORTCUTS: Shortcuts = {
     "text": {**_TEXTS, _INSTANT: f"(CAST({_IN_UTC} AS TEXT) || '+00')"},
     "number": _TEXTS,
     "json": _DOCUMENTS,
-    "int": {"bigint": AS_IT_IS, **for_each("smallint, integer", WIDENED)},
+    "int": {
+        "bigint": AS_IT_IS,
+        **for_each("smallint, integer", WIDENED),
+        "real": _REAL_AS_INT,
+        "double precision": f"CASE WHEN {_IS_WHOLE} THEN {WIDENED} END",
+    },
     "decimal": {
         SAME_DECIMAL: "NULLIF({x}, 'NaN')",
         **for_each("decimal, integer, bigint", _IF_IT_FITS),
