@@ -1,5 +1,6 @@
 """A host reads a source by the types that it has today, and the rows are the same for all."""
 
+import re
 from datetime import date
 from decimal import Decimal
 
@@ -123,7 +124,17 @@ def test_a_setting_of_duckdb_that_would_change_rows_stops_the_build(project, set
         project.edit(start, f"{start}connector_config={ {setting: value} }, ", "config.py")
     outcome = project.build(dbt="run")
     assert outcome.returncode
-    assert f"remove {setting} from the connection" in outcome.output
+    assert re.search(f"bloomery needs .*{setting}", outcome.output)
+
+
+@pytest.mark.engines
+def test_floats_are_not_read_where_postgresql_would_cut_their_digits(on_postgres):
+    on_postgres.sql(f"create table bronze.items as {TYPED}")
+    on_postgres.write_specs(SPECS)
+    on_postgres.env["PGOPTIONS"] = "-c extra_float_digits=0"
+    outcome = on_postgres.build(dbt="run")
+    assert outcome.returncode
+    assert "bloomery needs extra_float_digits = 1" in outcome.output
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,8 @@
 
 import hashlib
 import json
-from datetime import datetime
+from dataclasses import replace
+from datetime import date, datetime
 from decimal import Decimal
 
 import pytest
@@ -27,7 +28,7 @@ from bloomery_core.ir.terms import Read
 from bloomery_core.lower import sql
 from bloomery_core.lower.mapping.reading import Stretch, read_rejects
 from bloomery_core.typecheck.operations import compare
-from tests.support.engines import as_json
+from tests.support.engines import ZONE, as_json
 
 LONG = "12345678901234567890.10"
 
@@ -79,6 +80,54 @@ def test_paths_lead_into_structs_and_json_columns(engine):
     for value in NESTED[engine.name]:
         fields = {"x": chain("decimal(22,2)", start="$.v.a[0]")}
         assert read(engine, fields, f"SELECT 0 AS n, {value} AS v") == [[Decimal(LONG)]]
+
+
+INSTANT = "TIMESTAMPTZ '2024-01-02 01:00:00+00'"
+"""In the session's zone it is the day before."""
+
+
+def test_an_instant_in_a_struct_is_read_in_utc(engine):
+    if engine.name != "duckdb":
+        pytest.skip("its struct is spelt for DuckDB")
+    source = f"SELECT 0 AS n, {{'Seen': {INSTANT}, 'said': '2024-01-01 19:00:00-06'}} AS v"
+    fields = {
+        "day": chain("date", start="$.v.seen"),
+        "text": chain("string", start="$.v.seen"),
+        "as_written": chain("date", start="$.v.said"),
+    }
+    expected = [date(2024, 1, 2), "2024-01-02 01:00:00+00", date(2024, 1, 1)]
+    assert read(engine, fields, source) == [expected]
+    absent = "SELECT 0 AS n, CAST(NULL AS STRUCT(seen TIMESTAMPTZ)) AS v"
+    assert read(engine, {"x": chain("variant")}, absent) == [[None]]
+
+
+def test_an_instant_that_only_the_session_can_write_needs_utc(engine):
+    nested = {
+        "duckdb": f"MAP(['seen'], [{INSTANT}])",
+        "postgres": f"(SELECT r FROM (SELECT {INSTANT} AS seen) AS r)",
+    }
+    if engine.name not in nested:
+        pytest.skip("the engine writes it in UTC, or not at all")
+    source = f"SELECT 0 AS n, {nested[engine.name]} AS v"
+    fields = {"day": chain("date", start="$.v.seen")}
+    with pytest.raises(Exception, match=r"bloomery needs the \w+ ?\w* UTC"):
+        read(engine, fields, source)
+    engine.cursor().execute("SET TIME ZONE 'UTC'")
+    try:
+        assert read(engine, fields, source) == [[date(2024, 1, 2)]]
+    finally:
+        engine.cursor().execute(f"SET TIME ZONE '{ZONE}'")
+
+
+def test_a_domain_is_read_as_its_base_type(engine):
+    if engine.name != "postgres":
+        pytest.skip("the engine has no domains")
+    engine.cursor().execute(
+        "CREATE DOMAIN pg_temp.instant AS TIMESTAMPTZ; CREATE DOMAIN pg_temp.document AS JSONB"
+    )
+    source = f"""SELECT 0 AS n, {INSTANT}::pg_temp.instant AS v, '"12"'::pg_temp.document AS w"""
+    fields = {"day": chain("date"), "text": chain("string", start="$.w")}
+    assert read(replace(engine, knows_types=False), fields, source) == [[date(2024, 1, 2), "12"]]
 
 
 STRUCTS = {

@@ -1,6 +1,7 @@
 """DuckDB. Its casts accept too much, so text is matched against the conversion table first."""
 
 from bloomery_core.engines.base.engine import Engine
+from bloomery_core.engines.base.settings import settings_query
 from bloomery_core.engines.base.sources import SessionFunctions
 from bloomery_core.engines.base.standard import STANDARD
 from bloomery_core.engines.duckdb.client import DuckDBClient
@@ -54,6 +55,12 @@ ENGINE = Engine(
     binding="LIST_TRANSFORM([{value}], LAMBDA {name}: {body})[1]",
     version_query="SELECT VERSION()",
     oldest_version=(1, 4),
+    settings_query=settings_query(
+        {
+            "an empty default_collation": "CHR(8490) > 'l'",  # see `source_columns`
+            "default_order = ASC": "CURRENT_SETTING('default_order') LIKE 'ASC%'",
+        }
+    ),
     use_database="USE {database}",
     session_functions=SessionFunctions(
         "CREATE OR REPLACE TEMP MACRO {name}({parameters}) AS {body}"

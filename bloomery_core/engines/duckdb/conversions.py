@@ -72,14 +72,20 @@ def _text_in_format(call: Invocation) -> str | Rewrite:
 
 _YEAR = "(000[1-9]|00[1-9][0-9]|0[1-9][0-9]{2}|[1-9][0-9]{3})"  # DuckDB would take the year 0
 _IS_ISO = _is(values.TIMESTAMP_TEXT.replace("[0-9]{4}", _YEAR))
-_SOURCE_JSON = _uncollated(
-    "IF(TYPEOF({x}) = 'VARCHAR', CAST({x} AS TEXT), CAST(TRY_CAST({x} AS JSON) AS TEXT))"
-)
+# JSON has an instant in the session's zone. A variant has UTC, but reshapes maps and unions.
+_AS_JSON = """CAST(CASE
+    WHEN TYPEOF({x}) NOT LIKE '%TIMESTAMP WITH%' THEN TRY_CAST({x} AS JSON)
+    WHEN NOT REGEXP_MATCHES(TYPEOF({x}), '(MAP|UNION)[(]')
+    THEN NULLIF(TRY_CAST(TRY_CAST({x} AS VARIANT) AS JSON), 'null')
+    WHEN REGEXP_MATCHES(CURRENT_SETTING('TimeZone'), '^(Etc/)?UTC$') THEN TRY_CAST({x} AS JSON)
+    ELSE ERROR('bloomery needs the TimeZone UTC for an instant in or beside a map or a union')
+  END AS TEXT)"""
+_SOURCE_JSON = _uncollated(f"IF(TYPEOF({{x}}) = 'VARCHAR', CAST({{x}} AS TEXT), {_AS_JSON})")
 _RESPELT_KEYS = f"""IF(TYPEOF({{x}}) LIKE '%STRUCT(%', LIST_REDUCE(
   LIST_FILTER(REGEXP_EXTRACT_ALL(TYPEOF({{x}}), {{y}}, 1), LAMBDA _k: NOT LIST_CONTAINS({{z}}, _k)),
   LAMBDA _t, _k: REPLACE(_t, '"' || _k || '":',
     '"' || COALESCE(LIST_FILTER({{z}}, LAMBDA _w: LOWER(_w) = LOWER(_k))[1], _k) || '":'),
-  CAST(TRY_CAST({{x}} AS JSON) AS TEXT)
+  {_AS_JSON}
 ), {_SOURCE_JSON})"""
 
 

@@ -13,11 +13,6 @@
       SELECT UNNEST([UNPACK(COALESCE(CAST(FIRST(COLUMNS(*)) AS TEXT), CHR(8490)) < 'l')]) AS is_collated
       FROM {{ table.render() }} WHERE FALSE
     )
-    WHERE CASE
-      WHEN CHR(8490) < 'l' THEN ERROR('bloomery compares text by code point: remove default_collation from the connection')
-      WHEN CURRENT_SETTING('default_order') LIKE 'DESC%' THEN ERROR('bloomery sorts upwards: remove default_order from the connection')
-      ELSE TRUE
-    END
   {% endset %}
   {{ return(run_query(listing)) }}
 {% endmacro %}

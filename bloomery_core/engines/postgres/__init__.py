@@ -3,6 +3,7 @@
 from bloomery_core.base.naming import SYSTEM_COLUMNS
 from bloomery_core.engines.base.engine import Engine
 from bloomery_core.engines.base.limits import Limits
+from bloomery_core.engines.base.settings import settings_query
 from bloomery_core.engines.base.sources import SessionFunctions
 from bloomery_core.engines.base.standard import (
     STANDARD,
@@ -58,6 +59,10 @@ ENGINE = Engine(
     binding="(SELECT {body} FROM (SELECT {value} OFFSET 0) AS _bound({name}))",
     version_query="SELECT CURRENT_SETTING('server_version')",
     oldest_version=(16,),
+    # A float converts as its text would, which then has all of its digits.
+    settings_query=settings_query(
+        {"extra_float_digits = 1": "CAST(CURRENT_SETTING('extra_float_digits') AS INT) > 0"}
+    ),
     default_schema="public",
     fence="OFFSET 0",
     session_functions=SessionFunctions(

@@ -55,8 +55,10 @@ def _respelt_keys(call: Invocation) -> Rewrite:
     text = sql.op("source_json", call.args[0].copy())
     for key in (arg.name for arg in call.args[1:]):
         text = sql.op("regex_replace", text, f'(?i)"{regex.escape(key)}":(?! )', f'"{key}":')
-    is_text = is_of("text varchar bpchar json jsonb")
-    return f"CASE\n  WHEN {is_text}\n  THEN {_AS_JSON}\n  ELSE {{y}}\nEND", [call.args[0], text]
+    return f"CASE\n  WHEN {_IS_DOCUMENT}\n  THEN {_AS_JSON}\n  ELSE {{y}}\nEND", [
+        call.args[0],
+        text,
+    ]
 
 
 def _decimal_text(call: Invocation) -> str:
@@ -65,6 +67,15 @@ def _decimal_text(call: Invocation) -> str:
 
 _WITH_POINT = r"REGEXP_REPLACE({}, '^(-?[0-9]+)$', '\1.0')"
 _AS_JSON = "TO_JSON({x}) #>> CAST(ARRAY[] AS TEXT[])"
+_IS_DOCUMENT = is_of("text varchar bpchar json jsonb")
+_NEEDS_UTC = "bloomery needs the time zone UTC for an instant in an array or a composite"
+# No expression writes those in another zone than that of the session.
+_SOURCE_JSON = f"""CASE
+  WHEN CURRENT_SETTING('timezone') !~ '^(Etc/)?(UTC|GMT)$' AND NOT {_IS_DOCUMENT}
+    AND {_AS_JSON} ~ '"[-0-9]+T[0-9:.]+[+-](?!00:00)[0-9:]+"'
+  THEN CAST(CAST('{_NEEDS_UTC}' || LEFT({_AS_JSON}, 0) AS BOOLEAN) AS TEXT)
+  ELSE {_AS_JSON}
+END"""
 _FLOAT_TEXT = _WITH_POINT.format("CAST({x} AS TEXT)")
 _UNCOLLATED = '(CAST({x} AS TEXT) COLLATE "default")'
 _OTHER_SOURCES = f"""WHEN {is_of("float8")} THEN {_FLOAT_TEXT}
@@ -120,7 +131,7 @@ CONVERSIONS: Translations = {
   THEN CAST(CAST(CAST({{x}} AS TEXT) AS TIMESTAMPTZ) AT TIME ZONE 'UTC' AS TEXT) || '+00'
   {_OTHER_SOURCES}""",
     "source_number": f"CASE\n  {_OTHER_SOURCES}",
-    "source_json": f"({_AS_JSON})",
+    "source_json": _SOURCE_JSON,
     "source_content": f"({_AS_JSON})",
     "source_json_with_keys": _respelt_keys,
     "returned_as": _returned_as,

@@ -6,8 +6,10 @@ WHITESPACE = "UNISTR('" + "".join(f"\\{ord(char):04x}" for char in values.WHITES
 
 
 def is_of(names: str) -> str:
+    """Or of a domain over one of them, which COALESCE takes off."""
     named = [f"CAST('{name}' AS REGTYPE)" for name in names.split()]
-    return "PG_TYPEOF({x}) " + (f"IN ({', '.join(named)})" if named[1:] else f"= {named[0]}")
+    wanted = f"IN ({', '.join(named)})" if named[1:] else f"= {named[0]}"
+    return f"PG_TYPEOF(COALESCE({{x}}, NULL)) {wanted}"
 
 
 ICU_LOWER = """LOWER(TRANSLATE({x}, 'İΣ', 'iσ') COLLATE "und-x-icu")"""  # noqa: RUF001
