@@ -55,10 +55,8 @@ def _respelt_keys(call: Invocation) -> Rewrite:
     text = sql.op("source_json", call.args[0].copy())
     for key in (arg.name for arg in call.args[1:]):
         text = sql.op("regex_replace", text, f'(?i)"{regex.escape(key)}":(?! )', f'"{key}":')
-    return f"CASE\n  WHEN {_IS_DOCUMENT}\n  THEN {_AS_JSON}\n  ELSE {{y}}\nEND", [
-        call.args[0],
-        text,
-    ]
+    template = f"CASE\n  WHEN {_IS_DOCUMENT}\n  THEN {_AS_JSON}\n  ELSE {{y}}\nEND"
+    return template, [call.args[0], text]
 
 
 def _decimal_text(call: Invocation) -> str:
@@ -71,7 +69,8 @@ _IS_DOCUMENT = is_of("text varchar bpchar json jsonb")
 _NEEDS_UTC = "bloomery needs the time zone UTC for an instant in an array or a composite"
 # No expression writes those in another zone than that of the session.
 _SOURCE_JSON = f"""CASE
-  WHEN CURRENT_SETTING('timezone') !~ '^(Etc/)?(UTC|GMT)$' AND NOT {_IS_DOCUMENT}
+  WHEN NOT {_IS_DOCUMENT}
+    AND CURRENT_SETTING('timezone') !~ '^(Etc/)?(UTC|GMT)$'
     AND {_AS_JSON} ~ '"[-0-9]+T[0-9:.]+[+-](?!00:00)[0-9:]+"'
   THEN CAST(CAST('{_NEEDS_UTC}' || LEFT({_AS_JSON}, 0) AS BOOLEAN) AS TEXT)
   ELSE {_AS_JSON}
