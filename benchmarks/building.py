@@ -56,7 +56,7 @@ def measure(scratch: Path, peer: Path) -> Iterator[Result]:
     yield _dirty_rows(scratch / "dirty", DuckDB(), limit=1.1)
     yield _tpch(scratch / "tpch", DuckDB(), limit=1)
     with postgres() as server:
-        yield _dirty_rows(scratch / "dirty_postgres", server, limit=1.2, rounds=3)
+        yield _dirty_rows(scratch / "dirty_postgres", server, limit=1.2)
         yield _tpch(scratch / "tpch_postgres", server, limit=1.2, rounds=3)
     yield _incremental(scratch / "incremental")
     yield _incremental_mart(scratch / "mart")
