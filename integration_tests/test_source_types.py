@@ -30,10 +30,12 @@ TYPED = """select * from (values
 CONSTANT = "select '1' as id, 'a' as name, '1e9' as price, '2024-02-30' as day, 'y' as x"
 FIRST = Decimal("1.50"), date(2024, 1, 31), True
 
-
-@pytest.mark.parametrize(
+on_both_engines = pytest.mark.parametrize(
     "place", ["project", pytest.param("on_postgres", marks=pytest.mark.engines)]
 )
+
+
+@on_both_engines
 def test_a_source_may_change_its_types_between_builds(host, place, request):
     project = request.getfixturevalue(place)
     project.write_specs(SPECS)
@@ -68,9 +70,7 @@ CODES = """
 """
 
 
-@pytest.mark.parametrize(
-    "place", ["project", pytest.param("on_postgres", marks=pytest.mark.engines)]
-)
+@on_both_engines
 def test_text_that_differs_in_case_differs_whatever_the_sources_collation(host, place, request):
     project = request.getfixturevalue(place)
     if place == "on_postgres":
@@ -137,9 +137,7 @@ def test_floats_are_not_read_where_postgresql_would_cut_their_digits(on_postgres
     assert "bloomery needs extra_float_digits = 1" in outcome.output
 
 
-@pytest.mark.parametrize(
-    "place", ["project", pytest.param("on_postgres", marks=pytest.mark.engines)]
-)
+@on_both_engines
 def test_a_large_whole_float_is_an_int(host, place, request):
     project = request.getfixturevalue(place)
     project.sql("""

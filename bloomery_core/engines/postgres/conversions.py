@@ -90,7 +90,6 @@ _TEXTS = {
     "collated": _UNCOLLATED,
 }
 _INSTANT, _IN_UTC = "timestamp with time zone", "({x} AT TIME ZONE 'UTC')"
-_FIT = "CASE WHEN PG_INPUT_IS_VALID(CAST({x} AS TEXT), '{type}') THEN CAST({x} AS {type}) END"
 _IF_IT_FITS = "CASE WHEN ABS(ROUND({x}, {scale})) < 1e{whole_digits} THEN CAST({x} AS {type}) END"
 _IS_WHOLE = "{x} = FLOOR({x}) AND ABS({x}) < 1e16"
 """Other engines write an exponent from 1e16. Here a real has one from 1e6, a double from 1e15."""
@@ -167,7 +166,7 @@ END""",
             " THEN CAST(CAST(CAST({x} AS TEXT) AS NUMERIC) AS TEXT) ELSE CAST({x} AS TEXT) END"
         ),
     ),
-    "fit": _FIT,
+    "fit": "CASE WHEN PG_INPUT_IS_VALID(CAST({x} AS TEXT), '{type}') THEN CAST({x} AS {type}) END",
     "bool_as_int": "CAST(CAST({x} AS INTEGER) AS BIGINT)",
     # An interval is multiplied in floating point, so it is built in two exact parts.
     "from_epoch": f"""CASE WHEN {{x}} {EPOCH_RANGE} THEN CAST('1970-01-01' AS TIMESTAMP)
