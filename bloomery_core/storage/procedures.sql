@@ -17,7 +17,7 @@
 {% macro column_types(table) %}
   {% set types = {} %}
   {% for name, type, _ in bloomery.source_columns(table) %}
-    {% do types.update(dict.fromkeys((name, bloomery.folded(name)), bloomery.canonical_type(type))) %}
+    {% do types.update(dict.fromkeys((name, bloomery.folded(name)), bloomery.source_type(type))) %}
   {% endfor %}
   {{ return(types) }}
 {% endmacro %}

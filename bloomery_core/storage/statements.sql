@@ -26,6 +26,12 @@
 {% endmacro %}
 
 
+{# The name by which a source column of this type finds its shortcuts. #}
+{% macro source_type(type) %}
+  {{ return(bloomery.canonical_type(type)) }}
+{% endmacro %}
+
+
 {# A query for each column's name, its whole type, and 'NO' if it cannot be NULL. #}
 {% macro column_listing(table) %}
   SELECT column_name, data_type, is_nullable

@@ -1,8 +1,10 @@
 """The conversion table, from text and from typed sources."""
 
+import json
 import random
 from dataclasses import replace
 from datetime import date, datetime
+from decimal import Decimal
 
 import pytest
 from sqlglot import exp
@@ -130,3 +132,73 @@ def test_text_of_an_unknown_type_is_read_without_its_collation(engine):
 def test_a_float_that_is_no_number_fails(either_way):
     source = either_way.table({"v": parse_type("float")}, [["NaN"], ["Infinity"], ["1e300"]])
     assert read(either_way, {"x": chain("float")}, source) == [[FAILS], [FAILS], [1e300]]
+
+
+def stored_as(engine, types, texts):
+    """`types` has the engines that have such a type, and what each calls it."""
+    if engine.name not in types:
+        pytest.skip("the engine has no such type")
+    rows = (
+        f"SELECT {n} AS n, CAST('{text}' AS {types[engine.name]}) AS v"
+        for n, text in enumerate(texts)
+    )
+    return " UNION ALL ".join(rows)
+
+
+def test_a_double_has_the_text_that_python_gives_it(either_way):
+    numbers = [0.0, 1.5e-7, 1e-4, 999999999999999.0, -1704067200000001.0, 1e16, 1e300]
+    numbers += [float("nan"), float("-inf")]
+    texts = [json.dumps(each) for each in numbers]
+    source = either_way.table({"v": parse_type("float")}, [[text] for text in texts])
+    fields = {"text": chain("string"), "whole": chain("int")}
+    assert read(either_way, fields, source) == [
+        [repr(each), int(each) if each.is_integer() and each < 1e16 else FAILS] for each in numbers
+    ]
+
+
+def test_a_real_keeps_its_digits_and_gains_none(either_way):
+    texts = ["1.0", "1.1", "123456.78", "1500000.0", "12345678.0", "1.5e-07", "1e+16", "nan"]
+    types = dict.fromkeys(("duckdb", "postgres", "trino", "spark", "databricks"), "REAL")
+    source = stored_as(either_way, types, [text.replace("nan", "NaN") for text in texts])
+    fields = {"text": chain("string"), "amount": chain("decimal(12,2)"), "flag": chain("bool")}
+    amounts = [*(round(Decimal(text), 2) for text in texts[:-2]), FAILS, FAILS]
+    expected = [[text, amount, FAILS] for text, amount in zip(texts, amounts, strict=True)]
+    assert read(either_way, fields, source) == expected
+
+
+EVERYWHERE = ("duckdb", "postgres", "trino")
+AS_WRITTEN = {
+    "padded": (dict.fromkeys(EVERYWHERE, "CHAR(5)"), ["ab", " a"]),
+    "fraction": (dict.fromkeys(EVERYWHERE, "DECIMAL(2,2)"), ["0.50", "-0.05"]),
+    "time": (
+        {"duckdb": "TIME", "postgres": "TIME", "trino": "TIME(6)"},
+        ["10:00:00", "10:00:00.5"],
+    ),
+    "endless": (dict.fromkeys(("duckdb", "postgres"), "TIMESTAMPTZ"), ["infinity", "-infinity"]),
+}
+
+
+@pytest.mark.parametrize("kind", AS_WRITTEN)
+def test_a_typed_value_has_one_text(either_way, kind):
+    types, texts = AS_WRITTEN[kind]
+    rows = read(either_way, {"x": chain("string")}, stored_as(either_way, types, texts))
+    assert rows == [[text] for text in texts]
+
+
+@pytest.mark.parametrize(
+    ("types", "zone"),
+    [
+        ({"duckdb": "TIMESTAMP_NS", "trino": "TIMESTAMP(9)"}, ""),
+        ({"trino": "TIMESTAMP(9) WITH TIME ZONE"}, "+00:00"),
+    ],
+)
+def test_a_time_finer_than_microseconds_stays_in_its_day(either_way, types, zone):
+    source = stored_as(either_way, types, [f"2024-12-31 23:59:59.9999999{zone}"])
+    rows = read(either_way, {"day": chain("date"), "moment": chain("timestamp")}, source)
+    assert rows == [[date(2024, 12, 31), datetime(2024, 12, 31, 23, 59, 59, 999999)]]
+
+
+def test_a_typed_value_is_a_variant_only_if_its_text_is_json(either_way):
+    for of, text, expected in (("date", "2024-01-31", FAILS), ("float", "1.5", "1.5")):
+        source = either_way.table({"v": parse_type(of)}, [[text]])
+        assert read(either_way, {"x": chain("variant")}, source) == [[expected]]

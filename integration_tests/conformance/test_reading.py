@@ -101,6 +101,34 @@ def test_an_instant_in_a_struct_is_read_in_utc(engine):
     assert read(engine, {"x": chain("variant")}, absent) == [[None]]
 
 
+MOMENT = "'2024-01-02 01:00:00.123456'"
+MOMENTS = {
+    "duckdb": [f"{{'seen': TIMESTAMP {MOMENT}}}"],
+    "postgres": [f"(SELECT r FROM (SELECT TIMESTAMP {MOMENT} AS seen) AS r)"],
+    "trino": [f"CAST(ROW({MOMENT}) AS ROW(seen TIMESTAMP(6)))"],
+    "bigquery": [
+        f"STRUCT(DATETIME {MOMENT} AS seen)",
+        f"STRUCT(TIMESTAMP {MOMENT[:-1]}Z' AS seen)",
+    ],
+    **dict.fromkeys(
+        ("spark", "databricks"),
+        (
+            f"STRUCT(CAST({MOMENT} AS TIMESTAMP_NTZ) AS seen)",
+            f"STRUCT(CAST({MOMENT[:-1]}Z' AS TIMESTAMP_LTZ) AS seen)",
+        ),
+    ),
+}
+
+
+def test_a_time_in_a_struct_keeps_its_microseconds(engine):
+    if engine.name not in MOMENTS:
+        pytest.skip("its objects are read as JSON, as its page says")
+    for value in MOMENTS[engine.name]:
+        fields = {"x": chain("timestamp", start="$.v.seen")}
+        rows = read(engine, fields, f"SELECT 0 AS n, {value} AS v")
+        assert rows == [[datetime(2024, 1, 2, 1, 0, 0, 123456)]]
+
+
 def test_an_instant_that_only_the_session_can_write_needs_utc(engine):
     nested = {
         "duckdb": f"MAP(['seen'], [{INSTANT}])",

@@ -124,6 +124,8 @@ FROM_TYPED: dict[str, dict[str, tuple[object, ...]]] = {
         "3": ("3.0", 3, 3, 3, NO, NO, NO),
         "1.005": ("1.005", NO, D("1.01"), 1.005, NO, NO, NO),
         "12345678": ("12345678.0", 12345678, NO, 12345678, NO, NO, NO),
+        "1e15": ("1000000000000000.0", 10**15, NO, 1e15, NO, NO, NO),
+        "1.5e-7": ("1.5e-07", NO, 0, 1.5e-7, NO, NO, NO),
     },
     "BOOLEAN": {"false": ("false", NO, NO, NO, False, NO, NO)},
     "DATE": {

@@ -18,7 +18,7 @@ WITH_DIGITS = "(p,s)"
 
 Shortcuts = Mapping[str, Mapping[str, str]]
 """SQL by what is wanted, as in `sql.Reading`, and then by the name of the source's type. That is
-its `canonical_type` in the storage macros, less any parentheses."""
+its `source_type` in the storage macros, less any parentheses."""
 
 
 @dataclass(frozen=True)

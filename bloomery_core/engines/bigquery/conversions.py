@@ -65,15 +65,16 @@ def _text_as_timestamp() -> str:
 _PRINTED = "IF({x} IS NULL, NULL, FORMAT('%t', {x}))"
 _AS_JSON = "NULLIF(TO_JSON_STRING({x}), 'null')"
 _JSON_TEXT = f"COALESCE(JSON_VALUE({{x}}), {_AS_JSON})"
+_IS_DOCUMENT = "REGEXP_CONTAINS(TYPEOF({x}), '^(JSON|STRUCT|ARRAY)')"
 _SOURCE_TEXT = f"""CASE
   WHEN TYPEOF({{x}}) IN ('DATETIME', 'TIMESTAMP') THEN {_clock_text(_PRINTED)}
   WHEN TYPEOF({{x}}) = 'FLOAT64'
   THEN (SELECT {_float_text("_f")} FROM (SELECT SAFE_CAST({_PRINTED} AS FLOAT64) AS _f))
-  WHEN REGEXP_CONTAINS(TYPEOF({{x}}), '^(JSON|STRUCT|ARRAY)')
+  WHEN {_IS_DOCUMENT}
   THEN COALESCE(JSON_VALUE(TO_JSON_STRING({{x}})), {_AS_JSON})
   ELSE {_PRINTED}
 END"""
-_SOURCE_JSON = f"IF(TYPEOF({{x}}) = 'STRING', {_PRINTED}, {_AS_JSON})"
+_SOURCE_JSON = f"IF({_IS_DOCUMENT}, {_AS_JSON}, {_PRINTED})"
 
 
 def _respelt_keys(call: Invocation) -> Rewrite:

@@ -80,26 +80,36 @@ _AS_JSON = """CAST(CASE
     WHEN REGEXP_MATCHES(CURRENT_SETTING('TimeZone'), '^(Etc/)?UTC$') THEN TRY_CAST({x} AS JSON)
     ELSE ERROR('bloomery needs the TimeZone UTC for an instant in or beside a map or a union')
   END AS TEXT)"""
-_SOURCE_JSON = _uncollated(f"IF(TYPEOF({{x}}) = 'VARCHAR', CAST({{x}} AS TEXT), {_AS_JSON})")
-_RESPELT_KEYS = f"""IF(TYPEOF({{x}}) LIKE '%STRUCT(%', LIST_REDUCE(
+# With no room for a whole digit, DuckDB prints 0.5 as .5.
+_FRACTION_TEXT = r"REGEXP_REPLACE(CAST({x} AS TEXT), '^(-?)[.]', '\10.')"
+_OTHER_TEXT = f"IF(TYPEOF({{x}}) LIKE 'DECIMAL%', {_FRACTION_TEXT}, CAST({{x}} AS TEXT))"
+_IS_DOCUMENT = "REGEXP_MATCHES(TYPEOF({x}), '^(STRUCT|MAP|UNION|JSON|VARIANT)|]$')"
+_SOURCE_JSON = _uncollated(f"IF({_IS_DOCUMENT}, {_AS_JSON}, {_OTHER_TEXT})")
+_RESPELT_KEYS = f"""LIST_REDUCE(
   LIST_FILTER(REGEXP_EXTRACT_ALL(TYPEOF({{x}}), {{y}}, 1), LAMBDA _k: NOT LIST_CONTAINS({{z}}, _k)),
   LAMBDA _t, _k: REPLACE(_t, '"' || _k || '":',
     '"' || COALESCE(LIST_FILTER({{z}}, LAMBDA _w: LOWER(_w) = LOWER(_k))[1], _k) || '":'),
-  {_AS_JSON}
-), {_SOURCE_JSON})"""
+  {_SOURCE_JSON}
+)"""
 
-
-_TEXTS = {"varchar": AS_IT_IS, **for_each(f"{_PLAIN}, timestamp", "CAST({x} AS TEXT)")}
+_TEXTS = {
+    "varchar": AS_IT_IS,
+    **for_each(f"{_PLAIN}, timestamp", "CAST({x} AS TEXT)"),
+    "fraction": _FRACTION_TEXT,
+}
 _INSTANT = "timestamp with time zone"
-_INSTANT_TEXT = f"(CAST({_IN_UTC} AS TEXT) || '+00')"
+_INSTANT_TEXT = f"COALESCE(CAST({_IN_UTC} AS TEXT) || '+00', CAST({{x}} AS TEXT))"  # or infinity
 _JSON_TEXT = """IF(TO_JSON({x}) GLOB '["n]*', TO_JSON({x}) ->> '$', CAST({x} AS TEXT))"""
 
 SHORTCUTS: Shortcuts = {
     "text": {**_TEXTS, _INSTANT: _INSTANT_TEXT, "json": _JSON_TEXT},
     "number": _TEXTS,
-    "json": {"varchar": AS_IT_IS, "json": "CAST({x} AS TEXT)"},
+    "json": {**_TEXTS, _INSTANT: _INSTANT_TEXT, "json": "CAST({x} AS TEXT)"},
     "int": {"bigint": AS_IT_IS, **for_each("tinyint, smallint, integer", WIDENED)},
-    "decimal": {SAME_DECIMAL: AS_IT_IS, **for_each("decimal, integer, bigint", _TRY_CAST)},
+    "decimal": {
+        SAME_DECIMAL: AS_IT_IS,
+        **for_each("decimal, fraction, integer, bigint", _TRY_CAST),
+    },
     "float": {"double": "IF(ISFINITE({x}), {x}, NULL)"},
     "bool": {"boolean": AS_IT_IS},
     "date": {"date": if_in_calendar("{x}"), "timestamp": if_in_calendar("{x}", WIDENED)},
@@ -116,10 +126,10 @@ CONVERSIONS: Translations = {
     "source_text": _uncollated(f"""CASE TYPEOF({{x}})
   WHEN 'TIMESTAMP WITH TIME ZONE' THEN {_INSTANT_TEXT}
   WHEN 'JSON' THEN {_JSON_TEXT}
-  ELSE CAST({{x}} AS TEXT)
+  ELSE {_OTHER_TEXT}
 END"""),
     "source_number": _uncollated(
-        "IF(TYPEOF({x}) = 'JSON', TRIM(CAST({x} AS TEXT), '\"'), CAST({x} AS TEXT))"
+        f"IF(TYPEOF({{x}}) = 'JSON', TRIM(CAST({{x}} AS TEXT), '\"'), {_OTHER_TEXT})"
     ),
     "source_json": _SOURCE_JSON,
     "source_content": "(TO_JSON({x}) ->> '$')",

@@ -18,6 +18,13 @@
 {% endmacro %}
 
 
+{# A decimal with no whole digit is printed in a way of its own. #}
+{% macro source_type(type) %}
+  {% set digits, _, places = type[8:-1].partition(',') %}
+  {{ return('fraction' if type.startswith('DECIMAL(') and digits == places else bloomery.canonical_type(type)) }}
+{% endmacro %}
+
+
 {% macro takes_standard_comments() %}
   {{ return(true) }}
 {% endmacro %}

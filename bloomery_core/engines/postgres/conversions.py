@@ -63,7 +63,6 @@ def _decimal_text(call: Invocation) -> str:
     return f"CAST(ROUND({{x}}, {scale_of(call.operands[0])}) AS TEXT)"
 
 
-_WITH_POINT = r"REGEXP_REPLACE({}, '^(-?[0-9]+)$', '\1.0')"
 _AS_JSON = "TO_JSON({x}) #>> CAST(ARRAY[] AS TEXT[])"
 _IS_DOCUMENT = is_of("text varchar bpchar json jsonb")
 _NEEDS_UTC = "bloomery needs the time zone UTC for an instant in an array or a composite"
@@ -75,9 +74,13 @@ _SOURCE_JSON = f"""CASE
   THEN CAST(CAST('{_NEEDS_UTC}' || LEFT({_AS_JSON}, 0) AS BOOLEAN) AS TEXT)
   ELSE {_AS_JSON}
 END"""
-_FLOAT_TEXT = _WITH_POINT.format("CAST({x} AS TEXT)")
+_FLOAT_TEXT = r"""REGEXP_REPLACE(CASE
+  WHEN CAST({x} AS TEXT) !~ '^-?(NaN|Infinity|[.0-9]+e[+](0.|1[0-5]))$' THEN CAST({x} AS TEXT)
+  ELSE LOWER(REPLACE(CAST(CAST(CAST({x} AS TEXT) AS NUMERIC) AS TEXT), 'inity', ''))
+END, '^(-?[0-9]+)$', '\1.0')"""
+"""Other engines write an exponent from 1e16. Here a real has one from 1e6, a double from 1e15."""
 _UNCOLLATED = '(CAST({x} AS TEXT) COLLATE "default")'
-_OTHER_SOURCES = f"""WHEN {is_of("float8")} THEN {_FLOAT_TEXT}
+_OTHER_SOURCES = f"""WHEN {is_of("float4 float8")} THEN {_FLOAT_TEXT}
   WHEN {is_of("json jsonb")} THEN {_AS_JSON}
   ELSE {_UNCOLLATED}
 END"""
@@ -86,26 +89,25 @@ _DOCUMENTS = {"varchar": AS_IT_IS, **for_each("json, jsonb, collated", f"({_AS_J
 _TEXTS = {
     **_DOCUMENTS,
     **for_each(_PLAIN, "CAST({x} AS TEXT)"),
-    "double precision": _FLOAT_TEXT,
+    **for_each("real, double precision", _FLOAT_TEXT),
     "collated": _UNCOLLATED,
 }
 _INSTANT, _IN_UTC = "timestamp with time zone", "({x} AT TIME ZONE 'UTC')"
 _IF_IT_FITS = "CASE WHEN ABS(ROUND({x}, {scale})) < 1e{whole_digits} THEN CAST({x} AS {type}) END"
 _IS_WHOLE = "{x} = FLOOR({x}) AND ABS({x}) < 1e16"
-"""Other engines write an exponent from 1e16. Here a real has one from 1e6, a double from 1e15."""
-_REAL_AS_INT = f"""CASE
-  WHEN {_IS_WHOLE} AND CAST(CAST({{x}} AS TEXT) AS REAL) = {{x}}
-  THEN CAST(CAST(CAST({{x}} AS TEXT) AS NUMERIC) AS {{type}})
-END"""
+
+
+def _instant_text(clock: str) -> str:
+    return f"REPLACE(CAST({clock} AS TEXT) || '+00', 'infinity+00', 'infinity')"
+
 
 SHORTCUTS: Shortcuts = {
-    "text": {**_TEXTS, _INSTANT: f"(CAST({_IN_UTC} AS TEXT) || '+00')"},
+    "text": {**_TEXTS, _INSTANT: _instant_text(_IN_UTC)},
     "number": _TEXTS,
-    "json": _DOCUMENTS,
+    "json": {**_TEXTS, **_DOCUMENTS},
     "int": {
         "bigint": AS_IT_IS,
         **for_each("smallint, integer", WIDENED),
-        "real": _REAL_AS_INT,
         "double precision": f"CASE WHEN {_IS_WHOLE} THEN {WIDENED} END",
     },
     "decimal": {
@@ -126,7 +128,7 @@ CONVERSIONS: Translations = {
     # Of a column whose type is not known
     "source_text": f"""CASE
   WHEN {is_of("timestamptz")}
-  THEN CAST(CAST(CAST({{x}} AS TEXT) AS TIMESTAMPTZ) AT TIME ZONE 'UTC' AS TEXT) || '+00'
+  THEN {_instant_text("CAST(CAST({x} AS TEXT) AS TIMESTAMPTZ) AT TIME ZONE 'UTC'")}
   {_OTHER_SOURCES}""",
     "source_number": f"CASE\n  {_OTHER_SOURCES}",
     "source_json": _SOURCE_JSON,
@@ -158,14 +160,7 @@ END""",
 END""",
     "text_as_variant": "CAST(CASE WHEN PG_INPUT_IS_VALID({x}, 'JSONB') THEN {x} END AS JSONB)",
     "text_to_variant": "CAST({x} AS JSONB)",
-    "to_text": by_operand(
-        "CAST({x} AS TEXT)",
-        decimal=_decimal_text,
-        float=_WITH_POINT.format(
-            "CASE WHEN ABS({x}) >= 1e15 AND ABS({x}) < 1e16"
-            " THEN CAST(CAST(CAST({x} AS TEXT) AS NUMERIC) AS TEXT) ELSE CAST({x} AS TEXT) END"
-        ),
-    ),
+    "to_text": by_operand("CAST({x} AS TEXT)", decimal=_decimal_text, float=_FLOAT_TEXT),
     "fit": "CASE WHEN PG_INPUT_IS_VALID(CAST({x} AS TEXT), '{type}') THEN CAST({x} AS {type}) END",
     "bool_as_int": "CAST(CAST({x} AS INTEGER) AS BIGINT)",
     # An interval is multiplied in floating point, so it is built in two exact parts.

@@ -24,7 +24,7 @@ def _scientific(digits: int) -> str:
 
 _SHORTEST = f"""CASE
     WHEN {_FLOAT} = 0 THEN '0E+000'
-    WHEN ABS({_FLOAT}) >= CAST('inf' AS DOUBLE) THEN CAST({_FLOAT} AS VARCHAR)
+    WHEN ABS({_FLOAT}) >= CAST('inf' AS DOUBLE) THEN LOWER(CAST({_FLOAT} AS VARCHAR))
     WHEN {_FLOAT} = TRY_CAST({_scientific(15)} AS DOUBLE) THEN {_scientific(15)}
     WHEN {_FLOAT} = TRY_CAST({_scientific(16)} AS DOUBLE) THEN {_scientific(16)}
     ELSE {_scientific(17)}

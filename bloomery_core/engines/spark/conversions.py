@@ -13,6 +13,7 @@ from bloomery_core.engines.spark.fragments import (
     TEXT,
     TRIMMED,
     WITH_NULLS,
+    bound,
     matches,
     quoted,
     replaced,
@@ -33,30 +34,53 @@ def _if_in_calendar(value: str) -> str:
     return f"CASE WHEN YEAR({value}) BETWEEN 1 AND 9999 THEN {value} END"
 
 
-# Spark prints 12345678.0 as 1.2345678E7.
-_HAS_PLAIN_EXPONENT = matches(TEXT, "E(-4|[0-9]|1[0-5])$")
-_PLAIN_FLOAT = replaced(f"CAST(CAST({TEXT} AS DECIMAL(38, 21)) AS STRING)", "([.][0-9]+?)0*$", "$1")
-# Before Java 19 it may also print more digits than are needed, as 2e23 shows.
-_FEWEST_DIGITS = """FILTER(
-    TRANSFORM(ARRAY('%.14e', '%.15e', '%.16e'), _format -> FORMAT_STRING(_format, {x})),
-    _digits -> CAST(_digits AS DOUBLE) = {x}
+def _fewest_digits(number: str, of: str, places: range) -> str:
+    """Before Java 19 a cast to text may give more than are needed, as 2e23 shows."""
+    formats = ", ".join(f"'%.{each}e'" for each in places)
+    return f"""FILTER(
+    TRANSFORM(ARRAY({formats}), _format -> FORMAT_STRING(_format, CAST({number} AS DOUBLE))),
+    _digits -> TRY_CAST(_digits AS {of}) = {number}
   )[0]"""
-_FLOAT_TEXT = f"""CASE
-  WHEN {_HAS_PLAIN_EXPONENT} THEN {_PLAIN_FLOAT}
-  WHEN NOT CONTAINS({TEXT}, 'E') OR {{x}} IS NULL THEN {TEXT}
-  ELSE {replaced(_FEWEST_DIGITS, "[.]?0*e", "e")}
+
+
+def _float_text(number: str) -> str:
+    """Spark prints 12345678.0 as 1.2345678E7."""
+    text = f"CAST({number} AS STRING)"
+    plain = f"CAST(CAST({text} AS DECIMAL(38, 21)) AS STRING)"
+    return f"""CASE
+  WHEN {matches(text, "E(-4|[0-9]|1[0-5])$")} THEN {replaced(plain, "([.][0-9]+?)0*$", "$1")}
+  WHEN CONTAINS({text}, 'E')
+  THEN {replaced(_fewest_digits(number, "DOUBLE", range(14, 17)), "[.]?0*e", "e")}
+  ELSE LOWER(REPLACE({text}, 'inity', ''))
 END"""
-_SOURCE_FLOAT = f"IF({_HAS_PLAIN_EXPONENT}, {_PLAIN_FLOAT}, {TEXT})"
+
+
+def _widened(real: str) -> str:
+    """The double with the fewest digits that give `real` again."""
+    fewest = _fewest_digits(real, "FLOAT", range(5, 9))
+    return f"CAST(IF(ABS({real}) >= 1e7, {fewest}, CAST({real} AS STRING)) AS DOUBLE)"
+
+
+_ANY_FLOAT = f"""IF(
+    TYPEOF({{x}}) = 'float',
+    {_widened(f"TRY_CAST({TEXT} AS FLOAT)")},
+    TRY_CAST({TEXT} AS DOUBLE)
+  )"""
+_SOURCE_FLOAT = bound("_float", _ANY_FLOAT, _float_text("_float"))
 _IS_FLOAT = "TYPEOF({x}) IN ('double', 'float')"
 
-_IN_UTC = "'timeZone', 'UTC', 'timestampFormat', 'yyyy-MM-dd HH:mm:ss.SSSSSS'"
+_MICROSECONDS = "yyyy-MM-dd HH:mm:ss.SSSSSS"
+_IN_UTC = f"'timeZone', 'UTC', 'timestampFormat', '{_MICROSECONDS}'"
 _INSTANT_TEXT = replaced(
     f"TO_JSON(ARRAY({{x}}), MAP({_IN_UTC}))", r'^."(.*?)[.]?0{0,6}".$', "$1+00"
 )
 """Only TO_JSON takes a value of any type, and a zone."""
-_AS_JSON = replaced(f"TO_JSON(ARRAY({{x}}), {WITH_NULLS[:-1]}, 'timeZone', 'UTC'))", r"^.|.\z")
+# By default it keeps only milliseconds.
+_JSON_OPTIONS = f"""{WITH_NULLS[:-1]}, 'timeZone', 'UTC',
+    'timestampFormat', '{_MICROSECONDS}x', 'timestampNTZFormat', '{_MICROSECONDS}')"""
+_AS_JSON = replaced(f"TO_JSON(ARRAY({{x}}), {_JSON_OPTIONS})", r"^.|.\z")
 _SOURCE_JSON = f"""CASE
-  WHEN TYPEOF({{x}}) RLIKE '^(string|(var)?char)' THEN {TEXT}
+  WHEN TYPEOF({{x}}) NOT RLIKE '^(struct|array|map|variant)' THEN {TEXT}
   WHEN {{x}} IS NOT NULL THEN {_AS_JSON}
 END"""
 _RESPELT_KEYS = f"""AGGREGATE(
@@ -81,14 +105,15 @@ _OFFSET = quoted(r"(?s):.*?([+-][\d:]*\d)")
 _TEXTS = {
     "varchar": AS_IT_IS,
     **for_each("tinyint, smallint, int, bigint, decimal, boolean, date, timestamp_ntz", TEXT),
-    **for_each("double, float", _SOURCE_FLOAT),
+    "double": _float_text("{x}"),
+    "float": bound("_float", _widened("{x}"), _float_text("_float")),
 }
 _INSTANT = "timestamp"
 
 SHORTCUTS: Shortcuts = {
     "text": {**_TEXTS, _INSTANT: f"(CAST({in_utc('{x}')} AS STRING) || '+00')"},
     "number": _TEXTS,
-    "json": {"varchar": AS_IT_IS},
+    "json": _TEXTS,
     "int": {"bigint": AS_IT_IS, **for_each("tinyint, smallint, int", WIDENED)},
     "decimal": {
         SAME_DECIMAL: AS_IT_IS,
@@ -152,6 +177,6 @@ END""",
 END""",
     "text_as_variant": f"CASE WHEN {is_json('{x}')} THEN {{x}} END",
     "text_to_variant": TEXT,
-    "to_text": by_operand(TEXT, variant="{x}", float=_FLOAT_TEXT),
+    "to_text": by_operand(TEXT, variant="{x}", float=_float_text("{x}")),
     "from_epoch": f"CASE WHEN {{x}} {EPOCH_RANGE}\n  THEN {from_epoch('{x}')}\nEND",
 }

@@ -24,16 +24,50 @@ def _matched(pattern: str, value: str) -> str:
     return f"CASE WHEN REGEXP_LIKE({{x}}, {padded(pattern, SPACE)}) THEN {value} END"
 
 
-def _plain(float_text: str) -> str:
+def _float_text(number: str) -> str:
     """Trino prints 1.5 as 1.5E0."""
-    exact = f"CAST(CAST({float_text} AS DECIMAL(38, 21)) AS VARCHAR)"
-    return f"REGEXP_REPLACE({exact}, '([.][0-9]+?)0*$', '$1')"
+    text = f"CAST({number} AS VARCHAR)"
+    plain = f"CAST(CAST({text} AS DECIMAL(38, 21)) AS VARCHAR)"
+    return f"""CASE
+  WHEN {number} = 0 THEN REPLACE({text}, 'E0', '.0')
+  WHEN ABS({number}) >= 1e-4 AND ABS({number}) < 1e16
+  THEN REGEXP_REPLACE({plain}, '([.][0-9]+?)0*$', '$1')
+  WHEN NOT IS_FINITE({number}) THEN LOWER(REPLACE({text}, 'inity'))
+  ELSE REGEXP_REPLACE({text}, '(?:[.]0)?E(.*)', _m -> FORMAT('e%+03d', CAST(_m[1] AS INT)))
+END"""
+
+
+def _text_of(double: str) -> str:
+    return f"TRANSFORM(ARRAY[{double}], _f -> {_float_text('_f')})[1]"
+
+
+def _widened(real: str) -> str:
+    """The double with the fewest digits that give `real` again. A cast to text keeps only 7, and
+    Java before 19 writes too many from 1e7."""
+    return f"""IF(ABS({real}) >= 1e7, FILTER(
+    TRANSFORM(ARRAY['%.5e', '%.6e', '%.7e', '%.8e'], _p -> CAST(FORMAT(_p, {real}) AS DOUBLE)),
+    _d -> CAST(_d AS REAL) = {real}
+  )[1], TRY_CAST(FORMAT('%s', {real}) AS DOUBLE))"""
+
+
+def _clock_text(time: str) -> str:
+    return f"REGEXP_REPLACE(CAST({time} AS VARCHAR), '(?:[.]0*|([.][0-9]*[1-9])0*)$', '$1')"
 
 
 _TEXT = "CAST({x} AS VARCHAR)"
-_PLAIN_EXPONENT = "'E(-[1-4]|[0-9]|1[0-5])$'"
-_IS_PLAIN_FLOAT = f"TYPEOF({{x}}) IN ('double', 'real') AND REGEXP_LIKE({_TEXT}, {_PLAIN_EXPONENT})"
-_CLOCK_TEXT = "REGEXP_REPLACE(CAST({} AS VARCHAR), '[.]?0*$')"
+_IN_UTC_TEXT = (
+    "REGEXP_REPLACE(CAST(AT_TIMEZONE({}, 'UTC') AS VARCHAR),"
+    " '(?:[.]0*|([.][0-9]*[1-9])0*)? UTC$', '$1+00')"
+)
+_ANY_FLOAT = f"""IF(
+    TYPEOF({{x}}) = 'real',
+    {_widened("TRY_CAST(FORMAT('%s', {x}) AS REAL)")},
+    TRY_CAST({_TEXT} AS DOUBLE)
+  )"""
+_OTHER_SOURCES = f"""WHEN TYPEOF({{x}}) IN ('double', 'real') THEN {_text_of(_ANY_FLOAT)}
+  WHEN TYPEOF({{x}}) LIKE 'char%' THEN RTRIM({_TEXT}, ' ')
+  ELSE {_TEXT}
+END"""
 _BARE_TIME = f"REGEXP_REPLACE({{x}}, '{values.NOT_OF_A_TIME}|(?<=[.][0-9]{{6}})[0-9]+')"
 _ISO = f"REGEXP_REPLACE({_BARE_TIME}, '^(.{{10}})(.)', '$1 $2')"
 _IS_ISO = (
@@ -53,9 +87,13 @@ _RESPELT_KEYS = f"""REDUCE(
 
 
 _PLAIN = "varchar, tinyint, smallint, integer, bigint, decimal, boolean, uuid, date"
-_TEXTS = for_each(_PLAIN, _TEXT) | for_each(
-    "double, real", f"IF(REGEXP_LIKE({_TEXT}, {_PLAIN_EXPONENT}), {_plain(_TEXT)}, {_TEXT})"
-)
+_TEXTS = {
+    **for_each(_PLAIN, _TEXT),
+    "char": f"RTRIM({_TEXT}, ' ')",
+    "double": _float_text("{x}"),
+    "real": _text_of(_widened("{x}")),
+    **for_each("time, timestamp", _clock_text("{x}")),
+}
 _CLOCK, _INSTANT = "CAST({x} AS TIMESTAMP(6))", "timestamp with time zone"
 
 
@@ -64,13 +102,9 @@ def _if_in_calendar(value: str) -> str:
 
 
 SHORTCUTS: Shortcuts = {
-    "text": {
-        **_TEXTS,
-        "timestamp": _CLOCK_TEXT.format(_CLOCK),
-        _INSTANT: f"({_CLOCK_TEXT.format(in_utc('{x}'))} || '+00')",
-    },
+    "text": {**_TEXTS, _INSTANT: _IN_UTC_TEXT.format("{x}")},
     "number": _TEXTS,
-    "json": {"varchar": _TEXT},
+    "json": _TEXTS,
     "int": {"bigint": AS_IT_IS, **for_each("tinyint, smallint, integer", WIDENED)},
     "decimal": {
         SAME_DECIMAL: AS_IT_IS,
@@ -90,13 +124,10 @@ CONVERSIONS: Translations = {
     # Of a column whose type is not known. No one cast takes both a row and a timestamp.
     "source_text": f"""CASE
   WHEN TYPEOF({{x}}) LIKE 'timestamp%zone'
-  THEN {_CLOCK_TEXT.format(in_utc(f"CAST({_TEXT} AS TIMESTAMP(6) WITH TIME ZONE)"))} || '+00'
-  WHEN TYPEOF({{x}}) LIKE 'timestamp%' THEN {_CLOCK_TEXT.format(f"CAST({_TEXT} AS TIMESTAMP(6))")}
-  WHEN {_IS_PLAIN_FLOAT}
-  THEN {_plain(_TEXT)}
-  ELSE {_TEXT}
-END""",
-    "source_number": f"CASE\n  WHEN {_IS_PLAIN_FLOAT}\n  THEN {_plain(_TEXT)}\n  ELSE {_TEXT}\nEND",
+  THEN {_IN_UTC_TEXT.format(f"CAST({_TEXT} AS TIMESTAMP(12) WITH TIME ZONE)")}
+  WHEN TYPEOF({{x}}) LIKE 'time%)' THEN {_clock_text("{x}")}
+  {_OTHER_SOURCES}""",
+    "source_number": f"CASE\n  {_OTHER_SOURCES}",
     "source_json": _SOURCE_JSON,
     "source_content": _TEXT,
     "source_json_with_keys": lambda call: struct_keys(call, _RESPELT_KEYS),
@@ -135,11 +166,8 @@ END""",
         decimal=lambda call: (
             f"CAST(CAST({{x}} AS DECIMAL(38, {scale_of(call.operands[0])})) AS VARCHAR)"
         ),
-        timestamp=_CLOCK_TEXT.format("CAST({x} AS TIMESTAMP(6))"),
-        float=f"""CASE
-  WHEN {{x}} = 0 OR ABS({{x}}) >= 1e-4 AND ABS({{x}}) < 1e16 THEN {_plain(_TEXT)}
-  ELSE REGEXP_REPLACE({_TEXT}, '(?:[.]0)?E(.*)', _m -> FORMAT('e%+03d', CAST(_m[1] AS INT)))
-END""",
+        timestamp=_clock_text(_CLOCK),
+        float=_float_text("{x}"),
     ),
     "from_epoch": f"""CASE WHEN {{x}} {EPOCH_RANGE}
   THEN {in_utc("FROM_UNIXTIME_NANOS(CAST({x} AS DECIMAL(19, 0)) * 1000)")}

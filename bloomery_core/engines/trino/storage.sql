@@ -1,3 +1,10 @@
+{# A cast would round such a time to microseconds, perhaps into the next day. Its text is cut. #}
+{% macro source_type(type) %}
+  {% set name = bloomery.canonical_type(type) %}
+  {{ return('finer ' ~ name if name.startswith('timestamp(') and name[10:].partition(')')[0] | int > 6 else name) }}
+{% endmacro %}
+
+
 {# Iceberg only widens a column in place, but it replaces a table in one step. #}
 {% macro retype_columns(table, types) %}
   {% set values = [] %}

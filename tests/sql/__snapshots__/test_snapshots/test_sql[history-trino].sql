@@ -123,7 +123,10 @@ WITH last_build AS (
       THEN (
         _quality_row
         || '~'
-        || COALESCE(REGEXP_REPLACE(CAST(CAST(_ingested_at AS TIMESTAMP(6)) AS VARCHAR), '[.]?0*$'), '')
+        || COALESCE(
+          REGEXP_REPLACE(CAST(CAST(_ingested_at AS TIMESTAMP(6)) AS VARCHAR), '(?:[.]0*|([.][0-9]*[1-9])0*)$', '$1'),
+          ''
+        )
         || '~'
         || CAST(_quality_copy AS VARCHAR)
       )

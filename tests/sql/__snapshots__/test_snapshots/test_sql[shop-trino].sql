@@ -103,7 +103,7 @@ WITH last_build AS (
       || COALESCE(CAST(LENGTH(email) AS VARCHAR) || ':' || email, '-')
       || COALESCE(CAST(LENGTH(segment) AS VARCHAR) || ':' || segment, '-')
       || COALESCE(CAST(LENGTH(country) AS VARCHAR) || ':' || country, '-')
-      || COALESCE(CAST(LENGTH(REGEXP_REPLACE(CAST(CAST(changed_at AS TIMESTAMP(6)) AS VARCHAR), '[.]?0*$')) AS VARCHAR) || ':' || REGEXP_REPLACE(CAST(CAST(changed_at AS TIMESTAMP(6)) AS VARCHAR), '[.]?0*$'), '-')
+      || COALESCE(CAST(LENGTH(REGEXP_REPLACE(CAST(CAST(changed_at AS TIMESTAMP(6)) AS VARCHAR), '(?:[.]0*|([.][0-9]*[1-9])0*)$', '$1')) AS VARCHAR) || ':' || REGEXP_REPLACE(CAST(CAST(changed_at AS TIMESTAMP(6)) AS VARCHAR), '(?:[.]0*|([.][0-9]*[1-9])0*)$', '$1'), '-')
       || COALESCE(CAST(LENGTH(CAST(_quality_excluded AS VARCHAR)) AS VARCHAR) || ':' || CAST(_quality_excluded AS VARCHAR), '-') AS _quality_content
   FROM candidates
 ), frozen AS (
@@ -150,7 +150,10 @@ WITH last_build AS (
       THEN (
         _quality_row
         || '~'
-        || COALESCE(REGEXP_REPLACE(CAST(CAST(_ingested_at AS TIMESTAMP(6)) AS VARCHAR), '[.]?0*$'), '')
+        || COALESCE(
+          REGEXP_REPLACE(CAST(CAST(_ingested_at AS TIMESTAMP(6)) AS VARCHAR), '(?:[.]0*|([.][0-9]*[1-9])0*)$', '$1'),
+          ''
+        )
         || '~'
         || CAST(_quality_copy AS VARCHAR)
       )
@@ -268,7 +271,10 @@ WITH last_build AS (
           'customer_id='
             || COALESCE(CAST(customer_id AS VARCHAR), 'NULL')
             || ' changed_at='
-            || COALESCE(REGEXP_REPLACE(CAST(CAST(changed_at AS TIMESTAMP(6)) AS VARCHAR), '[.]?0*$'), 'NULL')
+            || COALESCE(
+              REGEXP_REPLACE(CAST(CAST(changed_at AS TIMESTAMP(6)) AS VARCHAR), '(?:[.]0*|([.][0-9]*[1-9])0*)$', '$1'),
+              'NULL'
+            )
         )
       || '; no source row stands for them, so only the warehouse holds them'
       || '; to allow it once, set BLOOMERY_ALLOW_LOSS=customer' AS offender,
@@ -320,7 +326,10 @@ WITH last_build AS (
     'customer_id='
       || COALESCE(CAST(customer_id AS VARCHAR), 'NULL')
       || ' changed_at='
-      || COALESCE(REGEXP_REPLACE(CAST(CAST(changed_at AS TIMESTAMP(6)) AS VARCHAR), '[.]?0*$'), 'NULL'),
+      || COALESCE(
+        REGEXP_REPLACE(CAST(CAST(changed_at AS TIMESTAMP(6)) AS VARCHAR), '(?:[.]0*|([.][0-9]*[1-9])0*)$', '$1'),
+        'NULL'
+      ),
     1
   FROM settled AS judged_row
   CROSS JOIN UNNEST(SPLIT(judged_row._quality_blocking, ',')) AS broken(_quality_rule)
@@ -335,7 +344,10 @@ WITH last_build AS (
     'customer_id='
       || CAST(customer_id AS VARCHAR)
       || ' changed_at='
-      || COALESCE(REGEXP_REPLACE(CAST(CAST(changed_at AS TIMESTAMP(6)) AS VARCHAR), '[.]?0*$'), 'NULL'),
+      || COALESCE(
+        REGEXP_REPLACE(CAST(CAST(changed_at AS TIMESTAMP(6)) AS VARCHAR), '(?:[.]0*|([.][0-9]*[1-9])0*)$', '$1'),
+        'NULL'
+      ),
     COUNT(*)
   FROM settled
   WHERE _quality_outcome = 'kept' AND customer_id IS NOT NULL AND changed_at IS NOT NULL
@@ -473,7 +485,10 @@ SELECT
   'customer_id='
     || COALESCE(CAST(customer_id AS VARCHAR), 'NULL')
     || ' changed_at='
-    || COALESCE(REGEXP_REPLACE(CAST(CAST(changed_at AS TIMESTAMP(6)) AS VARCHAR), '[.]?0*$'), 'NULL') AS offender,
+    || COALESCE(
+      REGEXP_REPLACE(CAST(CAST(changed_at AS TIMESTAMP(6)) AS VARCHAR), '(?:[.]0*|([.][0-9]*[1-9])0*)$', '$1'),
+      'NULL'
+    ) AS offender,
   1 AS row_count
 FROM silver.customer__ledger
 WHERE _quality_blocking IS NOT NULL
@@ -489,7 +504,10 @@ SELECT
   'customer_id='
     || COALESCE(CAST(customer_id AS VARCHAR), 'NULL')
     || ' changed_at='
-    || COALESCE(REGEXP_REPLACE(CAST(CAST(changed_at AS TIMESTAMP(6)) AS VARCHAR), '[.]?0*$'), 'NULL') AS offender,
+    || COALESCE(
+      REGEXP_REPLACE(CAST(CAST(changed_at AS TIMESTAMP(6)) AS VARCHAR), '(?:[.]0*|([.][0-9]*[1-9])0*)$', '$1'),
+      'NULL'
+    ) AS offender,
   1 AS row_count
 FROM silver.customer__ledger
 WHERE _quality_blocking IS NOT NULL
@@ -505,7 +523,10 @@ SELECT
   'customer_id='
     || COALESCE(CAST(customer_id AS VARCHAR), 'NULL')
     || ' changed_at='
-    || COALESCE(REGEXP_REPLACE(CAST(CAST(changed_at AS TIMESTAMP(6)) AS VARCHAR), '[.]?0*$'), 'NULL') AS offender,
+    || COALESCE(
+      REGEXP_REPLACE(CAST(CAST(changed_at AS TIMESTAMP(6)) AS VARCHAR), '(?:[.]0*|([.][0-9]*[1-9])0*)$', '$1'),
+      'NULL'
+    ) AS offender,
   1 AS row_count
 FROM silver.customer__ledger
 WHERE _quality_failed IS NOT NULL
@@ -518,7 +539,10 @@ SELECT
   'customer_id='
     || COALESCE(CAST(customer_id AS VARCHAR), 'NULL')
     || ' changed_at='
-    || COALESCE(REGEXP_REPLACE(CAST(CAST(changed_at AS TIMESTAMP(6)) AS VARCHAR), '[.]?0*$'), 'NULL') AS offender,
+    || COALESCE(
+      REGEXP_REPLACE(CAST(CAST(changed_at AS TIMESTAMP(6)) AS VARCHAR), '(?:[.]0*|([.][0-9]*[1-9])0*)$', '$1'),
+      'NULL'
+    ) AS offender,
   1 AS row_count
 FROM silver.customer__ledger
 WHERE _quality_blocking IS NOT NULL
@@ -530,7 +554,10 @@ SELECT 'closed_version' AS rule_name,
   'customer_id='
     || COALESCE(CAST(customer_id AS VARCHAR), 'NULL')
     || ' changed_at='
-    || COALESCE(REGEXP_REPLACE(CAST(CAST(changed_at AS TIMESTAMP(6)) AS VARCHAR), '[.]?0*$'), 'NULL') AS offender,
+    || COALESCE(
+      REGEXP_REPLACE(CAST(CAST(changed_at AS TIMESTAMP(6)) AS VARCHAR), '(?:[.]0*|([.][0-9]*[1-9])0*)$', '$1'),
+      'NULL'
+    ) AS offender,
   1 AS row_count
 FROM (
   SELECT *,
@@ -539,7 +566,7 @@ FROM (
       || COALESCE(CAST(LENGTH(email) AS VARCHAR) || ':' || email, '-')
       || COALESCE(CAST(LENGTH(segment) AS VARCHAR) || ':' || segment, '-')
       || COALESCE(CAST(LENGTH(country) AS VARCHAR) || ':' || country, '-')
-      || COALESCE(CAST(LENGTH(REGEXP_REPLACE(CAST(CAST(changed_at AS TIMESTAMP(6)) AS VARCHAR), '[.]?0*$')) AS VARCHAR) || ':' || REGEXP_REPLACE(CAST(CAST(changed_at AS TIMESTAMP(6)) AS VARCHAR), '[.]?0*$'), '-') AS _quality_content,
+      || COALESCE(CAST(LENGTH(REGEXP_REPLACE(CAST(CAST(changed_at AS TIMESTAMP(6)) AS VARCHAR), '(?:[.]0*|([.][0-9]*[1-9])0*)$', '$1')) AS VARCHAR) || ':' || REGEXP_REPLACE(CAST(CAST(changed_at AS TIMESTAMP(6)) AS VARCHAR), '(?:[.]0*|([.][0-9]*[1-9])0*)$', '$1'), '-') AS _quality_content,
     MAX(
       CASE
         WHEN _quality_outcome = 'kept'
@@ -551,7 +578,7 @@ FROM (
           || COALESCE(CAST(LENGTH(email) AS VARCHAR) || ':' || email, '-')
           || COALESCE(CAST(LENGTH(segment) AS VARCHAR) || ':' || segment, '-')
           || COALESCE(CAST(LENGTH(country) AS VARCHAR) || ':' || country, '-')
-          || COALESCE(CAST(LENGTH(REGEXP_REPLACE(CAST(CAST(changed_at AS TIMESTAMP(6)) AS VARCHAR), '[.]?0*$')) AS VARCHAR) || ':' || REGEXP_REPLACE(CAST(CAST(changed_at AS TIMESTAMP(6)) AS VARCHAR), '[.]?0*$'), '-')
+          || COALESCE(CAST(LENGTH(REGEXP_REPLACE(CAST(CAST(changed_at AS TIMESTAMP(6)) AS VARCHAR), '(?:[.]0*|([.][0-9]*[1-9])0*)$', '$1')) AS VARCHAR) || ':' || REGEXP_REPLACE(CAST(CAST(changed_at AS TIMESTAMP(6)) AS VARCHAR), '(?:[.]0*|([.][0-9]*[1-9])0*)$', '$1'), '-')
         )
       END
     ) OVER (PARTITION BY _source, customer_id, changed_at) AS held_as,
