@@ -242,7 +242,7 @@ class FanoutRisk(GuardrailError):
 
 
 class HistoricalFanout(GuardrailError):
-    """A mart reads history without saying which version it means."""
+    """A mart or a query reads history without saying which version it means."""
 
 
 class MartMissingTimeDimension(GuardrailError):

@@ -25,6 +25,10 @@ Currency = frozenset[str | Symbol]
 """A code, or the value that holds one. There are several where unlike amounts were added."""
 
 
+def in_words(currency: str | Symbol) -> str:
+    return currency if isinstance(currency, str) else f"the currency in {currency.name}"
+
+
 class Addend(NamedTuple):
     """One term of a sum. A constant has none, since it is meant for each row."""
 

@@ -5,15 +5,10 @@ from dataclasses import replace
 
 from bloomery_core.facts.columns import Addend, Facts, Holder, Privacy, Symbol
 from bloomery_core.facts.erasures import name_subjects
-from bloomery_core.facts.expressions import (
-    RESPELLINGS,
-    VERSION_END,
-    VERSION_START,
-    Scope,
-    originals,
-)
+from bloomery_core.facts.expressions import RESPELLINGS, Scope, originals
 from bloomery_core.facts.findings import Findings
 from bloomery_core.facts.tables import Origin, Table, union
+from bloomery_core.facts.versions import VERSION_END, VERSION_START
 from bloomery_core.ir.catalog import CanonicalField
 from bloomery_core.ir.entities import Entity, FieldMapping, Mapping
 from bloomery_core.ir.hidden_paths import Steps, beyond, from_the_row

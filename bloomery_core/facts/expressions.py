@@ -13,18 +13,18 @@ from bloomery_core.facts.columns import (
     Privacy,
     Symbol,
     Symbols,
+    in_words,
     without_running,
 )
 from bloomery_core.facts.findings import Addition, Findings
 from bloomery_core.facts.tables import Table
+from bloomery_core.facts.versions import is_current, moments
 from bloomery_core.ir.macros import MacroCall
 from bloomery_core.ir.terms import Call, Const, Read, Ref, Term, conjuncts, walk
 
 CONVERSIONS = frozenset(("cast", "fit", "rescale", "parse", "to_text", "to_float", "bool_as_int"))
 RESPELLINGS = CONVERSIONS | {"upper", "lower", "trim", "ltrim", "rtrim", "nullif"}
 RESPELLINGS |= {"fill", "coalesce", "enum_map"}
-VERSION_START, VERSION_END = "the start of a version", "the end of a version"
-"""The names of the symbols of a type2 entity's `valid_from` and `valid_to`."""
 
 _SAME_AMOUNT = CONVERSIONS | {"negate", "abs", "round", "floor", "ceil", "nullif"}
 _SAME_CURRENCY = ("greatest", "least", "modulo")
@@ -108,8 +108,8 @@ class Scope:
 
     def require(self, condition: Term, spared: Container[Symbol] = ()) -> None:
         """Leaves the rows that meet `condition`. An outer join does not filter the `spared`."""
-        ranged: set[Symbol] = set()
-        for part in conjuncts(condition):
+        parts = [*conjuncts(condition)]
+        for part in parts:
             match part:
                 case Call("eq" | "in", (left, right)) | Call(
                     "not", (Call("is_distinct", (left, right)),)
@@ -118,14 +118,12 @@ class Scope:
                     is_filter = any(symbol in self.rows.constants for symbol in pair)
                     if not (is_filter and any(symbol in spared for symbol in pair)):
                         self.rows.equate(*pair)
-                case Call("is_null", (Ref() as end,)) if self.read(end).symbol.name == VERSION_END:
+                case Call("is_null", (Ref() as end,)) if is_current(part, self.read):
                     self.rows.constants[self.read(end).symbol] = None
                 case _:
                     self.facts(part)
-                    ranged |= self.symbols_in(part)
-        bounds = {each for each in ranged if each.name in (VERSION_START, VERSION_END)}
-        if len({each.name for each in bounds}) == 2:  # a key has one version at any moment
-            self.rows.depend(ranged - bounds, *bounds)
+        for moment, *bounds in moments(parts, self.read):  # a key has one version at any moment
+            self.rows.depend(self.symbols_in(moment), *bounds)
 
     def null_in(self, condition: Term) -> set[Symbol]:
         tests = (each for each in conjuncts(condition) if isinstance(each, Call))
@@ -140,6 +138,8 @@ class _Arithmetic:
     def __init__(self, scope: Scope) -> None:
         self.scope, self.rows = scope, scope.rows
         self._known: dict[int, _Amount] = {}
+        self._tested: Symbols = frozenset()
+        """What the choices around the current term read in their conditions."""
 
     def of(self, term: Term) -> _Amount:
         if isinstance(term, Const):
@@ -161,7 +161,12 @@ class _Arithmetic:
                 return given[leaf.name] if isinstance(leaf, Ref) else self.scope.read(leaf)
 
             return _Arithmetic(replace(self.scope, read=read)).of(call.body)
+        around = self._tested
+        if call.op in ("case", "switch"):
+            conditions = call.args[:-1:2] if call.op == "case" else call.args[:1]
+            self._tested = around.union(*map(self.scope.symbols_in, conditions))
         args = list(map(self.of, call.args))
+        self._tested = around
         if call.op in ("case", "switch"):
             return self._choice(call)
         if call.type == types.BOOL:
@@ -188,14 +193,23 @@ class _Arithmetic:
         partitions = [self._partition(side) for side in (left, right)]
         if call.op == "subtract" and partitions[0] == partitions[1]:
             total = total.plain()  # what was added between two of its rows
-        match [*left.currency], [*right.currency]:
-            case [str(ours)], [str(theirs)] if ours != theirs:
+        match [*self.rows.settled(left.currency)], [*self.rows.settled(right.currency)]:
+            case [ours], [theirs] if self._may_differ(ours, theirs):
                 names = [side.addends[0].name if side.addends else "" for side in (left, right)]
                 self.scope.findings.additions.append(
-                    Addition(names[0], ours, names[1], theirs, call.at)
+                    Addition(names[0], in_words(ours), names[1], in_words(theirs), call.at)
                 )
                 return total._replace(currency=frozenset())  # so that it is reported only once
         return total
+
+    def _may_differ(self, *pair: str | Symbol) -> bool:
+        """Two columns may well agree, and a choice may fix one. A total of the sum checks those."""
+        match [each for each in pair if isinstance(each, Symbol)]:
+            case []:
+                return pair[0] != pair[1]
+            case [column]:
+                return self._tested.isdisjoint(self.rows.synonyms_of(column))
+        return False
 
     def _partition(self, amount: _Amount) -> list[set[Symbol]]:
         return [self.rows.determined(each.varies_by) for each in amount.running]

@@ -38,7 +38,7 @@ class Aggregation:
 
 @dataclass(frozen=True)
 class Addition:
-    """A `+` or a `-` between amounts whose currencies are both fixed."""
+    """A `+` or a `-` between amounts in two currencies, of which at least one is fixed."""
 
     left: str
     left_code: str

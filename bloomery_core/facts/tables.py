@@ -20,6 +20,7 @@ from bloomery_core.facts.columns import (
     Symbol,
     Symbols,
 )
+from bloomery_core.facts.versions import VERSION_START
 
 MANY_ROWS, MAX_COPIES = 50, 4
 """A table may hold the facts of any number of joined rows, but few copies of a table with many."""
@@ -185,6 +186,13 @@ class Table:
         by = addend.varies_by | within
         return self.row not in by and self.row not in self.determined(by)
 
+    def has_versions_of(self, origin: Origin, within: Symbols = _NONE) -> bool:
+        """Whether rows that agree in `within` may be several versions of one key."""
+        *key, version = origin.key
+        return version.name == VERSION_START and version in (
+            self.determined([self.row]) - self.determined([*key, *within])
+        )
+
     def synonyms_of(self, symbol: Symbol) -> list[Symbol]:
         return _linked([symbol], self.synonyms)
 
@@ -316,9 +324,12 @@ class Table:
         return table
 
     def _origins_in(self, shown: set[Symbol], owners: set[Symbol]) -> tuple[Origin, ...]:
-        """A hidden value stays if it names one of `owners`: a join may bring it back."""
+        """A hidden value stays if it names one of `owners`, since a join may bring it back, or
+        if a later sum needs it to tell that these rows are versions."""
         owners = owners - {self.row}
         telling = {symbol for determinant in self.dependencies for symbol in determinant}
+        versioned = (each.values.values() for each in self.origins if self.has_versions_of(each))
+        of_versions = telling.intersection(symbol for each in versioned for symbol in each)
 
         @cache
         def kept(symbol: Symbol) -> Symbol | None:
@@ -327,7 +338,7 @@ class Table:
             if equal := next((each for each in self.equals_of([symbol]) if each in shown), None):
                 return equal
             names_owner = owners and symbol in telling and owners & self.determined([symbol])
-            return symbol if names_owner else None
+            return symbol if names_owner or symbol in of_versions else None
 
         found: dict[tuple[str, tuple[Symbol, ...]], Origin] = {}
         hidden_readings = Counter[str]()

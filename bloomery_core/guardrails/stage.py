@@ -60,6 +60,7 @@ GUARDRAILS: tuple[Guardrail, ...] = (
 OF_FACTS: tuple[Callable[[ProjectIR, Findings], Iterator[BloomeryError]], ...] = (
     metrics.snapshots_are_not_summed,
     totals.no_repeated_sums,
+    totals.versions_are_not_summed,
     totals.sums_add_up,
     totals.totals_have_one_currency,
     totals.added_currencies_agree,

@@ -7,10 +7,12 @@ from bloomery_core.base.errors import (
     FalseAdditivityClaim,
     FanoutRisk,
     GuardrailError,
+    HistoricalFanout,
 )
-from bloomery_core.facts.columns import Addend
+from bloomery_core.facts.columns import Addend, in_words
 from bloomery_core.facts.findings import Aggregation, Findings
 from bloomery_core.ir.project import ProjectIR
+from bloomery_core.spec.reserved import VALIDITY_COLUMNS
 
 _FIX_REPEATS = {
     "metric": "define the metric on {owner}",
@@ -18,6 +20,10 @@ _FIX_REPEATS = {
     "window": "compute it in a mart whose base is {owner}",
     "step": "aggregate it before the join",
 }
+_ONE_VERSION = (
+    "keep one version: the current one with `valid_to IS NULL`, or that of a moment t with "
+    "`valid_from <= t AND (t < valid_to OR valid_to IS NULL)`"
+)
 _FIX_CURRENCY = {
     "metric": "keep the currency's column on the mart, or `convert` the amount",
     "summary": "`convert` the amount, or add `where: {column} = 'EUR'`, a column for each currency",
@@ -37,6 +43,8 @@ def no_repeated_sums(ir: ProjectIR, findings: Findings) -> Iterator[GuardrailErr
             fix = _FIX_REPEATS[total.kind].format(owner=term.owner)
             if total.kind != "step" and term.owner not in ir.entity_named:
                 fix = f"take it from an entity with one row per {term.owner}"
+            if total.kind == "step" and _joins_versions(total, term, ir):
+                fix = _ONE_VERSION
             row = "joined row" if total.kind == "step" else f"row of {total.rows.row.name}"
             yield FanoutRisk(
                 f"'{term.name}' has one value per {term.owner}, "
@@ -44,6 +52,35 @@ def no_repeated_sums(ir: ProjectIR, findings: Findings) -> Iterator[GuardrailErr
                 at=term.at if term.at.line else total.at,
                 hint=f"{fix}; if it is meant for each row, {_per_row(total, term)}",
             )
+
+
+def _joins_versions(total: Aggregation, term: Addend, ir: ProjectIR) -> bool:
+    """Whether a row of the value meets just one key of a type2 entity, in several versions."""
+    known = total.rows.determined(term.varies_by | total.by)
+    keys = (each.key for each in total.rows.origins if ir.entity_named[each.entity].history)
+    return any(known.issuperset(key) and version not in known for *key, version in keys)
+
+
+def versions_are_not_summed(ir: ProjectIR, findings: Findings) -> Iterator[GuardrailError]:
+    """Each version restates its key's values. A change or a duration is the version's own."""
+    for total in findings.aggregations:
+        rows, terms = total.rows, total.value.own_addends
+        if total.per_row or total.agg != "sum" or total.kind != "step" or not terms:
+            continue
+        if any(each.is_aggregate or rows.repeats(each, total.by) for each in terms):
+            continue
+        for origin in (each for each in rows.origins if rows.has_versions_of(each, total.by)):
+            entity = ir.entity_named[origin.entity]
+            dates = {*VALIDITY_COLUMNS, *map(str.lower, entity.version_key[len(entity.key) :])}
+            stated = (symbol for name, symbol in origin.values.items() if name not in dates)
+            if total.value.symbol in rows.determined([*stated, *total.by]):
+                yield HistoricalFanout(
+                    f"'{entity.name}' has a row per version, "
+                    f"and this sum would take '{terms[0].name}' once for each",
+                    at=terms[0].at if terms[0].at.line else total.at,
+                    hint=f"{_ONE_VERSION}; if it is meant for each, {_per_row(total, terms[0])}",
+                )
+                break
 
 
 def _is_moved_by_repeats(total: Aggregation) -> bool:
@@ -100,7 +137,7 @@ def totals_have_one_currency(ir: ProjectIR, findings: Findings) -> Iterator[Guar
             continue
         rows = total.rows
         currency = rows.settled(total.value.currency)
-        names = sorted(c if isinstance(c, str) else f"the currency in {c.name}" for c in currency)
+        names = sorted(map(in_words, currency))
         if len(currency) > 1:
             yield CurrencyMismatch(
                 f"this {total.agg} mixes amounts in {' and in '.join(names)}",

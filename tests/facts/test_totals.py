@@ -185,6 +185,18 @@ LINES = "FROM sale s JOIN line l ON l.sale_id = s.id"
             "AND (day < valid_to OR valid_to IS NULL)",
             "",
         ),
+        *(
+            (
+                "SUM(amount)",
+                f"{LINES} SEMI JOIN bronze.x USING (n) JOIN tariff t ON t.id = tariff_id AND {on}",
+                refused,
+            )
+            for on, refused in [
+                ("day >= valid_from AND day < COALESCE(valid_to, DATE '9999-01-01')", ""),
+                ("valid_from <= day AND (valid_to IS NULL OR valid_to > day)", ""),
+                ("day BETWEEN valid_from AND valid_to", FANOUT),
+            ]
+        ),
         ("SUM(shipping)", "FROM (sale s JOIN line l ON l.sale_id = s.id)", FANOUT),
         ("SUM(shipping)", "FROM sale s JOIN line ON (sale_id, n) = (s.id, 1)", ""),
         ("SUM(shipping)", "FROM sale s NATURAL JOIN customer", ""),
