@@ -3,12 +3,16 @@
 from collections.abc import Iterator
 
 from bloomery_core.base.errors import GuardrailError
+from bloomery_core.ir.dimensions import bucketed, definition
 from bloomery_core.ir.entities import Entity, Erasure
 from bloomery_core.ir.hidden_paths import overlap, secret_paths
-from bloomery_core.ir.node import SENSITIVE
+from bloomery_core.ir.marts import Aggregate, Computed, Flattened, Mart
+from bloomery_core.ir.node import SENSITIVE, Disposition
 from bloomery_core.ir.project import ProjectIR
 from bloomery_core.ir.steps import Step, StepInput
-from bloomery_core.ir.terms import Call, Const, walk
+from bloomery_core.ir.terms import Call, Const, Term, names_in, walk
+
+_TAKES_NULL = ("is_null", "coalesce", "is_distinct")
 
 
 def erasures_can_be_kept(ir: ProjectIR) -> Iterator[GuardrailError]:
@@ -22,6 +26,78 @@ def erasures_can_be_kept(ir: ProjectIR) -> Iterator[GuardrailError]:
         for given in step.inputs:
             yield from _required_inputs(step, given, ir)
         yield from _filled_keys(step)
+
+
+def erasures_orphan_no_rows(ir: ProjectIR) -> Iterator[GuardrailError]:
+    """An erased parent cannot be found by its personal value, so its children would be orphans."""
+    for entity in ir.entities:
+        rules = (rule for mapping in entity.mappings for rule in mapping.rules)
+        for rule in {each.name: each for each in rules if each.relationship}.values():
+            link = ir.relationship_named[rule.relationship or ""]
+            is_forward = link.from_entity == entity.name
+            parent = ir.entity_named[link.to_entity if is_forward else link.from_entity]
+            via = link.via if is_forward else link.via_reversed
+            ours, theirs = zip(*via, strict=True)
+            spared = _requests(ir, entity, ours) if parent is not entity else set()
+            if rule.disposition != Disposition.FLAG and _requests(ir, parent, theirs) - spared:
+                yield GuardrailError(
+                    f"an erasure takes {' and '.join(theirs)} from '{parent.name}', "
+                    f"so the person's rows of '{entity.name}' would break '{rule.name}'",
+                    at=rule.at,
+                    hint="relate them by a field that is not personal, erase this entity's "
+                    "field by the same requests, or write `on_missing: flag`",
+                )
+
+
+def _requests(ir: ProjectIR, entity: Entity, fields: tuple[str, ...]) -> set[str]:
+    """The tables of requests that erase one of these fields."""
+    erasures = (*entity.erasures, *entity.untraced_erasures)
+    stating = (ir.entity_named[each.entity] for each in erasures if {*each.fields} & {*fields})
+    return {str(e.requests.source) for each in stating for e in each.erasures if e.requests}
+
+
+def erasures_filter_no_rows(ir: ProjectIR) -> Iterator[GuardrailError]:
+    """A NULL passes no test, so an erasure would take the person's rows out of each total."""
+    filtering = {e.name: e for mart in ir.marts if mart.measures for e in mart.stack if e.where}
+    for mart in filtering.values():
+        assert mart.where
+        if found := next(_erased_in(ir, mart, mart.where.condition), None):
+            yield GuardrailError(
+                f"the `where` of '{mart.name}' reads {found}, which is NULL once its person "
+                "is erased, so an erasure would change its totals",
+                at=mart.where.at,
+                hint="compute the test in the entity, as a field with `classification: internal`; "
+                "or say what becomes of such rows, with IS NULL or COALESCE",
+            )
+
+
+def _erased_in(ir: ProjectIR, mart: Mart, condition: Term) -> Iterator[str]:
+    for name, field in _fields_behind(mart, condition):
+        entity = ir.entity_named[name]
+        erasures = (*entity.erasures, *entity.untraced_erasures)
+        if any(field in each.fields and not each.removes_rows for each in erasures):
+            yield f"{name}.{field}"
+
+
+def _fields_behind(mart: Mart, condition: Term) -> Iterator[tuple[str, str]]:
+    """Those that a condition reads, less any whose NULL it provides for."""
+    pending, seen = [(mart, condition)], set[tuple[str, str]]()
+    for mart, term in pending:
+        calls = (each for each in walk(term) if isinstance(each, Call) and each.op in _TAKES_NULL)
+        provided = {name for each in calls for name in names_in(each)}
+        for name in names_in(term):
+            if name in provided or (mart.name, name) in seen:
+                continue
+            seen.add((mart.name, name))
+            owner, column = definition(mart, bucketed(mart, mart.readable[name]))
+            match column.origin:
+                case Flattened(_, entity, field):
+                    yield entity, field
+                case Aggregate(summary) as origin:
+                    read = (each for part in origin.terms for each in names_in(part))
+                    yield from map(owner.summaries[summary].field_of, read)
+                case Computed(value):
+                    pending.append((owner, value))
 
 
 def _filled_keys(step: Step) -> Iterator[GuardrailError]:

@@ -33,6 +33,8 @@ GUARDRAILS: tuple[Guardrail, ...] = (
     redaction.redacted_paths_are_unread,
     redaction.secrets_name_no_rows,
     erasures.erasures_can_be_kept,
+    erasures.erasures_orphan_no_rows,
+    erasures.erasures_filter_no_rows,
     quality.freshness_agrees,
     units.sums_agree,
     units.recipes_keep_their_grain,
