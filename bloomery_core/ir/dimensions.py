@@ -63,7 +63,7 @@ class _Meanings:
             self._columns[known] = (
                 self._of_term(mart, column.origin.value)
                 if isinstance(column.origin, Computed)
-                else repr((identity(mart, column), _route(mart, column)))
+                else repr((identity(mart, column), _route(mart, column), _versions(mart, column)))
             )
         return self._columns[known]
 
@@ -151,7 +151,11 @@ def counterparts(column: MartColumn, mart: Mart, other: Mart) -> list[MartColumn
         each: _route(other, each) for each in other.columns if identity(other, each) == wanted
     }
     ours = {_route(mart, each) for each in mart.columns if identity(mart, each) == wanted}
-    fitting = [each for each, way in theirs.items() if not _diverge(route, way)]
+    fitting = [
+        each
+        for each, way in theirs.items()
+        if not _diverge(route, way) and _read_alike(mart, column, other, each)
+    ]
     if len(ours) == 1 and len(set(theirs.values())) == 1:
         return fitting
     overlap = {each: _shared_ending(route, theirs[each]) for each in fitting}
@@ -171,6 +175,37 @@ def _route(mart: Mart, column: MartColumn) -> Route:
         prefix = hop.origin
         steps.append((hops[prefix].entity if prefix else mart.base, hop.relationship.name))
     return tuple(reversed(steps))
+
+
+def _versions(mart: Mart, column: MartColumn) -> dict[str, Hashable]:
+    """For each type2 entity on the way to a column, what it is read `as_of`; None if current."""
+    mart, column = definition(mart, bucketed(mart, column))
+    origin, found = column.origin, dict[str, Hashable]()
+    if not isinstance(origin, Flattened):
+        return found
+    hops: dict[str, Hop] = {hop.prefix: hop for hop in mart.hops}
+    prefix, read = origin.prefix, {origin.field}
+    while prefix:
+        hop = hops[prefix]
+        # All versions agree in what they are joined on.
+        if (hop.as_of or hop.reads_current) and not read <= {theirs for _, theirs in hop.on}:
+            found.setdefault(hop.entity, _anchor(mart, hop))
+        prefix, read = hop.origin, {ours for ours, _ in hop.on}
+    if any(each.reads_current for each in mart.stack) and not read <= {*mart.key}:
+        found.setdefault(mart.base, None)
+    return found
+
+
+def _anchor(mart: Mart, hop: Hop) -> Hashable:
+    joining = next(each for each in mart.stack if hop in each.hops)
+    return hop.as_of and identity(joining, joining.column_named[hop.as_of])
+
+
+def _read_alike(mart: Mart, column: MartColumn, other: Mart, theirs: MartColumn) -> bool:
+    """Marts of two grains each have their own date to read a version at."""
+    first, second = _versions(mart, column), _versions(other, theirs)
+    pairs = ((first[entity], second[entity]) for entity in first.keys() & second.keys())
+    return all(a == b or (a and b and mart.base != other.base) for a, b in pairs)
 
 
 def _diverge(first: Route, second: Route) -> bool:

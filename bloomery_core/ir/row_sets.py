@@ -3,7 +3,7 @@
 from collections.abc import Hashable
 
 from bloomery_core.base.errors import RatioOperandsDisagree
-from bloomery_core.ir.dimensions import identity
+from bloomery_core.ir.dimensions import identity, row_filter
 from bloomery_core.ir.entities import Entity
 from bloomery_core.ir.marts import Aggregate, Bucket
 from bloomery_core.ir.metric_kinds import Formula, Measure, MetricFilter, Ratio
@@ -26,16 +26,30 @@ def disagreeing_operands(ir: ProjectIR, metric: Metric) -> RatioOperandsDisagree
         rows = frozenset(_row_set(ir, ir.metric_named[n], each) for n, each in measures.items())
         filters = "; ".join(dict.fromkeys(restriction(m) or "nothing" for m in measures.values()))
         row_sets.setdefault(rows, f"{operand.name} is restricted by {filters}")
-    if len(row_sets) < 2:
+    told = [*row_sets.values()] if len(row_sets) > 1 else _unlike_marts(ir, metric)
+    if not told:
         return None
     kind = "ratio" if isinstance(metric.definition, Ratio) else "derived metric"
     return RatioOperandsDisagree(
-        f"the {kind} '{metric.name}' mixes different rows: {', and '.join(row_sets.values())}",
+        f"the {kind} '{metric.name}' mixes different rows: {', and '.join(told)}",
         at=metric.definition.at,
         hint="restrict every input the same way, or none; "
         "for a share of a whole, put a CASE in the part's `expr`; "
         "if the difference is meant, say `mixed_inputs: true`",
     )
+
+
+def _unlike_marts(ir: ProjectIR, metric: Metric) -> list[str]:
+    """A mart's `where` filters its measures too. Only those of one grain could have the same."""
+    by_grain: dict[str | None, dict[Hashable, str]] = {}
+    for operand in _operands(ir, metric):
+        counted = counted_by(operand, ir.metric_named)
+        if counted.marts and isinstance(counted.definition, Measure):
+            mart = mart_of(ir, counted.marts[0].name)
+            where = f"`where: {mart.where_text}`" if mart.where_text else "no `where`"
+            told = f"{operand.name} is on the mart {mart.name}, with {where}"
+            by_grain.setdefault(counted.grain, {}).setdefault(row_filter(mart), told)
+    return next(([*each.values()] for each in by_grain.values() if len(each) > 1), [])
 
 
 def _operands(ir: ProjectIR, metric: Metric) -> list[Metric]:

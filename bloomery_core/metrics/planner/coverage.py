@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import date
 from functools import cached_property
-from itertools import islice, product
+from itertools import islice, product, takewhile
 from typing import NamedTuple
 
 from bloomery_core.base import types
@@ -18,7 +18,7 @@ from bloomery_core.ir.metrics import Metric, Unreachable, counted_by, inputs_of,
 from bloomery_core.ir.project import ProjectIR
 from bloomery_core.ir.quality_metrics import mart_of
 from bloomery_core.ir.row_sets import disagreeing_operands
-from bloomery_core.ir.shared_dimensions import names_on
+from bloomery_core.ir.shared_dimensions import equivalents, names_on
 from bloomery_core.metrics.planner.days import by_day, with_periods
 from bloomery_core.metrics.planner.dimensions import Dimension, Dimensions, unknown
 from bloomery_core.metrics.planner.errors import (
@@ -147,9 +147,14 @@ def cover(ir: ProjectIR, shape: Shape) -> Coverage:
             for metric in behind.values():
                 _check_composable(ir, metric, carriers)
             is_over_time = shape.fill or any(map(_runs_over_time, behind.values()))
-            return _on_marts(shape, metrics, _Finder(ir, carriers, read), is_over_time)
+            coverage = _on_marts(shape, metrics, _Finder(ir, carriers, read), is_over_time)
         except PlannerError as refusal:
             refusals.append(refusal)
+            continue
+        shifts = (each for pair in carriers.items() for each in _shifted_names(ir, shape, *pair))
+        if not (shift := next(shifts, None)):
+            return coverage
+        refusals.insert(0, shift)  # these marts came closest to an answer
     raise refusals[0]
 
 
@@ -239,6 +244,37 @@ def _carrying(measures: Sequence[Metric]) -> list[str]:
 
 def _cost(ir: ProjectIR, marts: Sequence[str]) -> int:
     return sum(mart_of(ir, name).cost_hint for name in set(marts))
+
+
+def _shifted_names(
+    ir: ProjectIR, shape: Shape, metric: str, chosen: Mart
+) -> Iterator[PlannerError]:
+    """A name means what it does on the first of a measure's marts that has it.
+
+    Otherwise one more dimension, which only another mart has, would change the numbers.
+    """
+
+    def column_on(mart: Mart, name: str) -> MartColumn | None:
+        with suppress(PlannerError):
+            return Dimensions(ir, [mart], ()).find(name).columns[mart.name]
+        return None
+
+    measure = _as_measure(ir, ir.metric_named[metric])
+    marts = (mart_of(ir, each.name) for each in measure.marts)
+    preferred = [*takewhile(lambda mart: mart.name != chosen.name, marts)]
+    names = [*shape.dimensions, *(each.dimension for one in shape.clauses for each in one)]
+    names += ["day"] * isinstance(measure.definition, Conversion)
+    for name in names if preferred else ():
+        found = ((mart, column) for mart in preferred if (column := column_on(mart, name)))
+        (first, meant), ours = next(found, (chosen, None)), column_on(chosen, name)
+        if meant and ours and ours not in equivalents(ir, meant, first, chosen):
+            yield AmbiguousDimension(
+                f"for '{metric}', '{name}' is {meant.name} of the mart {first.name}; this "
+                f"request needs the mart {chosen.name}, whose {ours.name} is something else",
+                hint=f"ask for '{ours.name}' by name, or give both marts one default role"
+                if ours.name != meant.name
+                else "define it alike on both marts, or rename one",
+            )
 
 
 def _check_composable(ir: ProjectIR, metric: Metric, carriers: dict[str, Mart]) -> None:

@@ -207,4 +207,7 @@ def _source(mart: Mart, column: MartColumn) -> str:
     if not isinstance(origin, Flattened):
         return f"{mart.name}.{column.name}"
     zone = column.origin.zone if isinstance(column.origin, Bucket) else None
-    return f"{origin.entity}.{origin.field}" + (f" in {zone}" if zone else "")
+    hop = next((each for each in mart.hops if each.prefix == origin.prefix), None)
+    version = f" as of {hop.as_of}" if hop and hop.as_of else ""
+    version = " as it is now" if hop and hop.reads_current else version
+    return f"{origin.entity}.{origin.field}{version}" + (f" in {zone}" if zone else "")
