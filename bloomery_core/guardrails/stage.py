@@ -33,6 +33,8 @@ GUARDRAILS: tuple[Guardrail, ...] = (
     redaction.redacted_paths_are_unread,
     redaction.secrets_name_no_rows,
     erasures.erasures_can_be_kept,
+    erasures.erasures_orphan_no_rows,
+    erasures.erasures_filter_no_rows,
     quality.freshness_agrees,
     units.sums_agree,
     units.recipes_keep_their_grain,
@@ -60,6 +62,7 @@ GUARDRAILS: tuple[Guardrail, ...] = (
 OF_FACTS: tuple[Callable[[ProjectIR, Findings], Iterator[BloomeryError]], ...] = (
     metrics.snapshots_are_not_summed,
     totals.no_repeated_sums,
+    totals.versions_are_not_summed,
     totals.sums_add_up,
     totals.totals_have_one_currency,
     totals.added_currencies_agree,
