@@ -18,7 +18,7 @@ from bloomery_core.facts.columns import (
 )
 from bloomery_core.facts.findings import Addition, Findings
 from bloomery_core.facts.tables import Table
-from bloomery_core.facts.versions import is_current, moments
+from bloomery_core.facts.versions import is_current, ranges
 from bloomery_core.ir.macros import MacroCall
 from bloomery_core.ir.terms import Call, Const, Read, Ref, Term, conjuncts, walk
 
@@ -122,8 +122,12 @@ class Scope:
                     self.rows.constants[self.read(end).symbol] = None
                 case _:
                     self.facts(part)
-        for moment, *bounds in moments(parts, self.read):  # a key has one version at any moment
-            self.rows.depend(self.symbols_in(moment), *bounds)
+        found = [*ranges(parts, self.read)]
+        for start, end, moment in found:
+            if moment:  # a key has one version at any moment
+                self.rows.depend(self.symbols_in(moment), start, end)
+        if not found:
+            self.rows.choose_versions(self.symbols_in(condition))
 
     def null_in(self, condition: Term) -> set[Symbol]:
         tests = (each for each in conjuncts(condition) if isinstance(each, Call))

@@ -20,7 +20,7 @@ from bloomery_core.facts.columns import (
     Symbol,
     Symbols,
 )
-from bloomery_core.facts.versions import VERSION_START
+from bloomery_core.facts.versions import VERSION_END, VERSION_START
 
 MANY_ROWS, MAX_COPIES = 50, 4
 """A table may hold the facts of any number of joined rows, but few copies of a table with many."""
@@ -41,12 +41,14 @@ class Origin(NamedTuple):
     key: tuple[Symbol, ...]
     values: dict[str, Symbol]
     """By the entity's names for them."""
+    is_chosen: bool = False
+    """Whether a condition may have left one version of each key, though that is not proved."""
 
     def renamed(self, new: Callable[[Symbol], Symbol | None]) -> "Origin | None":
         """Less the values that have no new symbol. Without its key it tells nothing."""
         key = tuple(filter(None, map(new, self.key)))
         values = {name: found for name, old in self.values.items() if (found := new(old))}
-        return Origin(self.entity, key, values) if len(key) == len(self.key) else None
+        return self._replace(key=key, values=values) if len(key) == len(self.key) else None
 
 
 @dataclass(eq=False)
@@ -187,11 +189,28 @@ class Table:
         return self.row not in by and self.row not in self.determined(by)
 
     def has_versions_of(self, origin: Origin, within: Symbols = _NONE) -> bool:
-        """Whether rows that agree in `within` may be several versions of one key."""
+        """Whether rows that agree in `within` may be several versions of one key.
+
+        Versions that are grouped by their own dates stand for changes, and each counts.
+        """
         *key, version = origin.key
-        return version.name == VERSION_START and version in (
-            self.determined([self.row]) - self.determined([*key, *within])
+        return (
+            version.name == VERSION_START
+            and not origin.is_chosen
+            and version in self.determined([self.row]) - self.determined([*key, *within])
+            and within.isdisjoint(self._dates_of(origin, VERSION_START, VERSION_END))
         )
+
+    def choose_versions(self, tested: Symbols) -> None:
+        self.origins = tuple(
+            each._replace(is_chosen=True) if tested & self._dates_of(each, VERSION_END) else each
+            for each in self.origins
+        )
+
+    def _dates_of(self, origin: Origin, *names: str) -> set[Symbol]:
+        """With all that is computed from them alone."""
+        dates = [each for each in origin.values.values() if each.name in names]
+        return self.determined(dates) - self.determined(()) if dates else set()
 
     def synonyms_of(self, symbol: Symbol) -> list[Symbol]:
         return _linked([symbol], self.synonyms)

@@ -22,8 +22,10 @@ class _Bound(NamedTuple):
     is_inclusive: bool
 
 
-def moments(conditions: Sequence[Term], read: _Reader) -> Iterator[tuple[Term, Symbol, Symbol]]:
-    """Each value that must lie between a version's start and end, with those two.
+def ranges(
+    conditions: Sequence[Term], read: _Reader
+) -> Iterator[tuple[Symbol, Symbol, Term | None]]:
+    """Each start and end of a version that are tested, and the one moment between them, if any.
 
     One version ends where the next starts, so a range that holds both bounds matches both.
     """
@@ -31,8 +33,8 @@ def moments(conditions: Sequence[Term], read: _Reader) -> Iterator[tuple[Term, S
     ends = [bound for each in conditions for bound in _bounds(each, read, VERSION_END)]
     for start, end in product(starts, ends):
         is_half_open = not (start.is_inclusive and end.is_inclusive)
-        if is_half_open and (start.moment, start.through) == (end.moment, end.through):
-            yield start.moment, start.symbol, end.symbol
+        is_moment = is_half_open and (start.moment, start.through) == (end.moment, end.through)
+        yield start.symbol, end.symbol, start.moment if is_moment else None
 
 
 def _bounds(condition: Term, read: _Reader, name: str) -> Iterator[_Bound]:
@@ -60,14 +62,17 @@ def _orderings(condition: Term, read: _Reader) -> Iterator[tuple[Term, Term, boo
             yield lower, upper, op in ("lte", "gte")
         case Call("between", (value, lower, upper)):
             yield from ((lower, value, True), (value, upper, True))
+        case Call("not", (Call("lt" | "lte" | "gt" | "gte") as opposite,)):
+            yield from ((b, a, not is_equal) for a, b, is_equal in _orderings(opposite, read))
+        case Call("coalesce", (Call() as test, Const(True))):
+            yield from (each for each in _orderings(test, read) if _is_end(each[1], read))
         case Call("or", (first, second)):
             for test, other in ((first, second), (second, first)):
                 if is_current(test, read):
-                    found = _orderings(other, read)
-                    yield from (each for each in found if _reads_an_end(each[1], read))
+                    yield from (each for each in _orderings(other, read) if _is_end(each[1], read))
 
 
-def _reads_an_end(term: Term, read: _Reader) -> bool:
+def _is_end(term: Term, read: _Reader) -> bool:
     return any(isinstance(e, Ref) and read(e).symbol.name == VERSION_END for e in walk(term))
 
 

@@ -45,7 +45,19 @@ MONTHS = (
             f"{JOINED} valid_from::date <= day AND day < {END}::date",
             30,
         ),
+        (f"{JOINED} valid_from <= day AND COALESCE(valid_to > day, TRUE)", 30),
+        (f"{JOINED} valid_from <= day AND (valid_to IS NULL OR NOT day >= valid_to)", 30),
         (MONTHS.format(f"{END} >= m.start + INTERVAL '1' MONTH"), 170),
+        (MONTHS.format(f"TRUE WHERE {END} >= m.start + INTERVAL '1' MONTH"), 170),
+        (
+            f"WITH p AS (SELECT fee, valid_from AS since, {END} AS till FROM plan) "
+            "SELECT SUM(fee) AS x FROM p WHERE since <= '2024-01-31' AND till > '2024-01-31'",
+            150,
+        ),
+        (
+            "SELECT YEAR(valid_from) AS y, SUM(fee) AS x FROM plan WHERE fee > 100 GROUP BY 1",
+            120,
+        ),
         ("SELECT SUM(fee) AS x FROM plan WHERE valid_to IS NULL", 170),
         ("SELECT SUM(fee) FILTER (WHERE valid_to IS NULL) AS x FROM plan", 170),
         (
@@ -75,6 +87,7 @@ def test_one_version_of_each_key_adds_up(body, total):
         (f"{JOINED} valid_from <= shipped AND day < {END}", "FanoutRisk"),
         (f"{JOINED} valid_from::date <= day AND day < {END}", "FanoutRisk"),
         (f"{JOINED} (valid_to IS NULL OR valid_from < day)", "FanoutRisk"),
+        (f"{JOINED} valid_from <= day AND NOT day > {END}", "FanoutRisk"),
         (MONTHS.format(f"{END} >= m.start"), "HistoricalFanout"),
         ("SELECT SUM(fee) AS x FROM plan", "HistoricalFanout"),
         ("SELECT id, SUM(fee * 12) OVER () AS x FROM plan", "HistoricalFanout"),
