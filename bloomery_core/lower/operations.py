@@ -69,6 +69,7 @@ Binary = Literal[
     Literal["date_trunc", "date_part"],  # of y, by the unit x
     "minus_minutes",  # y is a constant
     "bit_and",
+    "returned_json",  # the JSON text of x, which as a rule is y
     "if_hashing_is_cheap",  # the query x, or else y, which has the same rows
     "calendar",  # a table with a `date_day` for each day from x to y
     "sort_key",  # x, in the direction and with the place for NULLs that the text y spells

@@ -7,7 +7,7 @@ from sqlglot import exp
 from bloomery_core.base import types
 from bloomery_core.ir.steps import Step, StepColumn
 from bloomery_core.lower import authored, sql
-from bloomery_core.lower.blueprint import Input
+from bloomery_core.lower.blueprint import Input, find_all
 from bloomery_core.lower.queries import lower_query
 from bloomery_core.lower.scalars import parsed
 from bloomery_core.resolve.step_inputs import GENERATED
@@ -16,19 +16,24 @@ from bloomery_core.steps.bodies import Body
 MISFIT = "_quality_misfit"
 """Why a row's values do not fit their declared types; NULL if they do."""
 
-_EXACT = r"u?(tiny|small|big|huge)?int(eger)?|decimal.*|numeric.*"
+_REST = r"((.|\n)*[^\]])?"
+"""Of a type's name. That of an array ends in a bracket."""
+_EXACT = f"u?(tiny|small|big|huge)?int(eger)?|(decimal|numeric){_REST}"
 _ASSIGNABLE = {
-    "string": r"(var)?char.*|text|string.*|name|unknown|uuid|enum.*",
+    "string": f"((var)?char|string|enum){_REST}|text|unknown|uuid",
     # Engines differ on the type of a sum of ints, so a decimal fits where its value is whole.
     "int": _EXACT,
     "decimal": _EXACT,
-    "float": f"{_EXACT}|real|float|double.*",
+    "float": f"{_EXACT}|real|float|double{_REST}",
     "bool": "boolean",
     "date": "date",
-    "timestamp": "timestamp.*",
+    "timestamp": f"timestamp{_REST}",
     "binary": "blob|bytea|(var)?binary",
 }
 """The engines' names for the types that may be returned, by the kind that is declared."""
+
+_NOT_JSON = f"uuid|date|(time|interval){_REST}|{_ASSIGNABLE['binary']}"
+"""A variant takes none of these, since each engine has its own way to write them."""
 
 _TOO_FINE = {
     "int": ("decimal.*|numeric.*", "[.]0*[1-9]", "has a fraction"),
@@ -60,6 +65,11 @@ def typed_result(step: Step, inputs: Mapping[str, Input]) -> exp.Query:
     return sql.with_ctes({"step_body": body}, sql.select(values, sql.table("step_body", "body")))
 
 
+def needs_utc(query: exp.Query) -> bool:
+    """Whether it has SQL that is not checked, and so may follow the session's time zone."""
+    return any(each.name in ("authored", "verbatim") for each in find_all(sql.Op, query))
+
+
 def _undeclared(columns: tuple[StepColumn, ...]) -> exp.Expr:
     """A `*` may bring a loader's or a rule's own columns along, and no others."""
     name, declared = sql.column("name"), "|".join(each.name.lower() for each in columns)
@@ -84,7 +94,8 @@ def _typed(column: StepColumn) -> exp.Expr:
     if column.type in (types.UNKNOWN, types.BINARY):
         return sql.cast(value, column.type)
     if column.type == types.VARIANT:
-        return parsed(sql.op("source_json", value), column.type)
+        text = sql.op("returned_json", value, sql.op("source_json", value.copy()))
+        return parsed(text, column.type)
     if column.type == types.TIMESTAMP:  # a plain cast would move an instant to the session's zone
         value = sql.op("replace", sql.op("source_text", value), "+00", "")
     return sql.op("returned_as", value, result=column.type)
@@ -101,9 +112,11 @@ def _misfits(column: StepColumn) -> Iterator[tuple[exp.Expr, sql.Operand]]:
         return sql.all_of([sql.not_null(_returned(column)), condition])
 
     kind, declared = column.type.kind, f"column '{column.name}' is declared {column.type}, and"
+    message = sql.op("concat", f"{declared} the body gives ", type_name())
     if kind in _ASSIGNABLE:
-        message = sql.op("concat", f"{declared} the body gives ", type_name())
         yield present(sql.negate(type_is(_ASSIGNABLE[kind]))), message
+    elif kind == "variant":
+        yield present(type_is(_NOT_JSON)), message
     if kind in _TOO_FINE:
         finer_types, digits, problem = _TOO_FINE[kind]
         has_digits = sql.op(

@@ -26,7 +26,7 @@ def run_step(call: StepCall, inputs: Mapping[str, pa.Table]) -> dict[str, pa.Tab
         for name, (declared, text) in call["parameters"].items()
     }
     for name, table in inputs.items():
-        handed = checked_input(_in_utc(table), name, call)
+        handed = checked_input(_in_utc(_without_enums(table)), name, call)
         arguments[name] = _as_pandas(handed) if call["frame"] == "pandas" else handed
 
     modules = [Module(*module) for module in call["modules"]]
@@ -80,6 +80,15 @@ def _require_pins(call: StepCall, use: str) -> None:
 def _release(version: str) -> str:
     """As pip compares them: 2.1 is 2.1.0, and so is 2.1.0+cpu."""
     return re.sub(r"(\.0)*(\+.*)?$", "", version)
+
+
+def _without_enums(table: pa.Table) -> pa.Table:
+    """DuckDB gives an enum as a dictionary, and the other engines as text."""
+    fields = [
+        field.with_type(field.type.value_type) if pa.types.is_dictionary(field.type) else field
+        for field in table.schema
+    ]
+    return table.cast(pa.schema(fields))
 
 
 def _in_utc(table: pa.Table) -> pa.Table:

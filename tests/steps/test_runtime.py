@@ -153,3 +153,8 @@ def test_a_literal_holds_no_jinja_and_keeps_its_value():
     text = as_python(value, indent=4)
     assert not any(opener in text for opener in ("{{", "{%", "{#"))
     assert ast.literal_eval(text) == value
+
+
+def test_an_enum_of_a_source_comes_as_text():
+    moods = pa.table({"mood": pa.array(["ok"]).dictionary_encode()})
+    assert said(reporting("trips['mood'].type", 'Model("moods")'), trips=moods) == "string"

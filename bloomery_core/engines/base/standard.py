@@ -86,6 +86,7 @@ STANDARD: Translations = {
     "type_name": "LOWER(TYPEOF({x}))",
     "numbered": "UNNEST({x}) WITH ORDINALITY AS {y}",
     "returned_as": "TRY_CAST({x} AS {type})",
+    "returned_json": lambda call: ("{x}", call.args[1:]),
     "array": "ARRAY[{all}]",
     "each_element": "UNNEST({x})",
     "element_at": "({x})[{y} + 1]",

@@ -13,6 +13,14 @@ INTERNALS: Translations = {
     "cast_error": "CAST(ERROR({x}) AS {y})",
     "readable": "CASE WHEN LIST_TRANSFORM([{x}], LAMBDA _v: TRY(({y}) IS NULL) IS NULL)[1] "
     "THEN ERROR({z}) ELSE {w} END",
+    # As its text would. Widened, the four-byte 0.1 is 0.10000000149.
+    "returned_as": lambda call: (
+        "TRY_CAST(TRY_CAST({x} AS TEXT) AS {type})"
+        if call.result.kind == "float"
+        else "TRY_CAST({x} AS {type})"
+    ),
+    "returned_json": "IF(TYPEOF({x}) = 'FLOAT' OR TYPEOF({x}) LIKE 'ENUM(%)',"
+    " CAST({x} AS TEXT), {y})",
     "row_hash": "CAST(HASH({all}) AS HUGEINT)",
     "checksum": "HASH({all})",
     "if_hashing_is_cheap": lambda call: ("{x}", call.args[:1]),

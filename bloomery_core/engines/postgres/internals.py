@@ -4,12 +4,25 @@ from bloomery_core.engines.base.standard import NAMES_IF_ANY
 from bloomery_core.engines.base.translation import Translations, by_operand
 from bloomery_core.engines.postgres.fragments import BY_CODE_POINT, is_of
 
+_BASE_TYPE = "PG_TYPEOF(COALESCE({x}, NULL))"  # which is no domain
+
+
+def _is_in(category: str) -> str:
+    return f"{_BASE_TYPE} IN (SELECT oid FROM pg_type WHERE typcategory = '{category}')"
+
+
 INTERNALS: Translations = {
     # Only a function of the user's own can raise at will. A failed cast quotes the text, though.
     "raise": "CAST({x} AS BOOLEAN)",
     "raise_as": "CAST(CAST(CAST({x} AS BOOLEAN) AS TEXT) AS {type})",
     "examples": "ARRAY_TO_STRING(ARRAY{z}, '; ')",  # an array of them all might not fit in 1 GB
-    "type_name": "CAST(PG_TYPEOF({x}) AS TEXT)",
+    # The name of a user's own type says nothing of what it holds.
+    "type_name": f"""CASE
+  WHEN {_is_in("S")} THEN 'text'
+  WHEN {_is_in("E")} THEN 'enum'
+  WHEN {_is_in("C")} THEN 'record'
+  ELSE CAST({_BASE_TYPE} AS TEXT)
+END""",
     "by_code_point": BY_CODE_POINT,
     "ascending": by_operand("{x} ASC NULLS FIRST", string=f"{BY_CODE_POINT} ASC NULLS FIRST"),
     "descending": by_operand("{x} DESC NULLS LAST", string=f"{BY_CODE_POINT} DESC NULLS LAST"),
