@@ -145,6 +145,10 @@ class DbtEmbedding(Embedding):
             return _fenced(f"bloomery.in_any_case({name})")
         return _fenced(f"{name}.render()" if source in self.whole and name != "this" else name)
 
+    def uncollated(self, source: External | HostModel) -> str:
+        rows = _fenced(f"bloomery.uncollated({self._name(source)})")
+        return f"(SELECT * FROM {rows})" if self.dialect.dbt_aliases_subqueries else rows
+
     def run_time(self) -> str:
         return _fenced("bloomery.run_time()")
 

@@ -275,11 +275,15 @@ class Node:
                 yield _only_if(
                     "is_building", jinja(call("bloomery.report_skipped_snapshot", read.name.name))
                 )
+        if relation.needs_utc:
+            yield _only_if("is_building", "{% do bloomery.start_utc() %}")
 
     def _after(self) -> Iterator[str]:
         relation = self.relation
         embedding = self._embedding(is_written=True)
         can_add = self.ctx.dialect.storage.can_add_not_null
+        if relation.needs_utc:
+            yield _only_if("is_building", "{% do bloomery.end_utc() %}")
         if self._not_null and can_add and not self._is_created_as_declared:
             yield _on_table("require_not_null", self._not_null)
         if relation.takes_over and self.ctx.dialect.storage.can_take_over:

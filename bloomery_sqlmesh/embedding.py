@@ -60,6 +60,9 @@ class ModelEmbedding(HostNames):
                 return f"@bloomery_in_any_case({super().relation(source)})"
         return super().relation(source)
 
+    def uncollated(self, source: External | HostModel) -> str:
+        return f"@bloomery_uncollated({super().relation(source)})"
+
     def kept_names(self, *names: str) -> str:
         """As the arguments of a macro, which SQLMesh does not fold as it does identifiers."""
         return ", ".join(self.string(self.dialect.kept_name(name)) for name in names)

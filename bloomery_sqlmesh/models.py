@@ -241,6 +241,8 @@ class _Model:
         # CREATE TABLE AS would not keep digits that no cast states.
         loses_digits = has_digits and storage.decimal_column
         is_ours = self._is_created_not_null or storage.overwrites_by_partition or loses_digits
+        if relation.needs_utc:
+            return self._custom("replace", in_utc="true")
         return self._custom("replace") if is_ours else "FULL"
 
     def _custom(self, name: str, **settings: str | None) -> str:

@@ -42,6 +42,7 @@ def verbatim(body: Body, values: Mapping[str, exp.Expr], inputs: Mapping[str, In
         first, last = table.parts[0].meta, table.parts[-1].meta
         name = table.name if table.this.quoted else table.name.lower()
         source = sql.table(inputs[dotted_name(table)], None if table.alias else name)
+        source.meta["is_uncollated"] = True
         swapped[first["start"]] = last["end"] + 1, source
     pieces: list[exp.Expr] = []
     end = body.tokens[0].start
@@ -70,7 +71,7 @@ def query(
     tree = _bound(text, values)
     tree.meta["at"] = at  # for the printer, should the engine lack something that it uses
     for table in tables_in(tree):
-        table.meta["input"] = inputs[dotted_name(table)]
+        table.meta.update(input=inputs[dotted_name(table)], is_uncollated=True)
         # The host gives the relation another name, and columns may be qualified by this one.
         if not table.alias:
             table.set("alias", exp.TableAlias(this=table.this.copy()))

@@ -220,6 +220,8 @@ class Relation:
     checks: tuple[Check, ...] = ()
     python: PythonCall | None = None
     """Set where a function gives the rows. `query` is then an empty SELECT of `columns`."""
+    needs_utc: bool = False
+    """Its query has users' SQL that may follow the session's time zone, so it runs in UTC."""
     declares_not_null: bool = False
     """The warehouse's own table has NOT NULL on each required column."""
     takes_over: Own | None = None

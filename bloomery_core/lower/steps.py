@@ -17,7 +17,7 @@ from bloomery_core.lower.entity.checks import declared_checks, key_check
 from bloomery_core.lower.entity.layout import FLAGS, OK, Layout, column_of
 from bloomery_core.lower.erased_keys import without_erased_keys
 from bloomery_core.lower.gates import GroupCheck, breach, gate
-from bloomery_core.lower.sql_steps import MISFIT, typed_result
+from bloomery_core.lower.sql_steps import MISFIT, needs_utc, typed_result
 from bloomery_core.lower.terms import inline
 from bloomery_core.steps.call import OUTPUT_COLUMN, stacked_name
 
@@ -59,6 +59,7 @@ def _result(context: Context, step: Step, outputs: list["_Output"]) -> Relation:
         columns=tuple(columns),
         query=query,
         python=python,
+        needs_utc=needs_utc(query),
         metadata=Metadata(
             description=f"What the step {step.use} last returned, before checks.",
             readers=common_readers(each.entity.metadata for each in outputs),

@@ -5,7 +5,7 @@ It grants nothing, and it stores a view's rows.
 
 import re
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from datetime import UTC, date, datetime
 from functools import cached_property
 from graphlib import TopologicalSorter
@@ -121,7 +121,8 @@ class Runner(Embedding):
         elif isinstance(storage, Snapshot):
             self._snapshot(relation, storage)
         else:
-            self.replace(name, self.render(relation.query))
+            with self.tables.in_utc() if relation.needs_utc else nullcontext():
+                self.replace(name, self.render(relation.query))
 
     def replace(self, name: Own, query: str) -> None:
         """The query must not read the table."""
@@ -159,6 +160,9 @@ class Runner(Embedding):
             return f"({self.no_rows(source.columns)})"
         values = self.tables.values_as(self._physical(source.columns), self.table(name))
         return f"(SELECT {', '.join(values)} FROM {self.relation(name)} AS _held)"
+
+    def uncollated(self, source: External | HostModel) -> str:
+        return self.tables.uncollated_rows(self.table(source), self._named(source))
 
     def _named(self, source: Input) -> str:
         return self.located.get(source) or super().relation(source)

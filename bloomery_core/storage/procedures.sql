@@ -23,6 +23,37 @@
 {% endmacro %}
 
 
+{# For a FROM clause: a source whose text is compared as ours is. `rows` stands for the table. #}
+{% macro uncollated_rows(table, rows) %}
+  {% set columns, values = bloomery.collated_columns(table) | list, [] %}
+  {% for row in columns %}
+    {% set column = bloomery.quoted(row[0]) %}
+    {% do values.append(row[1].replace('{x}', column) ~ ' AS ' ~ column if row[1] else column) %}
+  {% endfor %}
+  {{ return('(SELECT ' ~ values | join(', ') ~ ' FROM ' ~ rows ~ ')' if columns | selectattr(1) | list else rows) }}
+{% endmacro %}
+
+
+{# The same of a query, which no catalog describes. For a moment, `witness` has its columns. #}
+{% macro uncollated_query(witness, query, rows) %}
+  {% call statement() %}CREATE TABLE {{ witness }} AS {{ query }} LIMIT 0{% endcall %}
+  {% set uncollated = bloomery.uncollated_rows(witness, rows) %}
+  {% call statement() %}{{ bloomery.engine().drop_table.format(table=witness) }}{% endcall %}
+  {{ return(uncollated) }}
+{% endmacro %}
+
+
+{# Gives the zone to go back to, or none if the session needs no change. #}
+{% macro enter_utc() %}
+  {% set zone = bloomery.session_zone() %}
+  {% if not zone or zone in ('UTC', 'Etc/UTC', 'GMT', 'Etc/GMT') %}
+    {{ return(none) }}
+  {% endif %}
+  {% do bloomery.set_zone('UTC') %}
+  {{ return(zone) }}
+{% endmacro %}
+
+
 {# Adds and retypes columns in place. One that the specs no longer name keeps its values. #}
 {% macro align_columns(table, types) %}
   {% set held, added, retyped = bloomery.held_columns(table), {}, {} %}

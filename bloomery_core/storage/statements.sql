@@ -55,6 +55,12 @@
 {% endmacro %}
 
 
+{# A row for each of a source's columns: its name, and any SQL that takes its collation off `{x}`. #}
+{% macro collated_columns(table) %}
+  {{ return([]) }}
+{% endmacro %}
+
+
 {# NULL where the value does not convert. A cast that fails would print it. #}
 {% macro converted(value, type) %}
   {{ return('TRY_CAST(' ~ value ~ ' AS ' ~ type ~ ')') }}
@@ -138,6 +144,17 @@
 {# Whether this session may use the engine's `session_functions`. #}
 {% macro can_define_functions() %}
   {{ return(true) }}
+{% endmacro %}
+
+
+{# The session's time zone, or none where there are no sessions. #}
+{% macro session_zone() %}
+  {{ return(run_query('SELECT CURRENT_TIMEZONE()')[0][0]) }}
+{% endmacro %}
+
+
+{% macro set_zone(zone) %}
+  {% call statement() %}SET TIME ZONE '{{ zone }}'{% endcall %}
 {% endmacro %}
 
 

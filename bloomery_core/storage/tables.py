@@ -1,7 +1,8 @@
 """Runs the storage macros from Python. `procedures.sql` says what each does."""
 
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache, partial
 from types import SimpleNamespace
@@ -11,6 +12,7 @@ import jinja2
 
 from bloomery_core.engines import Engine
 from bloomery_core.storage.macros import storage_macros
+from bloomery_core.warehouse import committing
 
 Names = Sequence[str]
 Types = Mapping[str, str]
@@ -61,6 +63,20 @@ class Tables:
 
     def source_rows(self, table: Table, rows: str) -> str:
         return str(self._macros.source_rows(table, rows))
+
+    def uncollated_rows(self, table: Table, rows: str) -> str:
+        return str(self._macros.uncollated_rows(table, rows))
+
+    def uncollated_query(self, witness: Table, query: str, rows: str) -> str:
+        return str(self._macros.uncollated_query(witness, query, rows))
+
+    @contextmanager
+    def in_utc(self) -> Iterator[bool]:
+        """Gives whether the session had another time zone, which it then gets back."""
+        zone = self._macros.enter_utc()
+        leave = partial(self._macros.set_zone, zone) if zone else lambda: None
+        with committing(leave, leave):
+            yield bool(zone)
 
     def folded(self, name: str) -> str:
         return str(self._macros.folded(name))
@@ -138,7 +154,7 @@ class Tables:
 
 
 def witness_name() -> str:
-    """For `schema_readers`. No other build has it."""
+    """For `schema_readers` and `uncollated_query`. No other build has it."""
     return f"bloomery_witness_{os.urandom(4).hex()}"
 
 

@@ -66,6 +66,17 @@
 {% endmacro %}
 
 
+{# The hooks around a query that runs in UTC. #}
+{% macro start_utc() %}
+  {% do store_result('bloomery_zone', response=bloomery.enter_utc()) if execute %}
+{% endmacro %}
+
+{% macro end_utc() %}
+  {% set zone = execute and load_result('bloomery_zone').response %}
+  {% do bloomery.set_zone(zone) if zone %}
+{% endmacro %}
+
+
 {# The body of the call is a gate. A hook's rows are never fetched, so a lazy engine would skip it. #}
 {% macro run_gate() %}
   {% set gate = caller() %}

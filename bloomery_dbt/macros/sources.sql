@@ -22,8 +22,37 @@
 
 {# Where a name with small letters in quotes is another name. #}
 {% macro in_any_case(relation) %}
+  {{ return(bloomery.source_rows(relation, relation | string) if bloomery.can_ask_about(relation) else relation) }}
+{% endmacro %}
+
+
+{# The input of a SQL step. An ephemeral model is only marked, since its SQL is not there yet. #}
+{% macro uncollated(relation) %}
+  {% if execute and relation.is_cte and not bloomery.is_trial() %}
+    {{ return(relation ~ ' /* uncollated */') }}
+  {% endif %}
+  {{ return(bloomery.uncollated_rows(relation, relation | string) if bloomery.can_ask_about(relation) else relation) }}
+{% endmacro %}
+
+
+{# A model's compiled SQL, less the collations of the ephemeral models that are marked in it. #}
+{% macro with_uncollated_ctes(compiled_code) %}
+  {% set ctes, code = model.get('extra_ctes', []) | map(attribute='sql') | list, [compiled_code] %}
+  {% for cte in ctes %}
+    {% set name = cte.split()[0] %}
+    {% if name ~ ' /* uncollated */' in compiled_code %}
+      {% set witness = this.incorporate(path={'identifier': 'bloomery_witness_' ~ local_md5(invocation_id ~ this)[:8]}) %}
+      {% set query = 'WITH' ~ ctes | join(',') ~ ' SELECT * FROM ' ~ name %}
+      {% do code.append(code.pop().replace(name ~ ' /* uncollated */', bloomery.uncollated_query(witness, query, name))) %}
+    {% endif %}
+  {% endfor %}
+  {{ return(code[0]) }}
+{% endmacro %}
+
+
+{% macro can_ask_about(relation) %}
   {% set can_ask = execute and model.resource_type != 'unit_test' and invocation_args_dict.get('introspect', true) %}
-  {{ return(bloomery.source_rows(relation, relation | string) if can_ask and bloomery.can_describe(relation) else relation) }}
+  {{ return(can_ask and bloomery.can_describe(relation)) }}
 {% endmacro %}
 
 

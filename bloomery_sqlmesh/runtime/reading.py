@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from sqlglot import exp
 from sqlmesh.core.macros import MacroEvaluator, macro
 
-from bloomery_sqlmesh.runtime.tables import located, tables_of
+from bloomery_sqlmesh.runtime.tables import as_sql, located, tables_of
 
 if TYPE_CHECKING:
     from bloomery_core.engines.base.sources import SourceReader
@@ -36,6 +36,31 @@ def bloomery_in_any_case(evaluator: MacroEvaluator, table: exp.Expr) -> exp.Expr
     rows = table.sql(evaluator.dialect)
     if evaluator.locals["runtime_stage"] in _BUILDING and (stored := _stored(evaluator, rows)):
         rows = tables_of(evaluator.engine_adapter).source_rows(stored, rows)
+    return _from_item(evaluator, rows)
+
+
+@macro()
+def bloomery_uncollated(evaluator: MacroEvaluator, table: exp.Expr) -> exp.Expr:
+    """The input of a SQL step."""
+    from bloomery_core.storage.tables import witness_name
+
+    rows = table.sql(evaluator.dialect)
+    if evaluator.locals["runtime_stage"] not in _BUILDING:
+        return _from_item(evaluator, rows)
+    adapter, snapshot = evaluator.engine_adapter, evaluator.get_snapshot(rows)
+    if snapshot and snapshot.is_embedded:
+        witness = exp.to_table(evaluator.locals["this_model"], dialect=evaluator.dialect)
+        witness.set("this", exp.to_identifier(witness_name()))
+        query = as_sql(
+            adapter, evaluator.resolve_tables(evaluator.parse_one(f"SELECT * FROM {rows}"))
+        )
+        rows = tables_of(adapter).uncollated_query(located(adapter, witness), query, rows)
+    elif stored := _stored(evaluator, rows):
+        rows = tables_of(adapter).uncollated_rows(stored, rows)
+    return _from_item(evaluator, rows)
+
+
+def _from_item(evaluator: MacroEvaluator, rows: str) -> exp.Expr:
     source: exp.Expr = evaluator.parse_one(f"FROM {rows}", into=exp.From).this
     return source.pop()
 

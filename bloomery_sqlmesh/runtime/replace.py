@@ -1,5 +1,6 @@
 """Replaces a table's rows. It can keep NOT NULL, which CREATE TABLE AS cannot."""
 
+from contextlib import nullcontext
 from typing import Any
 
 from sqlglot import exp
@@ -25,7 +26,8 @@ class Replace(CustomMaterialization[CustomKind]):
         if not model.annotated and not self.adapter.table_exists(table_name):
             self.adapter.ctas(table_name, query_or_df.limit(0))  # to learn the columns' types
         set_partitions(self.adapter, table_name, model)
-        replace_rows(self.adapter, table_name, query_or_df, model)
+        with tables_of(self.adapter).in_utc() if setting(model, "in_utc") else nullcontext():
+            replace_rows(self.adapter, table_name, query_or_df, model)
 
 
 def setting(model: Model, name: str) -> Any:

@@ -1,5 +1,6 @@
 """The storage macros, which both hosts run, do the same on each engine."""
 
+from contextlib import suppress
 from datetime import date
 from decimal import Decimal
 from uuid import uuid4
@@ -93,3 +94,24 @@ def test_an_erasure_reaches_the_columns_that_the_specs_no_longer_name(stock):
     for statement in stock.tables.erasures(stock.table, ["id", "price"], "id = 2"):
         stock.execute(statement)
     assert stock.rows() == [(1, "7", 1), (2, None, 2)]
+
+
+def test_a_session_is_in_utc_for_a_while_even_if_a_statement_fails(stock):
+    midnight = {
+        "trino": "from_unixtime(0)",
+        "spark": "timestamp_seconds(0)",
+        "bigquery": "cast('1970-01-01 00:00:00+00:00' as timestamp)",
+    }.get(stock.engine.name, "cast('1970-01-01 00:00:00+00:00' as timestamptz)")
+
+    def hour():
+        return stock.engine.fetch(f"select extract(hour from {midnight})")
+
+    before = hour()
+    if stock.engine.name == "spark":
+        with pytest.raises(Exception, match="timeZone=UTC"), stock.tables.in_utc():
+            pass
+        return
+    with suppress(ZeroDivisionError), stock.tables.in_utc():
+        assert hour() == [(0,)]
+        raise ZeroDivisionError
+    assert hour() == before

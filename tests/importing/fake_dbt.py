@@ -83,6 +83,8 @@ class FakeDbt:
             "resource_type": kind,
             "package_name": "p",
             "name": name,
+            "database": None,
+            "schema": "theirs",
             "alias": name,
             "fqn": ["p", name],
             "path": f"{name}.sql",

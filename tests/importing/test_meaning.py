@@ -125,3 +125,25 @@ def test_a_comparison_counts_repeats_and_nulls(on_any_engine, ours, missing, ext
     ctes = {"ours": rows.format(ours)}
     found = Comparer(originals, node, originals.handle[node], "ours", [node], ctes).explained(pairs)
     assert (found.rows, found.missing, found.extra, found.columns) == (3, missing, extra, columns)
+
+
+def test_a_model_whose_rows_follow_the_sessions_zone_stays(on_any_engine, tmp_path):
+    dbt = on_any_engine
+    dbt.run("SET TIME ZONE 'America/Chicago'")
+    dbt.seed("t", "SELECT 1 AS id, TIMESTAMPTZ '2024-01-01 02:00:00+00' AS seen")
+    dbt.model("local_day", "SELECT id, CAST(seen AS date) AS d FROM @t")
+    in_tokyo = "CAST(seen AT TIME ZONE 'Asia/Tokyo' AS date)"
+    dbt.model("fixed_day", f"SELECT n, {in_tokyo} AS d FROM @t, UNNEST(ARRAY[1, 2]) AS v(n)")
+    _, report = dbt.plan(tmp_path)
+    assert [(each.name, "time zone" in each.text) for each in report.left] == [("local_day", True)]
+    assert dbt.fetch("SELECT CURRENT_SETTING('TimeZone')") == [("America/Chicago",)]
+
+
+def test_a_model_whose_rows_follow_a_collation_stays(dbt, tmp_path):
+    dbt.seed(
+        "t", "SELECT id, code COLLATE NOCASE AS code FROM (VALUES (1, 'a'), (2, 'A')) v(id, code)"
+    )
+    dbt.model("merged", "SELECT COUNT(*) AS n FROM @t GROUP BY code")
+    dbt.model("counted", "SELECT COUNT(code) AS n FROM @t")
+    _, report = dbt.plan(tmp_path)
+    assert [each.name for each in report.left] == ["merged"]

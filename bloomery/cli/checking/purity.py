@@ -7,6 +7,7 @@ import sys
 import tempfile
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +18,8 @@ from bloomery_core.engines import Embedding
 from bloomery_core.ir.project import ProjectIR
 from bloomery_core.ir.steps import PythonBody, Step
 from bloomery_core.lower.context import Context
-from bloomery_core.lower.sql_steps import typed_result
+from bloomery_core.lower.sql_steps import needs_utc, typed_result
+from bloomery_core.runtime.runner import Runner
 from bloomery_core.steps.call import call_of
 from bloomery_core.warehouse import Warehouse, WarehouseError
 
@@ -42,8 +44,10 @@ def impure_steps(ir: ProjectIR, warehouse: Warehouse) -> list[BloomeryError]:
 
 def _sql_runs(step: Step, context: Context, warehouse: Warehouse) -> list[Rows]:
     inputs = {each.name: context.step_input(each.source) for each in step.inputs}
-    query = warehouse.dialect.render(typed_result(step, inputs))
-    return [{step.outputs[0].name: [*map(_plain, warehouse.fetch(query))]} for _ in range(2)]
+    runner, tree = Runner(warehouse), typed_result(step, inputs)
+    query = runner.render(tree)
+    with runner.tables.in_utc() if needs_utc(tree) else nullcontext():
+        return [{step.outputs[0].name: [*map(_plain, warehouse.fetch(query))]} for _ in range(2)]
 
 
 def _plain(row: Sequence[Any]) -> Sequence[Any]:

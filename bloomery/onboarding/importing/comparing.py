@@ -45,6 +45,14 @@ class Comparer:
             return found
         return replace(found, columns=self._differing(pairs))
 
+    def follows_zone(self, pairs: Sequence[Pair]) -> bool:
+        """Whether our rows are others in UTC. The last digits of a float do not count."""
+        dialect = self.originals.dialect
+        values = (f"CAST({p.ours} AS REAL)" if p.is_approximate else p.ours for p in pairs)
+        checksum = dialect.call("checksum", *map(dialect.as_text, values))
+        query = f"SELECT SUM({checksum}) AS total FROM {self.ours}"
+        return self.originals.follows_zone(query, self.reads, self.ctes)
+
     def _differing(self, pairs: Sequence[Pair]) -> tuple[str, ...]:
         """By halves, since most columns agree."""
         if self.compare(pairs).is_equal:

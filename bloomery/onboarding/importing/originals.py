@@ -15,6 +15,7 @@ from bloomery.onboarding.importing.written_sql import WrittenSql, with_relations
 from bloomery_core.base import types
 from bloomery_core.base.errors import BloomeryError
 from bloomery_core.base.types import DecimalType, LogicalType
+from bloomery_core.storage.tables import Table, Tables
 from bloomery_core.typecheck.arithmetic import QUOTIENT_SCALE
 from bloomery_core.warehouse import Warehouse, WarehouseError
 
@@ -53,10 +54,19 @@ class Originals:
         self.handled = {handle: node for node, handle in self.handle.items()}
         self.fetch_plain = cache(warehouse.fetch)
         self.is_built, self.sql = cache(self._is_built), cache(self._sql)
-        self.columns = cache(self._columns)
+        self.columns, self.uncollated = cache(self._columns), cache(self._uncollated)
+        self._tables = Tables(self.dialect, self._execute, warehouse.fetch)
 
     def fetch(self, query: str, reads: Iterable[Node], ctes: Mapping[str, str] = {}) -> Any:
         return self.fetch_plain(self._whole(query, reads, ctes))
+
+    def follows_zone(self, query: str, reads: Iterable[Node], ctes: Mapping[str, str]) -> bool:
+        """Whether it gives other rows in UTC than in the session's time zone."""
+        with self._tables.in_utc() as is_changed:
+            if not is_changed:
+                return False
+            in_utc = self.warehouse.fetch(self._whole(query, reads, ctes))
+        return bool(in_utc != self.fetch(query, reads, ctes))
 
     def holds(self, condition: str) -> bool:
         """Whether the engine takes a condition on constants to be true."""
@@ -71,12 +81,23 @@ class Originals:
     def column_of(self, query: str, name: str, reads: Iterable[Node] = ()) -> Column:
         return self._probe(query, [name], reads)[0]
 
+    def _execute(self, statement: str) -> None:
+        with self.warehouse.cursor() as cursor:
+            cursor.execute(statement)
+
     def _is_built(self, node: Node) -> bool:
         if node.config.get("materialized") == "ephemeral":
             return False
         with suppress(WarehouseError):
             return self.fetch_plain(f"SELECT 1 FROM {node.relation} LIMIT 0") == []
         return False
+
+    def _uncollated(self, node: Node) -> str:
+        """For a FROM clause: its rows as a build reads them."""
+        if not self.is_built(node):
+            return self.handle[node]
+        table = Table(node.data["database"], node.data["schema"], node.identifier, node.relation)
+        return self._tables.uncollated_rows(table, self.handle[node])
 
     def _sql(self, node: Node) -> WrittenSql:
         """The model's compiled query."""

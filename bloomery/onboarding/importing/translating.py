@@ -37,6 +37,7 @@ from bloomery_core.warehouse import WarehouseError
 
 _quote = get_dialect(SYNTAX).quote
 _COPIED = "original"
+_IN_UTC = "follow the session's time zone, and a step runs in UTC"
 _TODAY = "(SELECT today FROM (SELECT CURRENT_DATE AS today) AS build)"
 
 
@@ -82,7 +83,9 @@ class Translator:
             draft = Draft(node, self._wired_name(node), ModelForm.ENTITY, Shape(columns=columns))
             draft.fields = {name: plain_field(name, of) for name, of in columns.items()}
             draft.is_input, draft.source = True, node
-            self.inputs[node] = draft if self._keyed(draft).can_be_entity else _copy(draft, node)
+            self.inputs[node] = (
+                draft if self._keyed(draft).can_be_entity else self._copy(draft, node)
+            )
         return self.inputs[node]
 
     def _is_outdated(self, node: Node) -> bool:
@@ -190,7 +193,18 @@ class Translator:
             return replace(
                 draft, shape=Shape(columns=model.shape.columns, keys=(key,), required=key)
             )
-        return _copy(draft, parent.node) if draft.is_whole_copy else None
+        return self._copy(draft, parent.node) if draft.is_whole_copy else None
+
+    def _copy(self, draft: Draft, source: Node) -> Draft:
+        """An entity needs a key, and a step with a declared result does not."""
+        originals, rows = self.originals, self.originals.handle[source]
+        copied = (each for each in originals.columns(source) if each.name in draft.shape.columns)
+        pairs = [Pair(each, originals.as_ours(each, each.type)) for each in copied]
+        if Comparer(originals, source, rows, rows, [source], {}).follows_zone(pairs):
+            raise Untranslatable(f"the rows of {source.name} {_IN_UTC}")
+        listed = ",\n".join(f"    {_listed_name(name)}" for name in draft.shape.columns)
+        sql = f"SELECT\n{listed}\nFROM {_COPIED}\n"
+        return replace(draft, form=ModelForm.COPY, sql=sql, wired={_COPIED: source})
 
     def _keyed(self, draft: Draft) -> Draft:
         draft.key = key = find_key(draft, self.originals)
@@ -214,6 +228,7 @@ class Translator:
         wired = {self._wired_name(each): each for each in reads if each not in tables}
         columns = {each.name: each.type for each in self.originals.columns(node)}
         views = {each: f"_ours{self.originals.handle[each]}" for each in tables}
+        views |= {each: self.originals.uncollated(each) for each in wired.values()}
         try:
             restores = False
             self._try(node, self._rewired(node, views, restores, _TODAY), None, tables)
@@ -305,6 +320,8 @@ class Translator:
         if not (found := comparer.explained(pairs)).is_equal:
             found = replace(found, cause=open_order(node, originals))
             raise Untranslatable(f"in a trial {described(found)}")
+        if not typed and comparer.follows_zone(pairs):
+            raise Untranslatable(f"its rows {_IN_UTC}")
 
     def _returned(
         self, ours: str, column: Column, node: Node, tables: Mapping[Node, Draft]
@@ -324,7 +341,7 @@ class Translator:
                 if name.lower() in theirs
             )
             views[f"_ours{originals.handle[node]}"] = (
-                f"SELECT {listed} FROM {originals.handle[node]}"
+                f"SELECT {listed} FROM {originals.uncollated(node)}"
             )
         return views
 
@@ -344,13 +361,6 @@ def _compares_whole_rows(tree: exp.Expr) -> bool:
 def _is_usable(column: Column) -> bool:
     is_named = re.fullmatch(IDENTIFIER, column.name) and not is_reserved(column.name)
     return bool(is_named) and column.type != types.UNKNOWN
-
-
-def _copy(draft: Draft, source: Node) -> Draft:
-    """An entity needs a key, and a step with a declared result does not."""
-    listed = ",\n".join(f"    {_listed_name(name)}" for name in draft.shape.columns)
-    sql = f"SELECT\n{listed}\nFROM {_COPIED}\n"
-    return replace(draft, form=ModelForm.COPY, sql=sql, wired={_COPIED: source})
 
 
 def _listed_name(name: str) -> str:

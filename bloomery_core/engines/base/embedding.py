@@ -38,6 +38,10 @@ class Embedding:
                 parts = [name]
         return ".".join(map(self.identifier, parts))
 
+    def uncollated(self, source: External | HostModel) -> str:
+        """For SQL that compares its columns as they come. Only a host can look them up."""
+        return self.relation(source)
+
     def column_types(self, table: Input) -> Mapping[str, str]:
         """As the storage macro of this name gives them, where they are known."""
         return {}

@@ -19,7 +19,7 @@ from bloomery_core.engines.base.formatting import unwrapped
 from bloomery_core.engines.base.syntax import Syntax
 from bloomery_core.engines.base.translation import Invocation
 from bloomery_core.lower import sql
-from bloomery_core.lower.blueprint import input_of
+from bloomery_core.lower.blueprint import External, HostModel, input_of
 
 _LONGEST_REPEATED = 400
 """Longer SQL is bound to a name, not repeated, so that nesting never multiplies it."""
@@ -234,7 +234,13 @@ class Printer(Generator):
 
     def relation(self, node: exp.Table) -> str:
         source = input_of(node)
-        text = self.user_text(self.embedding.relation(source)) if source else self.sql(node.this)
+        is_uncollated = self.engine.keeps_collations and node.meta.get("is_uncollated")
+        if is_uncollated and isinstance(source, External | HostModel):
+            text = self.user_text(self.embedding.uncollated(source))
+        else:
+            text = (
+                self.user_text(self.embedding.relation(source)) if source else self.sql(node.this)
+            )
         alias = f" AS {self.sql(node, 'alias')}" if node.alias else ""
         if self.engine.fence and (read := node.meta.get("fenced_columns")):
             # Or a view's constant would be cast as the query is planned, whatever guards the cast.

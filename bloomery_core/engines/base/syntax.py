@@ -38,6 +38,8 @@ class Syntax:
     """The same, in users' own SQL."""
     folds_to_upper_case: bool = False
     """A bare name stands for that name in capitals, so those that need quotes get capitals too."""
+    keeps_collations: bool = False
+    """A source's text may have a collation, even as the storage macro `source_rows` gives it."""
 
     def physical_type(self, t: LogicalType) -> str:
         name = self.type_names[t.kind]

@@ -68,6 +68,7 @@ ENGINE = BigQuery(
     version_query="SELECT '2'",  # of its API: the service has no version
     oldest_version=(),
     default_schema="analytics",
+    keeps_collations=True,
     is_verified=False,
     keeps_trailing_zeros=False,
     has_exact_percentiles=False,

@@ -45,6 +45,21 @@
 {% endmacro %}
 
 
+{# The listing does not show a collation. #}
+{% macro collated_columns(table) %}
+  {% set columns = [] %}
+  {% for name, type, _ in bloomery.listed_columns(table) %}
+    {% do columns.append((name, type.startswith('STRING') and "COLLATE({x}, '')")) %}
+  {% endfor %}
+  {{ return(columns) }}
+{% endmacro %}
+
+
+{% macro session_zone() %}
+  {{ return(none) }}
+{% endmacro %}
+
+
 {# Through text, since a cast between most other types is refused whatever the value. #}
 {% macro converted(value, type) %}
   {% set name, text = bloomery.cast_type(type), 'CAST(' ~ value ~ ' AS STRING)' %}

@@ -27,6 +27,7 @@ ENGINE = replace(
     storage=STORAGE,
     nodes={**spark.ENGINE.nodes, exp.Delete: changing, exp.Update: changing},
     settings_query=settings_query({_ANSI: IS_ANSI} | NEEDED_DEFAULTS),
+    keeps_collations=True,
     is_verified=False,
     limits=replace(
         spark.ENGINE.limits,

@@ -9,6 +9,15 @@
 {% endmacro %}
 
 
+{% macro collated_columns(table) %}
+  {% set columns = [] %}
+  {% for name, type, _ in bloomery.listed_columns(table) %}
+    {% do columns.append((name, type.lower().startswith('string collate') and 'CAST({x} AS STRING)')) %}
+  {% endfor %}
+  {{ return(columns) }}
+{% endmacro %}
+
+
 {% macro held_clustering(table) %}
   {{ return(bloomery.described(table).get('Clustering Information', []) | map('first') | list) }}
 {% endmacro %}

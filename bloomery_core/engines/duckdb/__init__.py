@@ -65,6 +65,7 @@ ENGINE = Engine(
     session_functions=SessionFunctions(
         "CREATE OR REPLACE TEMP MACRO {name}({parameters}) AS {body}"
     ),
+    keeps_collations=True,
     is_embedded=True,
     needs_begin=True,
     has_slow_wide_decimals=True,

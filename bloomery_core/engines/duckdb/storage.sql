@@ -18,6 +18,20 @@
 {% endmacro %}
 
 
+{% macro collated_columns(table) %}
+  {% set columns = [] %}
+  {% for name, type, _ in bloomery.source_columns(table) %}
+    {% do columns.append((name, type == 'collated' and 'DECODE(ENCODE({x}))')) %}
+  {% endfor %}
+  {{ return(columns) }}
+{% endmacro %}
+
+
+{% macro session_zone() %}
+  {{ return(run_query("SELECT CURRENT_SETTING('TimeZone')")[0][0]) }}
+{% endmacro %}
+
+
 {% macro takes_standard_comments() %}
   {{ return(true) }}
 {% endmacro %}

@@ -64,6 +64,7 @@ ENGINE = Engine(
         {"extra_float_digits = 1": "CAST(CURRENT_SETTING('extra_float_digits') AS INT) > 0"}
     ),
     default_schema="public",
+    keeps_collations=True,
     fence="OFFSET 0",
     session_functions=SessionFunctions(
         "CREATE OR REPLACE FUNCTION {name}({parameters}) RETURNS {type}"

@@ -29,6 +29,24 @@
 {% endmacro %}
 
 
+{# CITEXT ignores case under any collation. A domain over it has the same `typsend`. #}
+{% macro collated_columns(table) %}
+  {% set sql -%}
+    CASE
+      WHEN atttypid IN (SELECT oid FROM pg_type WHERE typsend::text LIKE '%citextsend')
+      THEN 'CAST({x} AS TEXT) COLLATE "default"'
+      WHEN attcollation NOT IN (0, '"default"'::regcollation) THEN '{x} COLLATE "default"'
+    END
+  {%- endset %}
+  {{ return(run_query(bloomery.column_listing(table, sql))) }}
+{% endmacro %}
+
+
+{% macro session_zone() %}
+  {{ return(run_query("SELECT CURRENT_SETTING('TimeZone')")[0][0]) }}
+{% endmacro %}
+
+
 {# PostgreSQL can tell only of text whether it converts. To it, `1.00` is no integer. #}
 {% macro converted(value, type) %}
   {% set text = 'CAST(' ~ value ~ ' AS TEXT)' %}

@@ -44,6 +44,16 @@
 {% endmacro %}
 
 
+{% macro session_zone() %}
+  {{ return(run_query("SHOW PARAMETERS LIKE 'TIMEZONE' IN SESSION")[0][1]) }}
+{% endmacro %}
+
+
+{% macro set_zone(zone) %}
+  {% call statement() %}ALTER SESSION SET TIMEZONE = '{{ zone }}'{% endcall %}
+{% endmacro %}
+
+
 {# TRY_CAST takes only text, and a plain cast to text follows the session's formats. #}
 {% macro converted(value, type) %}
   {% set any = 'TO_VARIANT(' ~ value ~ ')' %}

@@ -72,6 +72,12 @@
 {% endmacro %}
 
 
+{# The hosts' threads share one session, so a change would reach the other models. #}
+{% macro set_zone(zone) %}
+  {% do run_query("SELECT RAISE_ERROR('bloomery needs the setting spark.sql.session.timeZone=" ~ zone ~ " for a step whose SQL is not checked')") %}
+{% endmacro %}
+
+
 {# dbt-spark lists no view of an Iceberg catalog, so it would not drop one that becomes a table. #}
 {% macro drop_unlisted_view() %}
   {% if not load_cached_relation(this) %}

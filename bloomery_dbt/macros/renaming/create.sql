@@ -2,6 +2,7 @@
 {% macro create_table_as(temporary, relation, compiled_code, language='sql') %}
   {% set is_model = model.resource_type == 'model' and not temporary %}
   {% set is_draft = relation.identifier != this.identifier %}
+  {% set compiled_code = bloomery.with_uncollated_ctes(compiled_code) if is_model else compiled_code %}
   {% if is_model and bloomery.swaps_at_once() %}
     {% set draft = relation if is_draft else bloomery.make_intermediate_relation(relation) %}
     {{ bloomery.draft_sql(draft, compiled_code, language, **kwargs) | trim | trim(';') }};

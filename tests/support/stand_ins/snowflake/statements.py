@@ -142,6 +142,13 @@ class Connection:
         with suppress(duckdb.TransactionException):  # there is none
             self._duckdb.execute(how)
 
+    def _show_zone(self) -> Result:
+        [(zone,)] = self._duckdb.execute("SELECT CURRENT_SETTING('TimeZone')").fetchall()
+        return _texts("key value", [("TIMEZONE", zone)])
+
+    def _set_zone(self, zone: str) -> None:
+        self._duckdb.execute(f"SET TimeZone = '{zone}'")
+
     def _existing(self, table: str) -> Name:
         if (name := self.name(table)) not in self.catalog.tables(name.database):
             raise duckdb.CatalogException(f"Table '{table}' does not exist or not authorized.")
@@ -229,6 +236,8 @@ _COMMANDS = {
     "BEGIN": Connection._begin,
     "(COMMIT|ROLLBACK)": Connection._end,
     rf"USE\s+(?:DATABASE\s+)?{_NAME}": lambda _: None,
+    "SHOW PARAMETERS LIKE 'TIMEZONE' IN SESSION": Connection._show_zone,
+    "ALTER SESSION SET TIMEZONE = '([^']+)'": Connection._set_zone,
     rf"DESCRIBE\s+(?:TABLE\s+|VIEW\s+)?({_NAME})": Connection._describe,
     rf"SHOW TERSE SCHEMAS IN DATABASE ({_NAME})\s+LIMIT \d+": Connection._show_schemas,
     rf"SHOW\s+OBJECTS\s+IN\s+(?:SCHEMA\s+)?({_NAME})\s+LIMIT \d+": Connection._show_objects,
