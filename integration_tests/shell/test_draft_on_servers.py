@@ -26,3 +26,31 @@ def test_a_draft_is_the_same_on_each_engine(request, engine, host, tmp_path_fact
     assert text == drafted(Project.create(tmp_path_factory.mktemp("duck"), host, template="empty"))
     assert "# REVIEW: total is not summed" in text
     assert "\n  total_fee:" in text
+
+
+@pytest.mark.parametrize(("place", "host"), [("project", "sqlmesh"), ("on_postgres", "dbt")])
+def test_a_collation_changes_no_draft(request, place, host):
+    project = request.getfixturevalue(place)
+    if place == "on_postgres":
+        project.sql(
+            "create collation nocase"
+            " (provider = icu, locale = 'und-u-ks-level2', deterministic = false)"
+        )
+    drafts = []
+    for text in ("text", "text collate nocase"):
+        project.sql(f"""
+            drop table if exists bronze.products; drop table if exists bronze.sales;
+            create table bronze.products (product_id {text}, name {text});
+            insert into bronze.products values ('ab', 'x'), ('AB', 'x'), ('cd', 'x');
+            create table bronze.sales (sale_id int, product_id {text}, old_product_id {text});
+            insert into bronze.sales values (1, 'ab', 'Ab'), (2, 'AB', 'aB'), (3, 'ab', 'CD')
+        """)
+        project.bloomery("draft").ok()
+        files = [project.root / "specs" / f"{name}.yaml" for name in ("product", "sale")]
+        drafts.append([each.read_text(encoding="utf-8") for each in files])
+        for each in files:
+            each.unlink()
+    assert drafts[0] == drafts[1]
+    assert "key: [product_id]" in drafts[1][0]
+    assert "All 2 values of product_id" in drafts[1][1]
+    assert "values of old_product_id" not in drafts[1][1]

@@ -233,7 +233,7 @@ class Doubts:
         for parent in parents[:_MOST_PARENTS]:
             column = self.profiler.warehouse.dialect.quote(str(parent.path.column))
             shared = (
-                f"SELECT {column} FROM {entity.table} "
+                f"SELECT {column} FROM {entity.from_sql} "
                 f"GROUP BY 1 HAVING count(*) BETWEEN 2 AND {_LARGEST_PARENT}"
             )
             fields = list(dict.fromkeys([parent, *self.roles, *entity.dates]))
@@ -246,7 +246,7 @@ class Doubts:
     def _fetch(self, fields: Sequence[Field], clauses: str) -> list[Row]:
         values = ", ".join(f"{field.sql} AS _value_{n}" for n, field in enumerate(fields))
         rows = self.profiler.warehouse.fetch(
-            f"SELECT {values} FROM {self.entity.table} {clauses} LIMIT {_SAMPLE}"
+            f"SELECT {values} FROM {self.entity.from_sql} {clauses} LIMIT {_SAMPLE}"
         )
         return [dict(zip(fields, map(_exact, row), strict=True)) for row in rows]
 

@@ -62,7 +62,7 @@ def draft(names: Sequence[str], ir: ProjectIR, files: set[str], profiler: Profil
         elif name in files:
             result.skipped.append(f"{in_sql}: {name}.yaml exists; move it to get a new draft")
         else:
-            entity = profiler.entity(name, _source_of(warehouse, table), in_sql, columns)
+            entity = profiler.entity(name, _source_of(warehouse, table), table, columns)
             find_key(entity, {*nouns.values(), *ir.entity_named} - {wanted}, profiler)
             if entity.key or entity.has_ingestion:
                 taken.add(name)
@@ -142,7 +142,7 @@ def _known_entities(ir: ProjectIR, profiler: Profiler) -> Iterator[Entity]:
         if not all(paths.get(name) in plain for name in entity.key):
             continue
 
-        in_sql = qualified(profiler.warehouse, table)
+        in_sql, from_sql = qualified(profiler.warehouse, table), profiler.from_sql(table)
         prefix = vocabulary.shared_prefix([each.name for each in entity.fields])
         fields = {
             each.name: Field(
@@ -158,11 +158,12 @@ def _known_entities(ir: ProjectIR, profiler: Profiler) -> Iterator[Entity]:
         key = tuple(fields[name] for name in entity.key)
         for part in key:
             column = profiler.warehouse.dialect.quote(str(paths[part.name][0].column))
-            part.statistics, _ = profiler.measure(in_sql, column, part.sql, part.type)
+            part.statistics, _ = profiler.measure(from_sql, column, part.sql, part.type)
         yield Entity(
             entity.name,
             str(mapping.source),
             in_sql,
+            from_sql,
             profiler.count(in_sql),
             list(fields.values()),
             is_new=False,

@@ -242,4 +242,4 @@ def _is_delivered_again(entity: Entity, field: Field, profiler: Profiler) -> boo
 
 def _distinct(entity: Entity, values: Sequence[str], profiler: Profiler) -> int:
     outputs = ", ".join(f"{value} AS v{position}" for position, value in enumerate(values))
-    return profiler.count(f"(SELECT DISTINCT {outputs} FROM {entity.table}) AS found")
+    return profiler.count(f"(SELECT DISTINCT {outputs} FROM {entity.from_sql}) AS found")

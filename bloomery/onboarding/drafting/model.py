@@ -82,6 +82,8 @@ class Entity:
     """As a spec names it."""
     table: str
     """As SQL names it."""
+    from_sql: str
+    """For a FROM clause: the table without its collations, as a build reads it."""
     rows: int
     fields: list[Field]
     files: tuple[str, ...] = ()

@@ -20,6 +20,7 @@ from bloomery.onboarding.drafting.notations import (
 from bloomery.onboarding.drafting.privacy import classification
 from bloomery.onboarding.names import ascii_identifier, identifier, snake_case
 from bloomery.onboarding.progress import Progress
+from bloomery.onboarding.tables import qualified
 from bloomery_core.base import types
 from bloomery_core.base.location import NOWHERE
 from bloomery_core.base.naming import unused
@@ -27,7 +28,9 @@ from bloomery_core.base.types import STRING, LogicalType
 from bloomery_core.base.values import Scalar
 from bloomery_core.ir.entities import INGESTION_TYPES, LOAD_ID, SOURCE_ROW_ID
 from bloomery_core.ir.terms import Call, SourcePath, Term
+from bloomery_core.lower.blueprint import External
 from bloomery_core.lower.terms import inline
+from bloomery_core.runtime.runner import Runner
 from bloomery_core.spec.reserved import RESERVED_COLUMNS
 from bloomery_core.spec.scalars import ColumnName
 from bloomery_core.typecheck.chains import ChainContext, Link, check_chain
@@ -54,9 +57,10 @@ class Profiler:
     progress: Progress
 
     def entity(
-        self, name: str, source: str, table: str, columns: Mapping[str, LogicalType]
+        self, name: str, source: str, stored: External, columns: Mapping[str, LogicalType]
     ) -> Entity:
-        entity = Entity(name, source, table, self.count(table), [])
+        table = qualified(self.warehouse, stored)
+        entity = Entity(name, source, table, self.from_sql(stored), self.count(table), [])
         entity.has_ingestion = columns.keys() >= INGESTION_TYPES.keys()
         if entity.has_ingestion:
             loads = self.warehouse.fetch(f"SELECT DISTINCT {LOAD_ID} FROM {table} LIMIT 100")
@@ -82,6 +86,9 @@ class Profiler:
         if physical == types.UNKNOWN:
             physical, stored = STRING, self.warehouse.dialect.as_text(stored)
         return Field(name, SourcePath(column), name, Notation(physical), stored)
+
+    def from_sql(self, table: External) -> str:
+        return Runner(self.warehouse).uncollated(table)
 
     def count(self, rows: str) -> int:
         return int(self.warehouse.fetch(f"SELECT count(*) FROM {rows}")[0][0])
@@ -226,14 +233,14 @@ class Profiler:
         self, entity: Entity, field: Field, notation: Notation, missing: Sequence[str] = ()
     ) -> tuple[Statistics, str | None]:
         value = self._sql(field, notation)
-        return self.measure(entity.table, self._column(field), value, notation.type, missing)
+        return self.measure(entity.from_sql, self._column(field), value, notation.type, missing)
 
     def _shapes(self, entity: Entity, field: Field) -> list[Shape]:
         value = field.sql if field.type == STRING else self._sql(field, Notation(STRING))
         missing = ", ".join(map(self.warehouse.dialect.string, MISSING))
         found = self.warehouse.fetch(f"""
             SELECT count(*), min(v), max(v)
-            FROM (SELECT {value} AS v FROM {entity.table}) AS written
+            FROM (SELECT {value} AS v FROM {entity.from_sql}) AS written
             WHERE v IS NOT NULL
             GROUP BY CASE WHEN lower(trim(v)) IN ({missing}) THEN concat('=', v)
               ELSE translate(substr(v, 1, {_LONGEST_SHAPE}), '012345678', '999999999') END
@@ -246,7 +253,7 @@ class Profiler:
             return ""
         engine = self.warehouse.dialect
         [(load, row)] = self.warehouse.fetch(
-            f"SELECT {LOAD_ID}, {SOURCE_ROW_ID} FROM {entity.table} "
+            f"SELECT {LOAD_ID}, {SOURCE_ROW_ID} FROM {entity.from_sql} "
             f"WHERE {engine.as_text(self._column(field))} = {engine.string(value)} "
             "ORDER BY 1, 2 LIMIT 1"
         )

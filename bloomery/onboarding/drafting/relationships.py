@@ -127,8 +127,8 @@ def _overlap(child: Entity, fields: Fields, parent: Entity, profiler: Profiler) 
     )
     [(values, found)] = profiler.warehouse.fetch(f"""
         SELECT count(*), count(parent.v0)
-        FROM (SELECT DISTINCT {ours} FROM {child.table}) AS child
-        LEFT JOIN (SELECT DISTINCT {theirs} FROM {parent.table}) AS parent
+        FROM (SELECT DISTINCT {ours} FROM {child.from_sql}) AS child
+        LEFT JOIN (SELECT DISTINCT {theirs} FROM {parent.from_sql}) AS parent
           ON {" AND ".join(f"child.{name} = parent.{name}" for name in names)}
         WHERE {" AND ".join(f"child.{name} IS NOT NULL" for name in names)}
     """)
