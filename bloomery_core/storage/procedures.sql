@@ -46,7 +46,7 @@
 {# Gives the zone to go back to, or none if the session needs no change. #}
 {% macro enter_utc() %}
   {% set zone = bloomery.session_zone() %}
-  {% if not zone or zone in ('UTC', 'Etc/UTC', 'GMT', 'Etc/GMT') %}
+  {% if zone in ('UTC', 'Etc/UTC', 'GMT', 'Etc/GMT') %}
     {{ return(none) }}
   {% endif %}
   {% do bloomery.set_zone('UTC') %}

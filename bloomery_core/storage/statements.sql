@@ -147,7 +147,6 @@
 {% endmacro %}
 
 
-{# The session's time zone, or none where there are no sessions. #}
 {% macro session_zone() %}
   {{ return(run_query('SELECT CURRENT_TIMEZONE()')[0][0]) }}
 {% endmacro %}

@@ -107,8 +107,8 @@ def test_a_session_is_in_utc_for_a_while_even_if_a_statement_fails(stock):
         return stock.engine.fetch(f"select extract(hour from {midnight})")
 
     before = hour()
-    if stock.engine.name == "spark":
-        with pytest.raises(Exception, match="timeZone=UTC"), stock.tables.in_utc():
+    if stock.engine.name in ("spark", "bigquery"):
+        with pytest.raises(Exception, match="UTC for a step"), stock.tables.in_utc():
             pass
         return
     with suppress(ZeroDivisionError), stock.tables.in_utc():

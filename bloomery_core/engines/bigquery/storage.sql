@@ -55,8 +55,19 @@
 {% endmacro %}
 
 
+{# The project's default, known by its effect in winter and in summer. #}
 {% macro session_zone() %}
-  {{ return(none) }}
+  {% set query %}
+    SELECT IF(LOGICAL_AND(CAST(instant AS DATETIME) = DATETIME(instant, 'UTC')), 'UTC', 'another')
+    FROM UNNEST([TIMESTAMP '2024-01-01 00:00:00+00', TIMESTAMP '2024-07-01 00:00:00+00']) AS instant
+  {% endset %}
+  {{ return(run_query(query)[0][0]) }}
+{% endmacro %}
+
+
+{# A setting would not outlast its own statement. #}
+{% macro set_zone(zone) %}
+  {% do run_query("SELECT ERROR('bloomery needs the default_time_zone " ~ zone ~ " for a step whose SQL is not checked')") %}
 {% endmacro %}
 
 

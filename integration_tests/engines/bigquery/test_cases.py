@@ -32,5 +32,7 @@ def for_bigquery(case, host):
         for host in case.hosts
     ],
 )
-def test_case(case, project):
+def test_case(case, project, monkeypatch):
+    if "steps/native.sql" in case.files:  # a step that is not checked stops in any other zone
+        monkeypatch.setattr("tests.support.stand_ins.bigquery.zeta.ZONE", "UTC")
     play(for_bigquery(case, project.host), Mirrored(**vars(project)))
