@@ -7,7 +7,7 @@ from sqlglot import exp
 from bloomery_core.base import types
 from bloomery_core.ir.steps import Step, StepColumn
 from bloomery_core.lower import authored, sql
-from bloomery_core.lower.blueprint import Input
+from bloomery_core.lower.blueprint import Input, find_all
 from bloomery_core.lower.queries import lower_query
 from bloomery_core.lower.scalars import parsed
 from bloomery_core.resolve.step_inputs import GENERATED
@@ -16,16 +16,18 @@ from bloomery_core.steps.bodies import Body
 MISFIT = "_quality_misfit"
 """Why a row's values do not fit their declared types; NULL if they do."""
 
-_EXACT = r"u?(tiny|small|big|huge)?int(eger)?|decimal.*|numeric.*"
+_REST = r"((.|\n)*[^\]])?"
+"""Of a type's name. That of an array ends in a bracket."""
+_EXACT = f"u?(tiny|small|big|huge)?int(eger)?|(decimal|numeric){_REST}"
 _ASSIGNABLE = {
-    "string": r"(var)?char.*|text|string.*|name|unknown|uuid|enum.*",
+    "string": f"((var)?char|string|enum){_REST}|text|unknown|uuid",
     # Engines differ on the type of a sum of ints, so a decimal fits where its value is whole.
     "int": _EXACT,
     "decimal": _EXACT,
-    "float": f"{_EXACT}|real|float|double.*",
+    "float": f"{_EXACT}|real|float|double{_REST}",
     "bool": "boolean",
     "date": "date",
-    "timestamp": "timestamp.*",
+    "timestamp": f"timestamp{_REST}",
     "binary": "blob|bytea|(var)?binary",
 }
 """The engines' names for the types that may be returned, by the kind that is declared."""
@@ -58,6 +60,11 @@ def typed_result(step: Step, inputs: Mapping[str, Input]) -> exp.Query:
     misfit = sql.case(*misfits) if misfits else sql.null(types.STRING)
     values[MISFIT] = sql.coalesce(_undeclared(columns), misfit) if step.hides_columns else misfit
     return sql.with_ctes({"step_body": body}, sql.select(values, sql.table("step_body", "body")))
+
+
+def needs_utc(query: exp.Query) -> bool:
+    """Whether it has SQL that is not checked, and so may follow the session's time zone."""
+    return any(each.name in ("authored", "verbatim") for each in find_all(sql.Op, query))
 
 
 def _undeclared(columns: tuple[StepColumn, ...]) -> exp.Expr:

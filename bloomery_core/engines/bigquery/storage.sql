@@ -45,6 +45,32 @@
 {% endmacro %}
 
 
+{# The listing does not show a collation. #}
+{% macro collated_columns(table) %}
+  {% set columns = [] %}
+  {% for name, type, _ in bloomery.listed_columns(table) %}
+    {% do columns.append((name, type.startswith('STRING') and "COLLATE({x}, '')")) %}
+  {% endfor %}
+  {{ return(columns) }}
+{% endmacro %}
+
+
+{# The project's default, known by its effect in winter and in summer. #}
+{% macro session_zone() %}
+  {% set query %}
+    SELECT IF(LOGICAL_AND(CAST(instant AS DATETIME) = DATETIME(instant, 'UTC')), 'UTC', 'another')
+    FROM UNNEST([TIMESTAMP '2024-01-01 00:00:00+00', TIMESTAMP '2024-07-01 00:00:00+00']) AS instant
+  {% endset %}
+  {{ return(run_query(query)[0][0]) }}
+{% endmacro %}
+
+
+{# A setting would not outlast its own statement. #}
+{% macro set_zone(zone) %}
+  {% do run_query("SELECT ERROR('bloomery needs the default_time_zone " ~ zone ~ " for a step whose SQL is not checked')") %}
+{% endmacro %}
+
+
 {# Through text, since a cast between most other types is refused whatever the value. #}
 {% macro converted(value, type) %}
   {% set name, text = bloomery.cast_type(type), 'CAST(' ~ value ~ ' AS STRING)' %}
