@@ -123,9 +123,9 @@ class Scope:
                 case _:
                     self.facts(part)
         found = [*ranges(parts, self.read)]
-        for start, end, moment in found:
+        for since, until, moment in found:
             if moment:  # a key has one version at any moment
-                self.rows.depend(self.symbols_in(moment), start, end)
+                self.rows.depend(self.symbols_in(moment), since, until)
         if not found:
             self.rows.choose_versions(self.symbols_in(condition))
 

@@ -64,8 +64,8 @@ def _orderings(condition: Term, read: _Reader) -> Iterator[tuple[Term, Term, boo
             yield from ((lower, value, True), (value, upper, True))
         case Call("not", (Call("lt" | "lte" | "gt" | "gte") as opposite,)):
             yield from ((b, a, not is_equal) for a, b, is_equal in _orderings(opposite, read))
-        case Call("coalesce", (Call() as test, Const(True))):
-            yield from (each for each in _orderings(test, read) if _is_end(each[1], read))
+        case Call("coalesce", (unless_null, Const(True))):
+            yield from (each for each in _orderings(unless_null, read) if _is_end(each[1], read))
         case Call("or", (first, second)):
             for test, other in ((first, second), (second, first)):
                 if is_current(test, read):
