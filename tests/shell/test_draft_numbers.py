@@ -436,3 +436,19 @@ def test_credentials_are_secret_and_reach_no_mart(draft):
     shown = marts + found.text + found.warnings
     assert [each for each in ("2003", "k1", "made.up", "k2", "k3") if each in shown] == []
     assert found.warehouse.fetch("select user_token_count from gold.mart_visits") == [(4,)]
+
+
+def test_a_fraction_among_percentages_is_asked_about(draft):
+    found = draft(sales="id,margin,vat / 1,12.5%,19% / 2,0.2,0 / 3,30%,7%")
+    assert "'0.2'" in found.warnings
+    assert "margin: string" in found.text
+    assert "vat: {type: int" in found.text
+
+
+def test_personal_data_in_the_columns_of_shops_and_crms(draft):
+    found = draft(
+        deals="id,Deal Name,Billing Name,Card Name,Shipping Method Name,Associated,payload,extra"
+        ' / 1,Mugs,Ann Lee,Ann Lee,Post,Ann Lee (ann@x.com),"{""phone"": ""555""}","{""a"": ""b""}"'
+    )
+    personal = {f.name for f in found.ir.entities[0].fields if f.classification == "pii"}
+    assert personal == {"billing_name", "card_name", "associated", "payload"}

@@ -19,6 +19,7 @@ _UNIT = re.compile(rf"{CURRENCY_SIGN.pattern}|%|(?<![^\W\d])(?:kg|km|cm|lbs|pcs)
 _MARKS = {".": POINT, ",": COMMA}
 _GROUPS = {"": "", ",": "commas", ".": "points", "'": "apostrophes", " ": "spaces"}
 _PLAIN = re.compile(r"[+-]?(?=\.?\d)(\d*)(?:\.(\d+))?([eE][+-]?\d+)?", re.ASCII)
+_FRACTION = re.compile(r"-?0?[.,]0*[1-9]\d*")
 _INT_DIGITS = 18
 _SPARE_PLACES, _FEWEST_PLACES, _MOST_PLACES = 4, 6, 20
 _SPARE_DIGITS = 3
@@ -55,6 +56,8 @@ def _in_style(
     number = re.compile(number_pattern(mark, group))
 
     def fits(value: str) -> object:
+        if unit == "%" and _FRACTION.fullmatch(value):
+            return None  # a workbook holds 20% as 0.2
         marked = _with_plain_marks(value.replace(unit, UNIT) if unit else value)
         return re.match(OUTLINE, number.sub("0", marked, count=1).replace(" ", ""))
 

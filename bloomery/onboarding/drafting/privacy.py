@@ -7,7 +7,7 @@ from typing import Literal
 from bloomery.onboarding.drafting import vocabulary
 from bloomery.onboarding.names import snake_case
 
-_EMAIL = re.compile(r"\s*[^@\s]+@[^@\s]+\.\w+\s*")
+_EMAIL = re.compile(r"[\w+-]@[\w-]+(\.[\w-]+)*\.[^\W\d]{2}")
 _CREDENTIAL = re.compile(
     r"^(\$(2[aby]|argon2\w+|scrypt|[156])\$|pbkdf2[_:]\w+)"  # a password's hash
     r"|\beyJ[\w-]{8,}\.[\w-]{8,}\."  # a JSON Web Token
@@ -22,11 +22,18 @@ def classification(
 ) -> Literal["pii", "secret"] | None:
     if _names_a_secret(name) or any(map(_holds_a_secret, examples)):
         return "secret"
-    is_name = name.endswith("name") and vocabulary.PERSON.search(entity if name == "name" else name)
-    is_named = vocabulary.PERSONAL.search(name) and not _is_about_a_channel(name)
+    names = {name, *(key for example in examples for key in _keys_in(example))}
+    is_name = name == "name" and vocabulary.PERSON.search(entity)
     filled = [example for example in examples if example.strip()]
-    is_email = 2 * sum(bool(_EMAIL.fullmatch(example)) for example in filled) > len(filled)
-    return "pii" if is_name or is_named or is_email else None
+    has_emails = 2 * sum(bool(_EMAIL.search(example)) for example in filled) > len(filled)
+    return "pii" if is_name or has_emails or any(map(_is_personal, names)) else None
+
+
+def _is_personal(name: str) -> bool:
+    if name.endswith("name") and vocabulary.PERSON.search(name):
+        return True
+    is_named = vocabulary.PERSONAL.search(name) and not _is_about_a_channel(name)
+    return bool(is_named or vocabulary.PARTY.fullmatch(name))
 
 
 def _is_about_a_channel(name: str) -> bool:
@@ -41,5 +48,8 @@ def _names_a_secret(name: str) -> bool:
 
 def _holds_a_secret(value: str) -> bool:
     """By its own look, or by a key inside its JSON or its URL."""
-    keys = {snake_case(in_json or in_url) for in_json, in_url in _NAMED_VALUE.findall(value)}
-    return bool(_CREDENTIAL.search(value)) or any(map(_names_a_secret, keys))
+    return bool(_CREDENTIAL.search(value)) or any(map(_names_a_secret, _keys_in(value)))
+
+
+def _keys_in(value: str) -> set[str]:
+    return {snake_case(in_json or in_url) for in_json, in_url in _NAMED_VALUE.findall(value)}

@@ -46,6 +46,7 @@ CURRENCY, FOREIGN, CONVERTED = map(_anywhere, ("currency", "foreign", "converted
 CURRENCY_CODES = frozenset(_LISTS["currency_codes"].upper().split())
 
 PERSONAL, SECRET = _anywhere("personal", "birth"), _anywhere("secret")
+PARTY = re.compile(rf"(?:{_choices('party')})_?name")
 ABOUT_SECRET = re.compile(rf"_(?:{_choices('about_secret')})$|^(?:has|is)_|^pin_code$")
 
 _KINDS = tuple(map(_last, ("customer", "employee", "product")))
