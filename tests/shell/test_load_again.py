@@ -1,8 +1,11 @@
 """Further files for a table that has rows already."""
 
 import hashlib
-from datetime import datetime
+from datetime import date, datetime
+from decimal import Decimal
 
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 CARD = "day,payee,spent\n2025-03-03,Rent,500.00\n2025-03-04,Tea,3.00\n2025-03-04,Tea,3.00\n"
@@ -172,3 +175,132 @@ def test_a_table_of_the_first_release_takes_further_loads(load, warehouse):
         ("a", "5", f"{digest}:0000000001"),
         ("b", "7", f"{digest}:0000000002"),
     ]
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        ("-20.00", "(20.00)"),
+        ("20,00-", "-20"),
+        ("1.234,50 €", "1234.5"),
+        ("$1,200", "1200.00"),
+        ("1,500", "1,5"),
+        ("1'200.50", "1200.5"),
+    ],
+)
+def test_the_spelling_of_an_amount_hides_no_overlap(load, warehouse, first, second):
+    load(f"day;payee;spent\n2025-03-03;Tea;{first}\n", name="a.csv")
+    newer = f"day;payee;spent\n2025-03-03;Tea;{second}\n2025-03-04;Bus;2\n"
+    assert "has 1 row of this file already" in load(newer, exits=1, name="b.csv")
+    assert stored(warehouse, "spent") == [(first,)]
+
+
+@pytest.mark.parametrize("other", ["-2.50", "(2.50)", "25", "250", "0.25"])
+def test_another_amount_is_another_row_with_a_note(load, warehouse, other):
+    load("day,payee,spent\n2025-03-03,Tea,2.50\n", name="a.csv")
+    message = load(f"day,payee,spent\n2025-03-03,Tea,{other}\n", name="b.csv")
+    assert "most rows have the day, payee of earlier rows" in message
+    assert stored(warehouse, "spent") == [("2.50",), (other,)]
+
+
+@pytest.mark.parametrize("spelled", ["099", "99.0"])
+def test_a_key_that_is_spelled_anew_doubles_no_row(load, warehouse, spelled):
+    load(f"order_id,amount\n{spelled},10\n100,25\n")
+    assert "order_id spelled another way" in load("order_id,amount\n99,10\n100,25\n", exits=1)
+    load(f"order_id,amount\n{spelled},10\n100,25\n0101,10\n")
+    assert stored(warehouse, "order_id") == [(spelled,), ("100",), ("0101",)]
+
+
+def test_a_record_id_is_a_key(load, warehouse):
+    load("Record ID,Stage\n18234567890,open\n18234567891,open\n")
+    assert "`dedupe`" in load("Record ID,Stage\n18234567890,won\n18234567891,open\n")
+    assert stored(warehouse, "stage") == [("open",), ("open",), ("won",)]
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        (
+            "Amount,Currency,Fee,Currency\n10,USD,1,EUR",
+            "Fee,Currency,Amount,Currency\n2,EUR,20,USD",
+        ),
+        (
+            "Currency,Amount,Currency,Fee\nUSD,10,EUR,1",
+            "Currency,Fee,Currency,Amount\nEUR,2,USD,20",
+        ),
+        (
+            "Amount,Currency,Fee,Currency\n10,USD,1,EUR",
+            "Amount,Currency,Fee,Currency\n20,USD,2,EUR",
+        ),
+    ],
+)
+def test_a_repeated_header_moves_with_its_neighbour(load, warehouse, first, second):
+    load(first, name="a.csv")
+    load(second, name="b.csv")
+    assert stored(warehouse, "amount, currency, fee, currency_2") == [
+        ("10", "USD", "1", "EUR"),
+        ("20", "USD", "2", "EUR"),
+    ]
+
+
+def test_a_header_with_a_sign_keeps_its_column_when_it_comes_alone(load, warehouse):
+    load("day,Tax,Tax %\n2025-03-03,38,19\n")
+    load("day,Tax %\n2025-03-04,7\n")
+    assert stored(warehouse, "tax, tax_pct") == [("38", "19"), (None, "7")]
+
+
+def test_a_share_that_joins_a_plain_column_gets_a_note(load):
+    load("day,Tax\n2025-03-03,38\n")
+    assert "'Tax %' joins tax" in load("day,Tax %\n2025-03-04,7\n")
+
+
+def test_a_renamed_column_gets_the_way_to_read_both(load):
+    load(ORDERS)
+    assert 'from: ["$.total", "$.amount"]' in load("order_id,status,total\n3,open,7\n")
+
+
+def test_a_new_name_for_the_same_export_gets_a_note(load, bloomery, write):
+    load(ORDERS)
+    write("orders_2.csv", ORDERS)
+    write("cards.csv", CARD)
+    assert bloomery("load orders_2.csv cards.csv").stderr.count("pass --table orders") == 1
+
+
+def test_an_empty_reports_remark_is_no_row(load, warehouse):
+    load(ORDERS)
+    empty = "order_id,status,amount\nNo data available for this period\n"
+    assert "0 rows" in load(empty)
+    assert "no rows" in load(empty, "--replace", exits=1)
+    assert stored(warehouse, "order_id") == [("1",), ("2",)]
+
+
+def write_parts(*values):
+    for n, value in enumerate(values):
+        pq.write_table(pa.table({"id": [n], "v": [value]}), f"{n}.parquet")
+
+
+@pytest.mark.parametrize(
+    "values",
+    [(Decimal("10.50"), Decimal("9.5")), (1.5, 2), (2, 3.0), (date(2025, 3, 3), None), (None, "x")],
+    ids=str,
+)
+def test_parquet_of_another_type_joins_if_no_value_changes(bloomery, warehouse, values):
+    write_parts(*values)
+    bloomery("load 0.parquet --table orders")
+    bloomery("load 1.parquet --table orders")
+    assert stored(warehouse, "v") == [(value,) for value in values]
+
+
+@pytest.mark.parametrize(
+    "values", [(2, 1.5), (Decimal("1.5"), Decimal("1.25")), (1.5, 2**53 + 1)], ids=str
+)
+def test_parquet_that_would_be_rounded_is_refused(bloomery, warehouse, values):
+    write_parts(*values)
+    bloomery("load 0.parquet --table orders")
+    assert "the column v is" in bloomery("load 1.parquet --table orders", exits=1).stderr
+
+
+def test_parquet_of_one_command_takes_the_type_that_holds_all(bloomery, warehouse):
+    write_parts(2, 1.5)
+    bloomery("load 0.parquet 1.parquet --table orders")
+    assert stored(warehouse, "v") == [(2.0,), (1.5,)]

@@ -230,3 +230,11 @@ def test_currencies_that_only_formats_tell_apart_are_written_out(bloomery, wareh
     bloomery("load trips.xlsx")
     found = warehouse.fetch("select paid, due from bronze.trips")
     assert found == [("£ 5", "5"), ("€ 7.5", "6")]
+
+
+def test_long_ids_that_a_spreadsheet_rounded_get_a_note(bloomery, warehouse):
+    ids = [1234567890123456789, 1234567890123456790]
+    write_xlsx("a.xlsx", {"a": [["Typed", "Text"], *([each, str(each)] for each in ids)]})
+    notes = bloomery("load a.xlsx").stderr
+    assert "'Typed' seems rounded" in notes
+    assert "'Text'" not in notes

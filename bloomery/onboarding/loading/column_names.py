@@ -34,7 +34,8 @@ def column_names(headers: Sequence[str], stored: Collection[str] = ()) -> list[s
         signed = cut_name(name, _signs(header))
         bare = identifier(name, "column")
         is_share = "%" in header and not re.search("pct|percent", name) and snake_case(header)
-        if spellings[name] > 1 or (name not in stored and (is_share or signed in stored)):
+        is_stored_signed = signed in stored and (name not in stored or signed not in plain)
+        if spellings[name] > 1 or is_stored_signed or (is_share and name not in stored):
             name = signed
         if bare in stored and name not in stored and name[0] == "_" and bare not in plain:
             name = bare  # a table from before names kept their underscores
@@ -46,6 +47,23 @@ def column_names(headers: Sequence[str], stored: Collection[str] = ()) -> list[s
         if (name := wanted[position]) in taken:
             names[position] = unused(name, {*taken, *wanted})
         taken.add(names[position])
+    return _as_stored(names, wanted, list(stored))
+
+
+def _as_stored(names: list[str], wanted: Sequence[str], stored: Sequence[str]) -> list[str]:
+    """A header that repeats, as `Currency` after each amount, moves with its neighbour."""
+    for repeated in (name for name, count in Counter(wanted).items() if count > 1):
+        places = [place for place, name in enumerate(wanted) if name == repeated]
+        ours = {names[place] for place in places}
+        for step in (-1, 1):
+            neighbours = dict(enumerate(stored, -step))
+            beside = {neighbours.get(n): name for n, name in enumerate(stored) if name in ours}
+            here = dict(enumerate(names, -step))
+            found = [beside.get(here.get(place), "") for place in places]
+            if set(found) == ours:
+                for place, name in zip(places, found, strict=True):
+                    names[place] = name
+                break
     return names
 
 

@@ -68,7 +68,7 @@ def _own_id(table: str, columns: Collection[str]) -> tuple[str, ...]:
         if (subject := found["subject"]) is None:
             if found["kind"].endswith("id"):
                 return (column,)
-        elif subject == "transaction" or any(
+        elif subject in ("transaction", "record") or any(
             "_".join(words[start:]) in (subject, plural(subject)) for start in range(len(words))
         ):
             return (column,)

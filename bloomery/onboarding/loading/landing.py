@@ -41,6 +41,8 @@ def land(
             theirs, stored = [b for b in batches if b.table == name], existing.get(name, {})
             plans.append(plan_table(theirs, stored, warehouse, scratch, mode == "replace"))
     failures.raise_any()
+    for plan in (plan for plan in plans if not plan.stored):
+        _note_twin(plan, existing)
     if not (changing := [plan for plan in plans if plan.times]):
         return plans
 
@@ -59,6 +61,17 @@ def land(
         progress.begin(f"writing {rows:,} rows", rows * 100)
         transfer.write(statements)
     return plans
+
+
+def _note_twin(plan: Plan, tables: Mapping[str, Mapping[str, object]]) -> None:
+    """The next day's export often has another name, and no spec would read its table."""
+    columns = {*plan.columns, *INGESTION_TYPES}
+    if twin := min((name for name in tables if tables[name].keys() == columns), default=None):
+        for batch in plan.incoming:
+            batch.file.notes.append(
+                f"this is a new table, though {twin} has the same columns; to add the rows to "
+                f"that one, pass --table {twin}"
+            )
 
 
 class _Landing:

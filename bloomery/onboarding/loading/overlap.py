@@ -20,6 +20,7 @@ _ABOUT_THE_EXPORT = re.compile(
     r"|run_(date|time)|(row|line|s|sr|sl)_?(no|num|number)|row|index|no|column_1|unnamed_0"
 )
 _LATEST = f"{{keep: latest_by, field: {INGESTED_AT}, tie_break: [{LOAD_ID}]}}"
+_AROUND_DIGITS = "$€£()+-' \N{MINUS SIGN}\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}"
 _MOST_ARGUMENTS = 100  # of a function, on some engines
 
 
@@ -48,29 +49,43 @@ class Comparison:
             counts = self.transfer.fetch(f"""
                 SELECT {PART}, count(CASE WHEN is_ambiguous THEN 1 END),
                   count(CASE WHEN previous = this THEN 1 END),
-                  count(CASE WHEN previous <> this THEN 1 END)
+                  count(CASE WHEN previous <> this THEN 1 END),
+                  count(CASE WHEN is_padded THEN 1 END)
                 FROM ({versions}) AS versions GROUP BY {PART} ORDER BY {PART}
             """)
-            if not any(ambiguous for _, ambiguous, _, _ in counts):
-                found = {self.batches[n - 1]: (same, new) for n, _, same, new in counts if n}
+            if not any(ambiguous for _, ambiguous, *_ in counts):
+                if any(padded for *_, padded in counts):
+                    self._refuse_equal_rows(key.columns)
+                found = {self.batches[n - 1]: (same, new) for n, _, same, new, _ in counts if n}
                 if repeats := self._repeats_by_key(key, found):
                     return repeats, f"SELECT id FROM ({versions}) AS versions WHERE previous = this"
                 return {}, None
-        self._refuse_equal_rows()
-        self._refuse_revised_copy()
+        labels = [name for name in self.labels if not _ABOUT_THE_EXPORT.fullmatch(name)]
+        alike = self._rows_alike_in(labels) if labels else {}
+        if alike or not labels:
+            self._refuse_equal_rows()
+        if alike and len(self.labels) < len(self.shared):
+            self._refuse_revised_copy(labels)
+            for batch in (batch for batch, count in alike.items() if 2 * count > batch.size):
+                batch.file.notes.append(
+                    f"most rows have the {', '.join(labels[:5])} of earlier rows, which stay; if "
+                    "this is a newer copy of those, load it alone with --replace"
+                )
         return {}, None
 
     def _versions(self, key: Key) -> str:
         """Each row beside the one before it that has its key."""
         has_no_key = " OR ".join(f"{self._quote(name)} IS NULL" for name in key.columns)
+        texts = [*map(self._as_text, key.columns)]
+        is_padded = " OR ".join(f"{each} LIKE '0%' OR {each} LIKE '%.0'" for each in texts)
         window = f"OVER (PARTITION BY its_key ORDER BY {INGESTED_AT}, id)"
         return f"""
-            SELECT {PART}, id, this, lag(this) {window} AS previous,
+            SELECT {PART}, id, is_padded, this, lag(this) {window} AS previous,
               has_no_key OR lag({LOAD_ID}) {window} = {LOAD_ID} AS is_ambiguous
             FROM (
               SELECT {PART}, {LOAD_ID}, {INGESTED_AT}, {SOURCE_ROW_ID} AS id,
-                {has_no_key} AS has_no_key,
-                {self._hash(map(self._as_text, key.columns))} AS its_key,
+                {has_no_key} AS has_no_key, {is_padded} AS is_padded,
+                {self._hash(texts)} AS its_key,
                 {self._hash(map(self._as_text, self.columns))} AS this
               FROM ({self.rows}) AS all_rows
             ) AS hashed
@@ -97,32 +112,46 @@ class Comparison:
         is_renumbered = any(0 < same < changed for same, changed in counts.values())
         return {} if is_renumbered else repeats
 
-    def _refuse_equal_rows(self) -> None:
-        compared = [n for n in self.shared if not _ABOUT_THE_EXPORT.fullmatch(n)] or self.shared
-        if not compared:
+    def _rows_alike_in(self, columns: Sequence[str]) -> dict[Batch, int]:
+        found = self._shared_rows(map(self._plainly, columns))
+        return {self.batches[part - 1]: int(count) for part, _, count in found}
+
+    def _refuse_equal_rows(self, key: Sequence[str] = ()) -> None:
+        """With a key, only rows that spell it in two ways, as `007` and `7`."""
+        compared = [n for n in self.shared if n in key or not _ABOUT_THE_EXPORT.fullmatch(n)]
+        if not (compared := compared or list(self.shared)):
             return
-        found = self.transfer.fetch(f"""
+        # `1,500` is `1,5` in one reading, and `1500` in the other.
+        amounts = {name for name in compared if name not in self.labels and name not in key}
+        plain = tuple(map(self._plainly, compared))
+        in_cents = tuple(self._in_cents(n) if n in amounts else self._plainly(n) for n in compared)
+        why = "and no key tells the rows apart"
+        if key:
+            why = f"with {' and '.join(key)} spelled another way, as when leading zeros are lost"
+        for values in dict.fromkeys((plain, in_cents)):
+            for part, first, count in self._shared_rows(values, key)[:1]:
+                holder = self.batches[first - 1].file if first else self.table
+                problem = f"{holder} has {_rows(int(count))} of this file already, {why}"
+                self._refuse(self.batches[part - 1], problem)
+
+    def _shared_rows(self, values: Iterable[str], key: Sequence[str] = ()) -> list[tuple[int, ...]]:
+        """Each part with values that an earlier one has, the first such, and how many rows."""
+        spelling = self._hash(map(self._as_text, key)) if key else PART
+        return self.transfer.fetch(f"""
             SELECT last_part, min(first_part), sum(copies) FROM (
               SELECT min({PART}) AS first_part, max({PART}) AS last_part, min(copies) AS copies
               FROM (
-                SELECT {PART}, {self._hash(map(self._plainly, compared))} AS this,
-                  count(*) AS copies
+                SELECT {PART}, {self._hash(values)} AS this, count(*) AS copies,
+                  min({spelling}) AS spelling
                 FROM ({self.rows}) AS all_rows GROUP BY 1, 2
               ) AS in_each_part
-              GROUP BY this HAVING count(*) > 1
+              GROUP BY this HAVING min(spelling) <> max(spelling)
             ) AS shared_rows
             GROUP BY last_part ORDER BY last_part
         """)
-        for part, first, count in found[:1]:
-            holder = self.batches[first - 1].file if first else self.table
-            problem = f"{holder} has {_rows(int(count))} of this file already"
-            self._refuse(self.batches[part - 1], f"{problem}, and no key tells the rows apart")
 
-    def _refuse_revised_copy(self) -> None:
+    def _refuse_revised_copy(self, compared: Sequence[str]) -> None:
         """A file of the same name about the same things, though all of its amounts are new."""
-        compared = [name for name in self.labels if not _ABOUT_THE_EXPORT.fullmatch(name)]
-        if not compared or len(self.labels) == len(self.shared):
-            return
         name = f"regexp_replace(lower({LOAD_ID}), '( ?[(][0-9]+[)])?[.][^@]*@.*', '')"
         found = self.transfer.fetch(f"""
             SELECT max(last_part) FROM (
@@ -169,6 +198,18 @@ class Comparison:
         trimmed = f"regexp_replace({value}, '[.,]?0*$', '')"
         value = f"CASE WHEN {is_decimal} THEN {trimmed} ELSE {value} END"
         return f"regexp_replace(replace(translate({value}, '$€£, ', ''), '/0', '/'), '^0+', '')"
+
+    def _in_cents(self, column: str) -> str:
+        """The same for `(1.234,5)`, `1234.50-` and `-1,234.50`, and for `1,200` and `1200`."""
+        written = self._as_text(column)
+        value = f"translate({written}, {self._engine.string(_AROUND_DIGITS)}, '')"
+        zeros = (
+            f"CASE WHEN {value} LIKE '%.__' OR {value} LIKE '%,__' THEN ''"
+            f" WHEN {value} LIKE '%._' OR {value} LIKE '%,_' THEN '0' ELSE '00' END"
+        )
+        sign = f"CASE WHEN translate({written}, '(-\N{MINUS SIGN}', '') <> {written} THEN '-'"
+        digits = f"regexp_replace(concat(translate({value}, '.,', ''), {zeros}), '^0+', '')"
+        return f"concat({sign} ELSE '' END, {digits})"
 
     def _hash(self, texts: Iterable[str]) -> str:
         parts = list(texts)

@@ -20,8 +20,12 @@ def read_parquet(file: SavedFile, scratch: Scratch) -> Iterator[Rows]:
         source = f"read_parquet({text(path)}, hive_partitioning = false)"
         try:
             described = scratch.fetch(f"DESCRIBE FROM {source}")
+            # A data frame gives an empty column no type, and DuckDB would read it as integers.
+            schema = f"parquet_schema({text(path)}) WHERE logical_type = 'NullType()'"
+            untyped = scratch.fetch(f"SELECT name, 'INTEGER' FROM {schema}")
             landed = [
-                _landed(f"#{n}", physical) for n, (_, physical, *_) in enumerate(described, 1)
+                _landed(f"#{n}", "VARCHAR" if (name, physical) in untyped else physical)
+                for n, (name, physical, *_) in enumerate(described, 1)
             ]
             values = ", ".join(f"{value} AS c{n}" for n, (value, _) in enumerate(landed))
             table = scratch.keep(f"SELECT {values} FROM {source}", len(landed))

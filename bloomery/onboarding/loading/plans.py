@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 
 from bloomery.onboarding.loading.column_names import column_names
-from bloomery.onboarding.loading.scratch import Column, Scratch
+from bloomery.onboarding.loading.scratch import LOCAL, Column, Scratch
 from bloomery.onboarding.loading.staging import Batch
 from bloomery.onboarding.tables import in_bronze, qualified
-from bloomery_core.base.types import DATE, STRING, TIMESTAMP, LogicalType
+from bloomery_core.base.types import DATE, NUMERIC, STRING, TIMESTAMP, LogicalType
 from bloomery_core.ir.entities import INGESTED_AT, INGESTION_TYPES, LOAD_ID
 from bloomery_core.warehouse import Warehouse
 
@@ -137,7 +137,8 @@ def _admit(batch: Batch, columns: dict[str, Column], plan: Plan, scratch: Scratc
         if name not in known or _fits(batch, column, known[name], scratch):
             continue
         is_stored = name in plan.stored and not plan.starts_afresh
-        if is_stored or not {column.type, known[name]} <= {DATE, TIMESTAMP, STRING}:
+        earlier = ((b, theirs[name]) for b, theirs in plan.incoming.items() if name in theirs)
+        if is_stored or not all(_fits(*each, column.type, scratch) for each in earlier):
             raise batch.file.refusal(
                 f"the column {name} is {column.type} here, and {known[name]} in {plan.table}", hint
             )
@@ -147,6 +148,12 @@ def _admit(batch: Batch, columns: dict[str, Column], plan: Plan, scratch: Scratc
     added = {name: column.type for name, column in columns.items() if name not in known}
     if known and added:
         notes.append(f"added columns to {plan.table}: {', '.join(added)}")
+    if missing and added:
+        both = f'["$.{next(iter(added))}", "$.{missing[0]}"]'
+        notes.append(f"a column that was renamed is read under both names by `from: {both}`")
+    for name, column in columns.items():
+        if name in known and name != column_names([column.header])[0] == f"{name}_pct":
+            notes.append(f"'{column.header}' joins {name}; if that is no share, rename the header")
     known |= added
     plan.incoming[batch] = columns
 
@@ -154,8 +161,12 @@ def _admit(batch: Batch, columns: dict[str, Column], plan: Plan, scratch: Scratc
 def _fits(batch: Batch, column: Column, kind: LogicalType, scratch: Scratch) -> bool:
     if kind in (column.type, STRING) or (column.type, kind) == (DATE, TIMESTAMP):
         return True
-    if column.type != STRING or kind not in _ISO:
-        return False
-    value = column.value
-    reads = f"regexp_full_match({value}, '{_ISO[kind]}') AND TRY_CAST({value} AS TIMESTAMP) NOTNULL"
+    value, reads = column.value, "false"  # a column with no values fits any type
+    if column.type == STRING and kind in _ISO:
+        reads = f"regexp_full_match({value}, '{_ISO[kind]}')"
+        reads += f" AND TRY_CAST({value} AS TIMESTAMP) NOTNULL"
+    elif isinstance(column.type, NUMERIC) and isinstance(kind, NUMERIC):
+        # A data frame takes each file's type from its values.
+        there, back = LOCAL.physical_type(kind), LOCAL.physical_type(column.type)
+        reads = f"TRY_CAST(TRY_CAST({value} AS {there}) AS {back}) IS NOT DISTINCT FROM {value}"
     return not scratch.count(f"{batch.scratch_table} WHERE {value} NOTNULL AND NOT ({reads})")

@@ -16,6 +16,11 @@ _MOST_GAPS = 2000
 _SENTENCE = 5  # words
 _NAME = re.compile(r"(?! *(inf|pending) *$) *[^\W\d]\D*", re.IGNORECASE)
 _RULE = re.compile(r"[-=_*]{3,}")
+_NOTHING_FOUND = re.compile(
+    r"\W*((there (are|is|were) )?no (\w+ )?(data|records?|rows|results|transactions|entries)"
+    r"|keine (daten|umsätze|buchungen)|aucune donnée|(no hay|sin) datos)\b.*",
+    re.IGNORECASE,
+)
 _BRACKETED = re.compile(r"[(\[].*[)\]]")
 
 
@@ -58,6 +63,8 @@ def _folded(row: Row) -> list[str]:
 
 def remarks(grid: Grid, shape: Shape, sample: Sequence[GridRow]) -> Iterator[Verdict]:
     """A row may get several verdicts, of which the first counts."""
+    if grid.size == 1 < grid.width and _NOTHING_FOUND.fullmatch("\n".join(sample[0].texts)):
+        yield Verdict(sample[0], "remarks")
     yield from _second_table(grid, shape)
     yield from _footer(grid, shape, sample)
     yield from _units(shape, sample)

@@ -72,6 +72,7 @@ def _read_sheets(file: SavedFile, book: CalamineWorkbook, scratch: Scratch) -> I
                 xml = SheetXml.read(stream, name)
             rows = read_cells(part, _rows(sheets[name], xml.signs), scratch)
             _report_formulas(rows, xml, (sheets[name].start or (0, 0))[1], scratch)
+            _report_lost_digits(rows, scratch)
             yield replace(rows, columns=[*_dated(rows, scratch)])
     failures.raise_any()
 
@@ -127,6 +128,21 @@ def _report_formulas(rows: Rows, xml: SheetXml, left: int, scratch: Scratch) -> 
             if found:
                 more = f" and {len(found) - 1:,} more" * (len(found) > 1)
                 file.notes.append(f"'{column.header}' is NULL on line {found[0]}{more}: {what}")
+
+
+def _report_lost_digits(rows: Rows, scratch: Scratch) -> None:
+    """Long ids that were rounded may have become equal, and match those of no other file."""
+    for column in rows.columns:
+        is_round = f"regexp_full_match({column.value}, '\\d{{{_EXACT_DIGITS}}}0+')"
+        [(long, rounded)] = scratch.fetch(f"""
+            SELECT count(*), count(*) FILTER ({is_round}) FROM {rows.table}
+            WHERE regexp_full_match({column.value}, '\\d{{{_EXACT_DIGITS}}}\\d+')
+        """)
+        if 2 * rounded > long:
+            rows.file.notes.append(
+                f"'{column.header}' seems rounded to the {_EXACT_DIGITS} digits that a spreadsheet "
+                "keeps; if these are ids, export them as text or as CSV"
+            )
 
 
 def _rows(sheet: CalamineSheet, signs: Mapping[Place, str]) -> Iterator[Row]:
