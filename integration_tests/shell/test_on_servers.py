@@ -134,3 +134,12 @@ def test_a_newer_copy_doubles_nothing(project):
     project.write(f"{keyless}.csv", "payee,spent\nRent,510.00\nTea,4.00\n")
     assert "the same payee" in project.bloomery("load", f"{keyless}.csv").stderr
     assert project.sql(f"select count(*) from bronze.{keyless}") == [(2,)]
+
+    project.write(f"{keyless}.csv", "payee;spent\nBus;(1.200,50)\n")
+    project.bloomery("load", f"{keyless}.csv", "--replace").ok()
+    project.write(f"{keyless}.csv", "payee;spent\nBus;-1200.5\n")
+    assert "has 1 row" in project.bloomery("load", f"{keyless}.csv").stderr
+    assert project.sql(f"select spent from bronze.{keyless}") == [("(1.200,50)",)]
+
+    project.write(f"{keyed}.csv", "id,note\n02,paid\n")
+    assert "spelled another way" in project.bloomery("load", f"{keyed}.csv").stderr
