@@ -238,3 +238,11 @@ def test_long_ids_that_a_spreadsheet_rounded_get_a_note(bloomery, warehouse):
     notes = bloomery("load a.xlsx").stderr
     assert "'Typed' seems rounded" in notes
     assert "'Text'" not in notes
+
+
+def test_a_number_beside_text_with_a_decimal_comma_is_not_read_as_thousands(bloomery, warehouse):
+    write_xlsx("a.xlsx", {"a": [["id", "amount", "rate"], [1, 1.234, 1.234], [2, "1.200,50", 2]]})
+    bloomery("load a.xlsx")
+    stored = warehouse.fetch("SELECT amount, rate FROM bronze.a ORDER BY id")
+    assert stored == [("1.2340", "1.234"), ("1.200,50", "2")]
+    assert "column amount" in bloomery("draft").stderr

@@ -1,6 +1,7 @@
 """Excel and OpenDocument workbooks. Each sheet is a table, found and sifted as in a CSV file."""
 
 import hashlib
+import re
 import shlex
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -31,6 +32,8 @@ from bloomery_core.base.errors import Failures, suggest
 from bloomery_core.base.types import DATE, TIMESTAMP
 
 _EXACT_DIGITS = 15  # a spreadsheet shows no more, and the rest are the noise of binary fractions
+_DECIMAL_COMMA = re.compile(r"\W*\d[\d. ]*,\d\d?\W*")
+_LIKE_THOUSANDS = re.compile(r"-?\d{1,3}\.\d{3}")
 _DAY = r"\d{4}-\d\d-\d\d"
 
 
@@ -152,11 +155,18 @@ def _rows(sheet: CalamineSheet, signs: Mapping[Place, str]) -> Iterator[Row]:
     merged = {start: end for start, end in sheet.merged_cell_ranges or () if end[0] > start[0]}
     spanning: dict[int, tuple[int, str]] = {}
     follows_gap = False
-    for number, values in enumerate(sheet.to_python(), top):
+    table = sheet.to_python()
+    texts = ((n, v) for row in table for n, v in enumerate(row) if isinstance(v, str) and "," in v)
+    with_commas = {position for position, text in texts if _DECIMAL_COMMA.fullmatch(text)}
+    for number, values in enumerate(table, top):
         cells = [*map(_as_text, values)]
         if not "".join(cells).strip():
             follows_gap = True
             continue
+        # Beside the text `1.200,50`, the number 1.234 would be read as a thousand times itself.
+        for position in with_commas:
+            if isinstance(values[position], float) and _LIKE_THOUSANDS.fullmatch(cells[position]):
+                cells[position] += "0"
         for column, value in enumerate(values if signs else (), left):
             if isinstance(value, int | float) and (sign := signs.get((number, column))):
                 cells[column - left] = f"{sign} {cells[column - left]}"
