@@ -187,10 +187,19 @@ class _Trial:
             if not runner.exists(name):  # no build has got as far
                 runner.replace(name, runner.no_rows(self.tables.relation(name).columns))
         if expected.query:
-            return compare(expected, runner.warehouse.fetch(expected.query))
+            failure = compare(expected, runner.warehouse.fetch(expected.query))
+            return failure and replace(failure, hint=self._rejected_upstream(expected))
         [table] = expected.reads
         failure = compare(expected, runner.run(sql.select(sql.columns(expected.columns), table)))
-        return failure and replace(failure, hint=self._set_aside(table))
+        return failure and replace(
+            failure, hint=self._set_aside(table) or self._rejected_upstream(expected)
+        )
+
+    def _rejected_upstream(self, expected: Expectation) -> str | None:
+        """A given value that does not convert shows in a model or a metric only as a gap."""
+        behind = self.tables.behind(expected.reads, self.stand_ins)
+        accounts = dict.fromkeys(self._set_aside(each.name) or "" for each in behind)
+        return "; ".join(each for each in accounts if f"{Outcome.QUARANTINED} by" in each) or None
 
     def _set_aside(self, table: Own) -> str | None:
         """What became of the source rows that an entity does not publish."""

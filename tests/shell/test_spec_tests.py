@@ -198,6 +198,15 @@ def test_a_failure_shows_no_private_column_unasked(project, write):
     assert "hush" not in repr(result)
 
 
+@pytest.mark.parametrize(
+    "expects",
+    ["expect: {orders: [{id: 1}, {id: 2}]}", "metrics: [{metrics: revenue, rows: [[2]]}]"],
+)
+def test_a_failure_downstream_names_the_rule_that_rejected_rows(project, expects):
+    [result] = run_tests(project(t=f"{TWO}, {expects}"))
+    assert result.failures[0].hint.endswith("order: 1 kept, 1 quarantined by amount_range_min")
+
+
 def test_a_failure_is_a_table_of_the_rows_that_differ(project, bloomery, tmp_path):
     project(
         good=f"{TWO}, expect: {{order: [{{id: 2}}]}}",
