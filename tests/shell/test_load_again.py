@@ -304,3 +304,12 @@ def test_parquet_of_one_command_takes_the_type_that_holds_all(bloomery, warehous
     write_parts(2, 1.5)
     bloomery("load 0.parquet 1.parquet --table orders")
     assert stored(warehouse, "v") == [(2.0,), (1.5,)]
+
+
+def test_headers_in_two_currencies_share_no_column(bloomery, write, warehouse):
+    for name, header in {"us": "Amount ($)", "eu": "Amount (€)", "ca": "Amount"}.items():
+        write(f"{name}.csv", f"shop,{header}\n{name},5\n")
+    message = bloomery("load us.csv eu.csv --table orders", exits=1).stderr
+    assert "'Amount (€)' would share the column amount with 'Amount ($)'" in message
+    bloomery("load us.csv ca.csv --table orders")
+    assert stored(warehouse, "shop") == [("us",), ("ca",)]

@@ -1,5 +1,6 @@
 """What a load will do to one table: which files it takes, under which columns, in which order."""
 
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
@@ -133,6 +134,7 @@ def _admit(batch: Batch, columns: dict[str, Column], plan: Plan, scratch: Scratc
     known, notes = plan.columns, batch.file.notes
     if known and known.keys().isdisjoint(columns):
         raise batch.file.refusal(f"the file has none of the columns of {plan.table}", hint)
+    _require_same_currencies(batch, columns, plan)
     for name, column in columns.items():
         if name not in known or _fits(batch, column, known[name], scratch):
             continue
@@ -156,6 +158,23 @@ def _admit(batch: Batch, columns: dict[str, Column], plan: Plan, scratch: Scratc
             notes.append(f"'{column.header}' joins {name}; if that is no share, rename the header")
     known |= added
     plan.incoming[batch] = columns
+
+
+def _require_same_currencies(batch: Batch, columns: dict[str, Column], plan: Plan) -> None:
+    """A column's name drops the sign of `Amount ($)`."""
+
+    def signs(column: Column) -> set[str]:
+        return {char for char in column.header if unicodedata.category(char) == "Sc"}
+
+    for other, theirs in plan.incoming.items():
+        for name in (name for name in columns if name in theirs):
+            if signs(columns[name]) - signs(theirs[name]) and signs(theirs[name]):
+                raise batch.file.refusal(
+                    f"'{columns[name].header}' would share the column {name} with "
+                    f"'{theirs[name].header}' of {other.file}, which is in another currency",
+                    "load it into another table, or name the currency in the header, as in "
+                    "'Amount EUR'",
+                )
 
 
 def _fits(batch: Batch, column: Column, kind: LogicalType, scratch: Scratch) -> bool:
