@@ -18,6 +18,8 @@ from bloomery_core.typecheck.conversions import as_decimal, convert
 from bloomery_core.typecheck.operations import call
 
 _ZERO, _ONE = Const(0, INT), Const(1, INT)
+_LISTING = ("first", "string_agg", "values_in_order", "first_present", "last_present")
+"""Those that some engine computes from an array of the values."""
 _MOST_EXACT_PLACES = 4
 """Squares of numbers with more would leave too few of a decimal's digits for their sum."""
 
@@ -146,9 +148,11 @@ def build(term: Ordered | SortKey, args: Sequence[exp.Expr]) -> exp.Expr:
     if isinstance(term, SortKey):
         direction = "DESC" if term.is_descending else "ASC"
         nulls = "FIRST" if term.nulls_first else "LAST"
-        value, how = in_order(args[0], term.type), f"{direction} NULLS {nulls}"
+        value, how = in_order(_typed(args[0], term), term.type), f"{direction} NULLS {nulls}"
         return sql.op("sort_key", value, how, operands=[term.type])
     sorted_from = len(args) - len(term.order)
+    if term.op in _LISTING:
+        args = [_typed(args[0], term), *args[1:]]
     if isinstance(term, Window):
         by = zip(args[term.value_count : sorted_from], term.partition, strict=True)
         partition = [as_partition(tree, key.type) for tree, key in by]
@@ -165,6 +169,14 @@ def build(term: Ordered | SortKey, args: Sequence[exp.Expr]) -> exp.Expr:
         keys = sql.op("sort_keys", *args[sorted_from:])
         return sql.op_named(name, *values, keys, result=term.type)
     return _function(term, values, lambda function: function)
+
+
+def _typed(tree: exp.Expr, term: Call) -> exp.Expr:
+    """The first argument. DuckDB sorts by no bare literal, and PostgreSQL makes no array of one."""
+    value = term.args[0]
+    if not isinstance(value, Const):
+        return tree
+    return sql.cast(tree, INT if value.type == types.UNKNOWN else value.type)
 
 
 def _function(

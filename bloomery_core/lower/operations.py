@@ -18,6 +18,7 @@ Unary = Literal[
     "nfc",  # x if it is in NFC, and else some other text
     Literal["ascending", "descending"],  # a sort key: text by code point, NULL as the lowest
     "by_code_point",  # the text x, so that it compares by code point
+    "uncollated",  # the text x without what `by_code_point` left on it, as a SELECT's column
     "float_partition",  # the float x, as a key of PARTITION BY
     "has_non_digit",
     "with_length",  # text that stays distinct when it is joined to others, even if x is NULL

@@ -113,6 +113,9 @@ class _Select:
         )
         later, group = [*values, *order, *qualify], select.group
         is_windowed = bool(qualify) or _is_buried(Window, later)
+        if group == () and not _outermost(Aggregate, [*later, *having]):
+            # Only an aggregate tells an engine that all rows are one group.
+            having.append(Call("gte", (_COUNT, Const(0, types.INT)), types.BOOL))
         if group is not None:
             totals = _outermost(Aggregate, [*later, *having])
             self._compute_subqueries([*group, *totals], [*group, *totals])
@@ -128,7 +131,7 @@ class _Select:
             self.where = qualify
         names = (name for name, _ in select.columns)
         result = self._select(
-            dict(zip(names, map(self._typed, values), strict=True)), group, having
+            dict(zip(names, map(self._result, values), strict=True)), group, having
         )
         if select.is_distinct:
             result.set("distinct", exp.Distinct())
@@ -187,6 +190,12 @@ class _Select:
         others = (exp.Any if term.op == "any" else exp.All)(this=rows)
         return sql.binary(comparisons.OPERATORS[term.comparison][0], value, others)
 
+    def _result(self, term: Term) -> exp.Expr:
+        """PostgreSQL needs one collation in all rounds of a recursion."""
+        value = self._typed(term)
+        is_carried = self.is_recursive and term.type == types.STRING
+        return sql.op("uncollated", value) if is_carried else value
+
     def _typed(self, term: Term) -> exp.Expr:
         """Each engine has its own idea of a computed value's type."""
         value = self.value(term)
@@ -209,8 +218,6 @@ class _Select:
         if not any(each.args.get("on") for each in joins):
             # PostgreSQL plans a list of tables as a whole, and only eight JOINs at a time.
             joins = [exp.Join(this=each.this) for each in joins]
-        if group == () and not any(each.find(exp.AggFunc, sql.Op) for each in values.values()):
-            having = [*having, Call("gte", (_COUNT, Const(0, types.INT)), types.BOOL)]
         return sql.select(
             values,
             first.this,

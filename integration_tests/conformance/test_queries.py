@@ -123,6 +123,51 @@ CASES = {
         ) SELECT * FROM chain""",
         "1 top 0 1; 2 top/Dan 1 0.25; 3 top/Dan/cy 2 0.0625",
     ),
+    "a recursion whose columns read each other": (
+        """WITH RECURSIVE loan(k, earlier, opening, closing) AS (
+          SELECT 1, 0, 0.00, 100 UNION ALL
+          SELECT k + 1, opening, closing, closing * 1.055 FROM loan WHERE k < 5
+        ) SELECT * FROM loan WHERE k = 5""",
+        "5 111.3025 117.4241375 123.882465063",
+    ),
+    "a recursion that compares text": (
+        """WITH RECURSIVE chain AS (
+          SELECT id, name AS low, (SELECT MAX(name) FROM customer) AS high
+          FROM customer WHERE boss IS NULL
+          UNION ALL
+          SELECT c.id, LEAST(low, name), name FROM customer c JOIN chain ON c.boss = chain.id
+        ) SELECT * FROM chain""",
+        "1 ann cy; 2 Dan Dan; 3 Dan cy",
+    ),
+    "the case of an extreme": (
+        """SELECT UPPER(MAX('é' || name)) AS high, LOWER(low) AS low, low ILIKE 'éd%' AS is_found
+        FROM customer, (SELECT MIN('É' || name) AS low FROM customer) GROUP BY low""",
+        "ÉCY édan True",
+    ),
+    "aggregates of constants": (
+        """SELECT COUNT(DISTINCT shop), COUNT(*), FIRST(id ORDER BY 1.5), MAX_BY('x', qty) AS x,
+          STRING_AGG(DISTINCT 'y', ',') AS y, LAST_VALUE('z' IGNORE NULLS) OVER () AS z
+        FROM (SELECT *, 'web' AS shop FROM sale)""",
+        "1 4 1 x y z",
+    ),
+    "one group of no rows": (
+        """SELECT id FROM customer c WHERE EXISTS (SELECT MAX(qty) FROM sale WHERE customer = c.id)
+        UNION ALL SELECT 9 FROM sale HAVING TRUE""",
+        "1; 2; 3; 9",
+    ),
+    "a table with the name of a column": (
+        """SELECT customer.name AS customer,
+          (SELECT SUM(qty) FROM sale WHERE sale.customer = customer.id) AS units
+        FROM customer
+        UNION ALL (SELECT name AS customer, 0 FROM customer ORDER BY customer.id LIMIT 1)""",
+        "ann 3; Dan 4; cy -; ann 0",
+    ),
+    "edges of functions": (
+        """SELECT DATE_ADD('second', qty * 1000000000, day), REPLACE('a', '', country),
+          TRY_CAST(large AS DECIMAL(4, 1))
+        FROM sale, customer, (SELECT 123456 AS large) WHERE sale.id = 4 AND customer.id = 3""",
+        "2120-04-25 05:20:00 - -",
+    ),
     "periods": (
         """SELECT s.id, p.start FROM sale s JOIN periods(day, DATE '2025-03-01', 'month') p(start)
           ON p.start <> '2025-02-01'

@@ -79,6 +79,7 @@ STANDARD: Translations = {
     "equals_in_any_order": "{x} = {y}",
     "repeats": lambda call: ("{x} > 1", call.args[:1]),
     "by_code_point": "{x}",
+    "uncollated": "{x}",
     "ascending": "{x} ASC NULLS FIRST",
     "descending": "{x} DESC NULLS LAST",
     "all_true": "BOOL_AND({x})",

@@ -161,7 +161,7 @@ END""",
     "text_as_variant": "CAST(CASE WHEN PG_INPUT_IS_VALID({x}, 'JSONB') THEN {x} END AS JSONB)",
     "text_to_variant": "CAST({x} AS JSONB)",
     "to_text": by_operand("CAST({x} AS TEXT)", decimal=_decimal_text, float=_FLOAT_TEXT),
-    "fit": "CASE WHEN PG_INPUT_IS_VALID(CAST({x} AS TEXT), '{type}') THEN CAST({x} AS {type}) END",
+    "fit": _IF_IT_FITS,
     "bool_as_int": "CAST(CAST({x} AS INTEGER) AS BIGINT)",
     # An interval is multiplied in floating point, so it is built in two exact parts.
     "from_epoch": f"""CASE WHEN {{x}} {EPOCH_RANGE} THEN CAST('1970-01-01' AS TIMESTAMP)

@@ -16,11 +16,12 @@ from bloomery_core.engines.postgres.fragments import BY_CODE_POINT, ICU_LOWER, W
 from bloomery_core.lower import sql
 
 
-def _in_case(name: str, probe: str, by_icu: str) -> Translation:
-    """The locale C changes only ASCII, and ICU's change a text's length. The planner settles the
-    probe, and TO_JSON sheds the collation. Our own words are ASCII, and are given no type."""
+def _in_case(name: str, probe: str, wanted: str, by_icu: str) -> Translation:
+    """The locale C changes only ASCII, and ICU's change a text's length. The probe takes the
+    value's collation, which is C after MIN or GREATEST. The planner settles it, and TO_JSON sheds
+    the collation. Our own words are ASCII, and are given no type."""
     template = f"""CASE
-  WHEN {probe} THEN {name}({{x}})
+  WHEN {name}(COALESCE('{probe}', {{x}})) = '{wanted}' THEN {name}({{x}})
   ELSE TO_JSON({by_icu}) #>> CAST(ARRAY[] AS TEXT[])
 END"""
     return by_operand(f"{name}({{x}})", string=template)
@@ -91,10 +92,11 @@ END""",
     "ltrim": f"LTRIM({{x}}, {WHITESPACE})",
     "rtrim": f"RTRIM({{x}}, {WHITESPACE})",
     "sha256": "ENCODE(SHA256(CONVERT_TO({x}, 'UTF8')), 'hex')",
-    "lower": _in_case("LOWER", "LOWER('ÉIİ') = 'éii'", ICU_LOWER),
+    "lower": _in_case("LOWER", "ÉIİ", "éii", ICU_LOWER),
     "upper": _in_case(
         "UPPER",
-        "UPPER('éiß') = 'ÉIß'",
+        "éiß",
+        "ÉIß",
         """REPLACE(UPPER(REPLACE({x}, 'ß', 'ẞ') COLLATE "und-x-icu"), 'ẞ', 'ß')""",
     ),
     "trim_characters": "BTRIM({x}, {y})",

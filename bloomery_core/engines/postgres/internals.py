@@ -24,6 +24,7 @@ INTERNALS: Translations = {
   ELSE CAST({_BASE_TYPE} AS TEXT)
 END""",
     "by_code_point": BY_CODE_POINT,
+    "uncollated": '({x} COLLATE "default")',
     "ascending": by_operand("{x} ASC NULLS FIRST", string=f"{BY_CODE_POINT} ASC NULLS FIRST"),
     "descending": by_operand("{x} DESC NULLS LAST", string=f"{BY_CODE_POINT} DESC NULLS LAST"),
     # Only the errors of casts from text show a value. A constant error would be raised in planning.

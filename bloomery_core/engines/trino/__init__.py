@@ -10,6 +10,7 @@ from bloomery_core.engines.trino.conversions import CONVERSIONS, SHORTCUTS
 from bloomery_core.engines.trino.documents import DOCUMENTS
 from bloomery_core.engines.trino.functions import FUNCTIONS
 from bloomery_core.engines.trino.internals import INTERNALS
+from bloomery_core.engines.trino.nodes import NODES
 from bloomery_core.engines.trino.scaffold import SCAFFOLD
 from bloomery_core.engines.trino.storage import STORAGE
 
@@ -47,6 +48,7 @@ ENGINE = Engine(
     storage=STORAGE,
     reserved_words=frozenset(_RESERVED.split()),
     binding="TRANSFORM(ARRAY[{value}], {name} -> {body})[1]",
+    nodes=NODES,
     version_query="SELECT VERSION()",
     oldest_version=(434,),
     has_exact_percentiles=False,

@@ -90,7 +90,7 @@ FUNCTIONS: Translations = {
     "concat": _concat,
     "left": "SUBSTR({x}, 1, {y})",
     "right": "REVERSE(SUBSTR(REVERSE({x}), 1, {y}))",
-    "replace": "IF({y} = '', {x}, REPLACE({x}, {y}, {z}))",
+    "replace": "IF({y} = '' AND {z} IS NOT NULL, {x}, REPLACE({x}, {y}, {z}))",
     "md5": "LOWER(TO_HEX(MD5(TO_UTF8({x}))))",
     "split_part": "SPLIT_PART({x}, {y}, {z})",
     "matches": with_pattern("REGEXP_LIKE({x}, {y})"),
@@ -105,7 +105,10 @@ FUNCTIONS: Translations = {
         "  WITH_TIMEZONE({x}, {y})\n)"
     ),
     "from_utc": "CAST(AT_TIMEZONE(WITH_TIMEZONE({x}, 'UTC'), {y}) AS TIMESTAMP(6))",
-    "date_add": by_unit("DATE_ADD('{unit}', {y}, {z})"),
+    "date_add": by_unit(
+        "DATE_ADD('{unit}', {y}, {z})",
+        {"second": "({z} + {y} * INTERVAL '1' SECOND)"},  # DATE_ADD counts in 32 bits
+    ),
     "date_part": by_unit(
         "EXTRACT({unit} FROM {y})",
         {"dow": "(DAY_OF_WEEK({y}) % 7)", "isodow": "DAY_OF_WEEK({y})"},

@@ -114,7 +114,7 @@ class From:
         names = [each.lower() for each in named.alias_column_names]
         function = inner.this if isinstance(inner, exp.Table) else inner
         written = (named.alias or (function.name if function is not inner else "")).lower()
-        alias = self.scope.unused_alias(written or "derived")
+        alias = self.scope.unused_alias(written or "derived", statement.avoided)
         if isinstance(function, exp.Anonymous) and function.name.lower() == "periods":
             join, shape = self._periods(function, alias, names[0] if names else "start")
         elif isinstance(inner, exp.Table) and isinstance(function, exp.Identifier):

@@ -1,6 +1,6 @@
 """The names that a query can see."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Self
 
@@ -58,8 +58,18 @@ class Scope:
         """For a table in the FROM clause that cannot see the others."""
         return Scope(self.outer, self.correlated)
 
-    def unused_alias(self, name: str) -> str:
-        return unused(name, {each.alias for s in self._chain() for each in s.tables.values()})
+    def unused_alias(self, name: str, avoided: Iterable[str] = ()) -> str:
+        taken = (each.alias for scope in self._chain() for each in scope.tables.values())
+        return unused(name, {*taken, *avoided})
+
+    def hides(self, alias: str) -> bool:
+        """Whether a column has this name, in a scope nearer than the table's."""
+        for tables in (scope.tables.values() for scope in self._chain()):
+            if any(each.alias == alias for each in tables):
+                break
+            if any(c.name.lower() == alias for each in tables for c in each.columns.values()):
+                return True
+        return False
 
     def add(self, name: str, table: Table, at: Location) -> None:
         if self.tables.setdefault(name, table) is not table:

@@ -32,6 +32,11 @@ class Statement:
     arguments: Mapping[str, Const] = field(default_factory=dict)
     keeps_unknown: bool = False
     """Whether the result is declared, so that it need not follow from the functions."""
+    avoided: frozenset[str] = frozenset()
+    """Names that no table may have as its alias."""
+    hidden: set[str] = field(default_factory=set)
+    """Aliases that are read where a nearer column has their name. Some engines would take
+    `customer.id` for a member of that column."""
     warnings: list[SpecWarning] = field(default_factory=list)
     correlated_joins: list[Location] = field(default_factory=list)
     _recursions: list[Location] = field(default_factory=list)
@@ -45,6 +50,9 @@ class Statement:
         except RecursionError:
             message, hint = "this query nests too deep", "move its inner parts to CTEs"
             raise StepError(message, at=self.body.place(), hint=hint) from None
+        if not self.hidden <= self.avoided:
+            given = self.body, self.relation, self.arguments, self.keeps_unknown
+            return Statement(*given, self.avoided | self.hidden).query()
         return Query(tuple(self._ctes), body, tuple(self.correlated_joins), tuple(self._recursions))
 
     def warn(self, code: str, message: str, at: Location, hint: str) -> None:
@@ -78,7 +86,10 @@ class Statement:
         return body
 
     def _select(self, node: exp.Expr, outer: Scope, is_result: bool = False) -> Select:
-        return Selection(Values(self, Scope(outer)), node, is_result=is_result).select()
+        select = Selection(Values(self, Scope(outer)), node, is_result=is_result).select()
+        sorted_by = {each.table for each in queries.columns_in(*select.order)}
+        self.hidden |= sorted_by & {name.lower() for name, _ in select.columns}
+        return select
 
     def _listed(self, node: exp.Values, outer: Scope) -> queries.Body:
         parts = []
@@ -147,7 +158,7 @@ class Statement:
             raise _bad_recursion(cte, at)
         syntax.require_only(union, self.body, "this", "expression", "distinct")
         start = self._named(self.rows(union.this, scope), cte)
-        is_distinct, is_last_try = bool(union.args.get("distinct")), False
+        is_distinct, most_places = bool(union.args.get("distinct")), None
         while True:
             wanted, defined = [value.type for _, value in start.columns], len(self._ctes)
             self._visible[cte.alias.lower()] = own, Shape(columns=Shape.of(start).columns)
@@ -156,21 +167,30 @@ class Statement:
                 raise _bad_recursion(cte, at)
             found = compounds.combined("union", is_distinct, [(start, at), (next_rows, at)], scope)
             shared = [value.type for _, value in found.columns]
-            wider = [*map(_settled, wanted, shared)]
-            if wider == wanted or (is_last_try and types.UNKNOWN not in wanted):
+            wider = [_settled(*pair, most_places) for pair in zip(wanted, shared, strict=True)]
+            if wider == wanted:
                 parts = [(start, at), (compounds.retyped(next_rows, wanted, scope), at)]
                 return compounds.combined("union", is_distinct, parts, scope)
             del self._ctes[defined:]
-            is_last_try = types.UNKNOWN not in wanted
+            if wider.count(types.UNKNOWN) == wanted.count(types.UNKNOWN):
+                most_places = max(getattr(each, "scale", 0) for each in wider)
             start = compounds.retyped(start, wider, scope)
 
 
-def _settled(before: types.LogicalType, after: types.LogicalType) -> types.LogicalType:
-    """A decimal that grows with each round gets all the room there is, and a quotient's places."""
+def _settled(
+    before: types.LogicalType, after: types.LogicalType, most_places: int | None
+) -> types.LogicalType:
+    """A decimal that grows with each round gets all the room there is, and a quotient's places.
+
+    Columns that read it then catch up with it, to `most_places`, and it grows no further.
+    """
     if before == after or not isinstance(after, types.DecimalType):
         return after
-    has_grown = after.scale > getattr(before, "scale", 0) and before != types.UNKNOWN
-    scale = max(after.scale, QUOTIENT_SCALE) if has_grown else after.scale
+    had, scale = getattr(before, "scale", 0), after.scale
+    if most_places is not None:
+        scale = had if had >= QUOTIENT_SCALE else min(scale, most_places)
+    if after.scale > had and before != types.UNKNOWN:
+        scale = max(scale, QUOTIENT_SCALE)
     return types.DecimalType(types.MAX_PRECISION, scale)
 
 

@@ -93,6 +93,7 @@ class Values(WindowChecker):
             return self.selected(alias)
         if not found and (table, name) != ("", RUN_DATE.op):
             raise self.names.missing(table, name, at)
+        self.statement.hidden.update(filter(self.names.hides, (c.table for c in columns_in(found))))
         return replace(found or RUN_DATE, at=at)
 
     def affirmed(self, node: exp.Expr) -> Term:
@@ -164,6 +165,8 @@ class Values(WindowChecker):
         inner = Scope(self.names)
         body = self.statement.rows(node, inner)
         if op == "exists":
+            if isinstance(body, Select) and _is_one_total(body):
+                return Const(True, types.BOOL, at=self.at)
             if isinstance(body, Select) and not body.is_distinct:
                 body = replace(
                     body, columns=(("found", Const(1, types.INT)),), keys=(), required=()
@@ -229,6 +232,11 @@ class Values(WindowChecker):
             result = self.type_named(node.to)
         found = Unchecked("unchecked", tuple(args), types.UNKNOWN, text=kept.text, at=self.at)
         return found if result == types.UNKNOWN else Call("cast", (found,), result, at=self.at)
+
+
+def _is_one_total(select: Select) -> bool:
+    """Whether it gives a row even from none."""
+    return select.group == () and not (select.having or select.qualify or select.is_cut)
 
 
 def _is_known(node: exp.Expr) -> bool:
