@@ -12,7 +12,7 @@ from bloomery_core.base.types import FLOAT, INT, DecimalType
 from bloomery_core.ir.aggregates import Aggregate, Frame, Ordered, SortKey, Window
 from bloomery_core.ir.terms import Call, Const, Ref, Term, rewritten
 from bloomery_core.lower import sql
-from bloomery_core.lower.scalars import as_partition, in_order, widest
+from bloomery_core.lower.scalars import as_partition, distinct_count, in_order, widest
 from bloomery_core.typecheck.aggregates import SPREADS, reversed_key, sort_key
 from bloomery_core.typecheck.conversions import as_decimal, convert
 from bloomery_core.typecheck.operations import call
@@ -162,7 +162,9 @@ def build(term: Ordered | SortKey, args: Sequence[exp.Expr]) -> exp.Expr:
     values = list(args[:sorted_from])
     if term.op == "string_agg" and term.is_distinct:  # PostgreSQL sorts only by the very argument
         values[0] = in_order(values[0], types.STRING)
-    if term.is_distinct or term.op == "count_distinct":
+    if term.op == "count_distinct":
+        return distinct_count(values[0])
+    if term.is_distinct:
         values[0] = exp.Distinct(expressions=[values[0]])
     if term.order:
         name = {"first": "first_in_order", "string_agg": "joined_in_order"}.get(term.op, term.op)
@@ -183,7 +185,7 @@ def _function(
     term: Ordered, values: Sequence[exp.Expr], over: Callable[[exp.Expr], exp.Expr]
 ) -> exp.Expr:
     match term.op:
-        case "count" | "count_distinct":
+        case "count":
             return over(exp.Count(this=values[0] if values else exp.Star()))
         case "min" | "max" if term.type == types.BOOL:
             return over(sql.op("all_true" if term.op == "min" else "any_true", *values))

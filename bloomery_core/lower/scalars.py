@@ -75,6 +75,13 @@ def widest(of: LogicalType) -> LogicalType:
     return DecimalType(types.MAX_PRECISION, of.scale if isinstance(of, DecimalType) else 0)
 
 
+def distinct_count(value: exp.Expr) -> exp.Expr:
+    """Of an author's value, which may be a constant under any name."""
+    count = sql.count_distinct(value)
+    count.meta["may_be_constant"] = True
+    return count
+
+
 def aggregate(agg: str, value: exp.Expr, of: LogicalType) -> exp.Expr:
     """Exact, and of the type that `aggregate_type` gives."""
     result, wide = aggregate_type(agg, of, NOWHERE), widest(of)
@@ -82,7 +89,7 @@ def aggregate(agg: str, value: exp.Expr, of: LogicalType) -> exp.Expr:
         case "count":
             return exp.Count(this=value)
         case "count_distinct":
-            return sql.count_distinct(value)
+            return distinct_count(value)
         case "sum":
             return sql.cast(exp.Sum(this=value), result)
         case "avg":

@@ -11,6 +11,7 @@ from bloomery_core.ir.terms import Const, Term
 from bloomery_core.typecheck.aggregates import SPREADS, reversed_key, without_ties
 from bloomery_core.typecheck.conversions import unified
 from bloomery_core.typecheck.functions import literal_int, require_arguments
+from bloomery_core.typecheck.operations import call
 
 ARGUMENTS = {
     **dict.fromkeys(("row_number", "rank", "dense_rank", "percent_rank", "cume_dist"), (0, 0)),
@@ -44,7 +45,7 @@ class Over:
 
 def window(
     name: str, values: Sequence[Term], over: Over, at: Location, *, skips_nulls: bool = False
-) -> Window:
+) -> Term:
     require_arguments(name.upper(), len(values), *ARGUMENTS[name], at)
     if skips_nulls and name not in ("first_value", "last_value"):
         raise TypeCheckError(
@@ -87,12 +88,13 @@ def running(total: Aggregate, over: Over, at: Location) -> Window:
     return _window(total.op, total.values, over.partition, order, frame, total.type, at)
 
 
-def _of_frame(name: str, values: Sequence[Term], over: Over, at: Location) -> Window:
+def _of_frame(name: str, values: Sequence[Term], over: Over, at: Location) -> Term:
     """One row's value. Among the tied rows of a range, the key says which that is."""
     frame, result = over.bounds, values[0].type
+    peers = (*over.partition, *(key.value for key in over.order))
+    by_key = without_ties((), over.ties, peers)
     if frame.kind == "range" and frame.end == 0 and name == "last_value":
-        peers = (*over.partition, *(key.value for key in over.order))
-        backwards = [*map(reversed_key, without_ties((), over.ties, peers))]
+        backwards = [*map(reversed_key, by_key)]
         return _window("first_value", values, peers, backwards, _WHOLE, result, at)
     if frame.kind == "range" and (frame.start is not None or frame.end not in (0, None)):
         raise TypeCheckError(
@@ -101,7 +103,18 @@ def _of_frame(name: str, values: Sequence[Term], over: Over, at: Location) -> Wi
             hint="write ROWS for RANGE",
         )
     rows = replace(frame, kind="rows", unit=None)
-    return _window(name, values, over.partition, over.strict_order, rows, result, at)
+    found = _window(name, values, over.partition, over.strict_order, rows, result, at)
+    if frame != _SO_FAR or name == "first_value" or over.strict_order == over.order:
+        return found
+    # The range also holds the tied rows that the key puts after this one.
+    if name == "nth_value":
+        count = _window("count", (), over.partition, over.order, frame, types.INT, at)
+        ahead = replace(
+            found, frame=Frame("rows", None, literal_int(values[1], "the place", least=1))
+        )
+        return call("case", call("gte", count, values[1], at=at), ahead, Const(None, result), at=at)
+    later = _window(name, values, peers, by_key, Frame("rows", 0, None), result, at)
+    return call("coalesce", *((later, found) if name == "last_present" else (found, later)), at=at)
 
 
 def _window(

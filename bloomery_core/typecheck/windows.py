@@ -138,7 +138,7 @@ class WindowChecker(Checker):
         written, over = Written.of(node.this), self._over(node)
         name, at = written.name, self.place(written.function)
         if name in aggregates.ARGUMENTS:
-            found = window_functions.running(self.aggregate(written, self.ties), over, at)
+            found: Term = window_functions.running(self.aggregate(written, self.ties), over, at)
         elif name in window_functions.ARGUMENTS and not (
             written.where or written.order or written.is_distinct
         ):
@@ -148,7 +148,8 @@ class WindowChecker(Checker):
             known = ", ".join(map(str.upper, window_functions.ARGUMENTS))
             hint = f"use an aggregate, or one of {known}"
             raise TypeCheckError("this is not a portable window function", at=at, hint=hint)
-        if any(isinstance(part, Window) for arg in found.args for part in walk(arg)):
+        operands = (arg for each in walk(found) if isinstance(each, Window) for arg in each.args)
+        if any(isinstance(part, Window) for arg in operands for part in walk(arg)):
             hint = "give the inner one a name, in a CTE or a column of its own"
             raise TypeCheckError("a window cannot hold another", at=at, hint=hint)
         return found

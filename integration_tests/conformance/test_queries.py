@@ -152,8 +152,9 @@ CASES = {
     ),
     "one group of no rows": (
         """SELECT id FROM customer c WHERE EXISTS (SELECT MAX(qty) FROM sale WHERE customer = c.id)
-        UNION ALL SELECT 9 FROM sale HAVING TRUE""",
-        "1; 2; 3; 9",
+        UNION ALL SELECT 9 FROM sale HAVING TRUE
+        UNION ALL SELECT n FROM (SELECT 'all' k, COUNT(*) n FROM sale WHERE id < 0 GROUP BY ALL)""",
+        "1; 2; 3; 9; 0",
     ),
     "a table with the name of a column": (
         """SELECT customer.name AS customer,

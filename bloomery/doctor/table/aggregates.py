@@ -90,7 +90,13 @@ WINDOWS: dict[str, Sequence[object]] = {
     "FIRST_VALUE(word) OVER (PARTITION BY size)": ["b", "B", "b", "a", "b"],
     "LAST_VALUE(size) OVER (ORDER BY day)": [2, 2, 2, None, 7],
     "NTH_VALUE(size, 2) OVER (ORDER BY day)": [None, 1, 1, 1, 1],
-    "LAST_VALUE(size IGNORE NULLS) OVER (ORDER BY day)": [2, 1, 2, 2, 7],
+    "LAST_VALUE(size IGNORE NULLS) OVER (ORDER BY day)": [2, 2, 2, 2, 7],
+    "LAST_VALUE(word IGNORE NULLS) OVER (ORDER BY day)": ["b", "B", "B", "a", "b"],
+    "NTH_VALUE(size, 3) OVER (ORDER BY day)": [None, 2, 2, 2, 2],
+    "FIRST_VALUE(price IGNORE NULLS) OVER (PARTITION BY day ORDER BY day)": [
+        *map(D, ("1.25", "10.00", "10.00", "0.50", "3.10"))
+    ],
+    "UPPER(MAX('é' || word) OVER ())": ["ÉB"] * 5,
     "FIRST_VALUE(word) IGNORE NULLS OVER (ORDER BY price DESC)": ["b", "b", None, "b", "b"],
 }
 

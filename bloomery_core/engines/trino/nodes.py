@@ -11,7 +11,7 @@ from bloomery_core.engines.base.printer import Printer
 def _count(printer: Printer, node: exp.Count) -> str:
     """Trino drops the DISTINCT of a value that it finds constant, even in a view or a CTE."""
     count = printer.function_fallback_sql(node)
-    if not isinstance(node.this, exp.Distinct):
+    if not node.meta.get("may_be_constant"):
         return count
     least, most = (printer.func(name, node.this) for name in ("MIN", "MAX"))
     return printer.func("IF", f"{least} = {most}", "1", count)

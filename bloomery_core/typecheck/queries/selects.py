@@ -158,6 +158,8 @@ class Selection:
         by = [self._at_position(each) or values.term(each) for each in self._listed("group")]
         if clause and clause.args.get("all") and not by:
             by = [self._value(each) for each in self.items if self._is_of_one_row(each[1])]
+            if is_total and not columns_in(*by):
+                by = []  # constants make no groups, so even no rows have a total
         for term in by:
             require_comparable(without(term, "GROUP BY", Aggregate, Window), "grouped by", term.at)
         values.ties_in_group, values.grouped = self.rows.ties(by), {*columns_in(*by)}

@@ -39,7 +39,7 @@ WITH last_build AS (
 ), transformed AS (
   SELECT *,
     CASE
-      WHEN LOWER('ÉIİ') = 'éii' THEN LOWER(BTRIM(_email_text, UNISTR('\0020\0009\000a\000b\000c\000d\0085\00a0\1680\2028\2029\202f\205f\3000\2000\2001\2002\2003\2004\2005\2006\2007\2008\2009\200a')))
+      WHEN LOWER(COALESCE('ÉIİ', BTRIM(_email_text, UNISTR('\0020\0009\000a\000b\000c\000d\0085\00a0\1680\2028\2029\202f\205f\3000\2000\2001\2002\2003\2004\2005\2006\2007\2008\2009\200a')))) = 'éii' THEN LOWER(BTRIM(_email_text, UNISTR('\0020\0009\000a\000b\000c\000d\0085\00a0\1680\2028\2029\202f\205f\3000\2000\2001\2002\2003\2004\2005\2006\2007\2008\2009\200a')))
       ELSE TO_JSON(LOWER(TRANSLATE(BTRIM(_email_text, UNISTR('\0020\0009\000a\000b\000c\000d\0085\00a0\1680\2028\2029\202f\205f\3000\2000\2001\2002\2003\2004\2005\2006\2007\2008\2009\200a')), 'İΣ', 'iσ') COLLATE "und-x-icu")) #>> CAST(ARRAY[] AS TEXT[])
     END AS email
   FROM extracted
@@ -670,7 +670,7 @@ WITH extracted AS (
   SELECT *,
     COALESCE(_channel_text = 'test', FALSE) AS _excluded,
     CASE
-      WHEN LOWER('ÉIİ') = 'éii' THEN LOWER(BTRIM(_status_text, UNISTR('\0020\0009\000a\000b\000c\000d\0085\00a0\1680\2028\2029\202f\205f\3000\2000\2001\2002\2003\2004\2005\2006\2007\2008\2009\200a')))
+      WHEN LOWER(COALESCE('ÉIİ', BTRIM(_status_text, UNISTR('\0020\0009\000a\000b\000c\000d\0085\00a0\1680\2028\2029\202f\205f\3000\2000\2001\2002\2003\2004\2005\2006\2007\2008\2009\200a')))) = 'éii' THEN LOWER(BTRIM(_status_text, UNISTR('\0020\0009\000a\000b\000c\000d\0085\00a0\1680\2028\2029\202f\205f\3000\2000\2001\2002\2003\2004\2005\2006\2007\2008\2009\200a')))
       ELSE TO_JSON(LOWER(TRANSLATE(BTRIM(_status_text, UNISTR('\0020\0009\000a\000b\000c\000d\0085\00a0\1680\2028\2029\202f\205f\3000\2000\2001\2002\2003\2004\2005\2006\2007\2008\2009\200a')), 'İΣ', 'iσ') COLLATE "und-x-icu")) #>> CAST(ARRAY[] AS TEXT[])
     END AS _status_lower,
     _channel_text AS channel
@@ -989,7 +989,7 @@ WITH extracted AS (
 ), transformed AS (
   SELECT *,
     CASE
-      WHEN UPPER('éiß') = 'ÉIß' THEN UPPER(_sku_text)
+      WHEN UPPER(COALESCE('éiß', _sku_text)) = 'ÉIß' THEN UPPER(_sku_text)
       ELSE TO_JSON(REPLACE(UPPER(REPLACE(_sku_text, 'ß', 'ẞ') COLLATE "und-x-icu"), 'ẞ', 'ß')) #>> CAST(ARRAY[] AS TEXT[])
     END AS sku,
     CAST(CAST(_price_pence_int AS NUMERIC(120, 80)) / NULLIF(100, 0) AS NUMERIC(38, 9)) AS _price_divide
@@ -997,7 +997,7 @@ WITH extracted AS (
   OFFSET 0
 ), with_price AS (
   SELECT *,
-    CASE WHEN PG_INPUT_IS_VALID(CAST(_price_divide AS TEXT), 'NUMERIC(12, 2)') THEN CAST(_price_divide AS NUMERIC(12, 2)) END AS price
+    CASE WHEN ABS(ROUND(_price_divide, 2)) < 1e10 THEN CAST(_price_divide AS NUMERIC(12, 2)) END AS price
   FROM transformed
   OFFSET 0
 ), with_price_failed AS (
@@ -1009,7 +1009,7 @@ WITH extracted AS (
   OFFSET 0
 ), with_amount AS (
   SELECT *,
-    CASE WHEN PG_INPUT_IS_VALID(CAST(_amount_multiply AS TEXT), 'NUMERIC(12, 2)') THEN CAST(_amount_multiply AS NUMERIC(12, 2)) END AS amount
+    CASE WHEN ABS(ROUND(_amount_multiply, 2)) < 1e10 THEN CAST(_amount_multiply AS NUMERIC(12, 2)) END AS amount
   FROM with_price_failed
   OFFSET 0
 ), with_amount_failed AS (
