@@ -12,12 +12,14 @@ from bloomery_core.base.types import FLOAT, INT, DecimalType
 from bloomery_core.ir.aggregates import Aggregate, Frame, Ordered, SortKey, Window
 from bloomery_core.ir.terms import Call, Const, Ref, Term, rewritten
 from bloomery_core.lower import sql
-from bloomery_core.lower.scalars import as_partition, in_order, widest
+from bloomery_core.lower.scalars import as_partition, distinct_count, in_order, widest
 from bloomery_core.typecheck.aggregates import SPREADS, reversed_key, sort_key
 from bloomery_core.typecheck.conversions import as_decimal, convert
 from bloomery_core.typecheck.operations import call
 
 _ZERO, _ONE = Const(0, INT), Const(1, INT)
+_LISTING = ("first", "string_agg", "values_in_order", "first_present", "last_present")
+"""Those that some engine computes from an array of the values."""
 _MOST_EXACT_PLACES = 4
 """Squares of numbers with more would leave too few of a decimal's digits for their sum."""
 
@@ -146,9 +148,11 @@ def build(term: Ordered | SortKey, args: Sequence[exp.Expr]) -> exp.Expr:
     if isinstance(term, SortKey):
         direction = "DESC" if term.is_descending else "ASC"
         nulls = "FIRST" if term.nulls_first else "LAST"
-        value, how = in_order(args[0], term.type), f"{direction} NULLS {nulls}"
+        value, how = in_order(_typed(args[0], term), term.type), f"{direction} NULLS {nulls}"
         return sql.op("sort_key", value, how, operands=[term.type])
     sorted_from = len(args) - len(term.order)
+    if term.op in _LISTING:
+        args = [_typed(args[0], term), *args[1:]]
     if isinstance(term, Window):
         by = zip(args[term.value_count : sorted_from], term.partition, strict=True)
         partition = [as_partition(tree, key.type) for tree, key in by]
@@ -158,7 +162,9 @@ def build(term: Ordered | SortKey, args: Sequence[exp.Expr]) -> exp.Expr:
     values = list(args[:sorted_from])
     if term.op == "string_agg" and term.is_distinct:  # PostgreSQL sorts only by the very argument
         values[0] = in_order(values[0], types.STRING)
-    if term.is_distinct or term.op == "count_distinct":
+    if term.op == "count_distinct":
+        return distinct_count(values[0])
+    if term.is_distinct:
         values[0] = exp.Distinct(expressions=[values[0]])
     if term.order:
         name = {"first": "first_in_order", "string_agg": "joined_in_order"}.get(term.op, term.op)
@@ -167,11 +173,19 @@ def build(term: Ordered | SortKey, args: Sequence[exp.Expr]) -> exp.Expr:
     return _function(term, values, lambda function: function)
 
 
+def _typed(tree: exp.Expr, term: Call) -> exp.Expr:
+    """The first argument. DuckDB sorts by no bare literal, and PostgreSQL makes no array of one."""
+    value = term.args[0]
+    if not isinstance(value, Const):
+        return tree
+    return sql.cast(tree, INT if value.type == types.UNKNOWN else value.type)
+
+
 def _function(
     term: Ordered, values: Sequence[exp.Expr], over: Callable[[exp.Expr], exp.Expr]
 ) -> exp.Expr:
     match term.op:
-        case "count" | "count_distinct":
+        case "count":
             return over(exp.Count(this=values[0] if values else exp.Star()))
         case "min" | "max" if term.type == types.BOOL:
             return over(sql.op("all_true" if term.op == "min" else "any_true", *values))
