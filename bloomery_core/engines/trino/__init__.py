@@ -11,6 +11,7 @@ from bloomery_core.engines.trino.documents import DOCUMENTS
 from bloomery_core.engines.trino.functions import FUNCTIONS
 from bloomery_core.engines.trino.internals import INTERNALS
 from bloomery_core.engines.trino.nodes import NODES
+from bloomery_core.engines.trino.refusals import refusals
 from bloomery_core.engines.trino.scaffold import SCAFFOLD
 from bloomery_core.engines.trino.storage import STORAGE
 
@@ -55,5 +56,5 @@ ENGINE = Engine(
     dbt_misreads_backslashes=True,
     inlines_ctes=True,
     # Trino compiles an expression to one Java method, which may have 64 kB of code.
-    limits=Limits(expression_columns=350, correlates_in_joins=False),
+    limits=Limits(expression_columns=350, correlates_in_joins=False, of_parts=refusals),
 )
