@@ -42,7 +42,8 @@ def _fault(body: Body, outer: Sequence[Term], use: str) -> str | None:
     if reads(*apart, *body.order, *outer_joins):
         return "reads the outer row in an aggregate, an order, an outer join or another subquery"
     is_total, is_filtered = body.group == (), reads(body.where)
-    if reads(*body.values) and not (is_total or (body.group and use == "lateral")):
+    is_joined_whole = body.group and use == "lateral" and not body.having
+    if reads(*body.values) and not (is_total or is_joined_whole):
         return "reads the outer row in a value that it returns"
     if is_filtered and any(isinstance(each, Window) for each in parts):
         return "has a window"
@@ -50,9 +51,8 @@ def _fault(body: Body, outer: Sequence[Term], use: str) -> str | None:
         return "gives one total, with HAVING or under IN, ANY or ALL"
     if use == "in" and is_filtered and (body.group or body.is_distinct or body.is_cut):
         return "has GROUP BY, DISTINCT or LIMIT, under IN"
-    is_grouped = body.group and (body.having or use != "lateral")
-    is_reduced = body.is_cut or is_grouped or (body.is_distinct and use == "exists")
-    if is_reduced and _has_inequality(body, outer):
+    is_reduced = body.group or (body.is_distinct and use in ("exists", "scalar"))
+    if (body.is_cut or (is_reduced and not is_joined_whole)) and _has_inequality(body, outer):
         return "has GROUP BY, DISTINCT or LIMIT, and meets the outer row by an inequality"
     return None
 
