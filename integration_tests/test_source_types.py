@@ -161,6 +161,32 @@ def test_a_large_whole_float_is_an_int(host, place, request):
     assert rows == [(1_500_000, 1_704_067_200_000_001), (-12_345_679_000, -3)]
 
 
+@pytest.mark.engines
+def test_a_bad_value_is_rejected_where_postgresql_plans_for_each_value(on_postgres):
+    """It does so in a function that it has not inlined, as over a column of a rare type."""
+    on_postgres.sql("""
+        create domain code as text;
+        create table bronze.counts (id int, whole code, price code, share code, narrow real);
+        insert into bronze.counts values
+          (1, '99999999999999999999', '10000', '1e999', 1e30), (2, '2', '1.5', '0.5', 2.5)
+    """)
+    on_postgres.write_specs("""
+        spec_version: 1
+        entities:
+          tally:
+            grain: one row per tally
+            key: [id]
+            source: counts
+            quarantine: {retention: 9d}
+            fields:
+              {id: int, whole: int, price: 'decimal(6,2)', share: float, narrow: 'decimal(6,2)'}
+    """)
+    on_postgres.build(dbt="run").ok()
+    assert on_postgres.sql("select id from silver.tally") == [(2,)]
+    [(failed,)] = on_postgres.sql("select failed_rules from silver.tally__reject")
+    assert failed == [f"{name}_coercible" for name in ("narrow", "price", "share", "whole")]
+
+
 def test_what_dbt_compiles_is_short(tmp_path):
     project = Project.create(tmp_path, "dbt")
     write_entity(tmp_path, "from_text", is_typed=False)

@@ -26,6 +26,11 @@ def _literal(printer: Printer, node: exp.Literal) -> str:
 
 
 def _select(printer: Printer, node: exp.Select) -> str:
+    is_ungrouped = node.args.get("having") and not node.args.get("group")
+    if is_ungrouped and not any(each.find(exp.AggFunc, exp.Column) for each in node.expressions):
+        node = node.copy()  # an aggregate in HAVING alone does not make one group
+        value = node.expressions[0].unalias()
+        value.replace(sql.when(sql.binary(exp.GTE, sql.count(), 0), value.copy()))
     if node.ctes and _recursion_in(node.ctes[0]):
         node = _with_recursion_at_top(node.copy())
     if node.args.get("where") and not node.args.get("from_"):

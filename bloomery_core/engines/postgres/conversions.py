@@ -30,16 +30,19 @@ def _returned_as(call: Invocation) -> str:
     return f"CASE WHEN PG_INPUT_IS_VALID({text}, '{{type}}') THEN CAST({text} AS {{type}}) END"
 
 
-def _guarded(pattern: str, text: str = "{x}") -> str:
-    """Patterns are slow here, so only a value that fails the plain cast is cleaned."""
-    return f"""CASE WHEN {{x}} ~ {padded(pattern)} THEN CASE
+def _guarded(pattern: str, text: str = "{x}", otherwise: str = "") -> str:
+    """Patterns are slow here, so only a value that fails the plain cast is cleaned.
+
+    The cast is outermost. Beside its test, that of a constant would run as the query is planned.
+    """
+    return f"""CAST(CASE WHEN {{x}} ~ {padded(pattern)} THEN CASE
   {_if_valid(text)}
-  {_if_valid(text.replace("{x}", _UNPADDED))}
-END END"""
+  {_if_valid(text.replace("{x}", _UNPADDED))}{otherwise}
+END END AS {{type}})"""
 
 
 def _if_valid(text: str) -> str:
-    return f"WHEN PG_INPUT_IS_VALID({text}, '{{type}}') THEN CAST({text} AS {{type}})"
+    return f"WHEN PG_INPUT_IS_VALID({text}, '{{type}}') THEN {text}"
 
 
 def _as_timestamp(text: str) -> str:
@@ -94,7 +97,9 @@ _TEXTS = {
 }
 _INSTANT, _IN_UTC = "timestamp with time zone", "({x} AT TIME ZONE 'UTC')"
 _IF_IT_FITS = "CASE WHEN ABS(ROUND({x}, {scale})) < 1e{whole_digits} THEN CAST({x} AS {type}) END"
-_IS_WHOLE = "{x} = FLOOR({x}) AND ABS({x}) < 1e16"
+_AS_WRITTEN = "CAST(CAST({x} AS TEXT) AS NUMERIC)"
+"""A direct cast would keep only 15 digits of a double, and 6 of a real."""
+_IF_WHOLE = f"CASE WHEN {{x}} = FLOOR({{x}}) AND ABS({{x}}) < 1e16 THEN {WIDENED} END"
 
 
 def _instant_text(clock: str) -> str:
@@ -108,13 +113,18 @@ SHORTCUTS: Shortcuts = {
     "int": {
         "bigint": AS_IT_IS,
         **for_each("smallint, integer", WIDENED),
-        "double precision": f"CASE WHEN {_IS_WHOLE} THEN {WIDENED} END",
+        "real": _IF_WHOLE.replace("{x}", _AS_WRITTEN),
+        "double precision": _IF_WHOLE,
     },
     "decimal": {
         SAME_DECIMAL: "NULLIF({x}, 'NaN')",
         **for_each("decimal, integer, bigint", _IF_IT_FITS),
+        **for_each("real, double precision", _IF_IT_FITS.replace("{x}", _AS_WRITTEN)),
     },
-    "float": {"double precision": "CASE WHEN ABS({x}) < 'Infinity' THEN {x} END"},
+    "float": {
+        "real": "CASE WHEN ABS({x}) < 'Infinity' THEN CAST(CAST({x} AS TEXT) AS {type}) END",
+        "double precision": "CASE WHEN ABS({x}) < 'Infinity' THEN {x} END",
+    },
     "bool": {"boolean": AS_IT_IS},
     "date": for_each("date, timestamp", if_in_calendar("{x}", WIDENED)),
     "timestamp": {
@@ -140,18 +150,16 @@ CONVERSIONS: Translations = {
     "source_fails": f"({{y}} IS NULL AND {_HAS_TEXT})",
     "text_as_int": _guarded(values.INT_TEXT, "SPLIT_PART({x}, '.', 1)"),
     "text_as_decimal": _guarded(values.NUMBER_TEXT),
-    "text_as_float": f"""CASE WHEN {{x}} ~ {padded(values.NUMBER_TEXT)} THEN CASE
-  WHEN PG_INPUT_IS_VALID({{x}}, '{{type}}') THEN CAST({{x}} AS {{type}})
-  {_if_valid(_UNPADDED)}
-  WHEN ABS(CAST({_UNPADDED} AS NUMERIC)) < 1 THEN 0
-END END""",
+    "text_as_float": _guarded(
+        values.NUMBER_TEXT, otherwise=f"\n  WHEN ABS(CAST({_UNPADDED} AS NUMERIC)) < 1 THEN '0'"
+    ),
     "text_as_bool": as_bool(f"LOWER(BTRIM({{x}}, {WHITESPACE}))"),
     # A match costs with the size of its pattern, so a plain date is spared the long one.
-    "text_as_date": f"""CASE
+    "text_as_date": f"""CAST(CASE
   WHEN {{x}} ~ '^{values.DATE_TEXT}$' THEN CASE {_if_valid("{x}")} END
   WHEN {{x}} ~ {padded(values.TIMESTAMP_TEXT)}
   THEN CASE {_if_valid(f"LEFT({_BARE_TIME}, 10)")} END
-END""",
+END AS {{type}})""",
     "text_as_timestamp": f"""CASE
   WHEN {{x}} ~ '^{values.ISO_TIMESTAMP_TEXT}$'
     AND {_as_timestamp("{x}")}

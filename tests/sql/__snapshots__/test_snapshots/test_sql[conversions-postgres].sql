@@ -1,29 +1,29 @@
 -- silver.item__staged
 WITH extracted AS (
   SELECT
-    CASE WHEN src.id ~ '^[ \t-\r\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]*[+-]?[0-9]+([.]0*)?[ \t-\r\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]*$' THEN CASE
-      WHEN PG_INPUT_IS_VALID(SPLIT_PART(src.id, '.', 1), 'BIGINT') THEN CAST(SPLIT_PART(src.id, '.', 1) AS BIGINT)
-      WHEN PG_INPUT_IS_VALID(SPLIT_PART(REGEXP_REPLACE(src.id, '[^!-~]', '', 'g'), '.', 1), 'BIGINT') THEN CAST(SPLIT_PART(REGEXP_REPLACE(src.id, '[^!-~]', '', 'g'), '.', 1) AS BIGINT)
-    END END AS id, src.id AS _id,
+    CAST(CASE WHEN src.id ~ '^[ \t-\r\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]*[+-]?[0-9]+([.]0*)?[ \t-\r\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]*$' THEN CASE
+      WHEN PG_INPUT_IS_VALID(SPLIT_PART(src.id, '.', 1), 'BIGINT') THEN SPLIT_PART(src.id, '.', 1)
+      WHEN PG_INPUT_IS_VALID(SPLIT_PART(REGEXP_REPLACE(src.id, '[^!-~]', '', 'g'), '.', 1), 'BIGINT') THEN SPLIT_PART(REGEXP_REPLACE(src.id, '[^!-~]', '', 'g'), '.', 1)
+    END END AS BIGINT) AS id, src.id AS _id,
     src."name" AS "name",
-    CASE WHEN src.price ~ '^[ \t-\r\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]*[+-]?([0-9]+([.][0-9]*)?|[.][0-9]+)([eE][+-]?[0-9]{1,3})?[ \t-\r\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]*$' THEN CASE
-      WHEN PG_INPUT_IS_VALID(src.price, 'DECIMAL(12,2)') THEN CAST(src.price AS DECIMAL(12,2))
-      WHEN PG_INPUT_IS_VALID(REGEXP_REPLACE(src.price, '[^!-~]', '', 'g'), 'DECIMAL(12,2)') THEN CAST(REGEXP_REPLACE(src.price, '[^!-~]', '', 'g') AS DECIMAL(12,2))
-    END END AS price, src.price AS _price,
-    CASE WHEN src.weight ~ '^[ \t-\r\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]*[+-]?([0-9]+([.][0-9]*)?|[.][0-9]+)([eE][+-]?[0-9]{1,3})?[ \t-\r\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]*$' THEN CASE
-      WHEN PG_INPUT_IS_VALID(src.weight, 'DOUBLE PRECISION') THEN CAST(src.weight AS DOUBLE PRECISION)
-      WHEN PG_INPUT_IS_VALID(REGEXP_REPLACE(src.weight, '[^!-~]', '', 'g'), 'DOUBLE PRECISION') THEN CAST(REGEXP_REPLACE(src.weight, '[^!-~]', '', 'g') AS DOUBLE PRECISION)
-      WHEN ABS(CAST(REGEXP_REPLACE(src.weight, '[^!-~]', '', 'g') AS NUMERIC)) < 1 THEN 0
-    END END AS weight, src.weight AS _weight,
+    CAST(CASE WHEN src.price ~ '^[ \t-\r\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]*[+-]?([0-9]+([.][0-9]*)?|[.][0-9]+)([eE][+-]?[0-9]{1,3})?[ \t-\r\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]*$' THEN CASE
+      WHEN PG_INPUT_IS_VALID(src.price, 'DECIMAL(12,2)') THEN src.price
+      WHEN PG_INPUT_IS_VALID(REGEXP_REPLACE(src.price, '[^!-~]', '', 'g'), 'DECIMAL(12,2)') THEN REGEXP_REPLACE(src.price, '[^!-~]', '', 'g')
+    END END AS DECIMAL(12,2)) AS price, src.price AS _price,
+    CAST(CASE WHEN src.weight ~ '^[ \t-\r\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]*[+-]?([0-9]+([.][0-9]*)?|[.][0-9]+)([eE][+-]?[0-9]{1,3})?[ \t-\r\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]*$' THEN CASE
+      WHEN PG_INPUT_IS_VALID(src.weight, 'DOUBLE PRECISION') THEN src.weight
+      WHEN PG_INPUT_IS_VALID(REGEXP_REPLACE(src.weight, '[^!-~]', '', 'g'), 'DOUBLE PRECISION') THEN REGEXP_REPLACE(src.weight, '[^!-~]', '', 'g')
+      WHEN ABS(CAST(REGEXP_REPLACE(src.weight, '[^!-~]', '', 'g') AS NUMERIC)) < 1 THEN '0'
+    END END AS DOUBLE PRECISION) AS weight, src.weight AS _weight,
     CASE
       WHEN LOWER(BTRIM(src.is_active, UNISTR('\0020\0009\000a\000b\000c\000d\0085\00a0\1680\2028\2029\202f\205f\3000\2000\2001\2002\2003\2004\2005\2006\2007\2008\2009\200a'))) IN ('true', 't', 'yes', 'y', '1') THEN TRUE
       WHEN LOWER(BTRIM(src.is_active, UNISTR('\0020\0009\000a\000b\000c\000d\0085\00a0\1680\2028\2029\202f\205f\3000\2000\2001\2002\2003\2004\2005\2006\2007\2008\2009\200a'))) IN ('false', 'f', 'no', 'n', '0') THEN FALSE
     END AS is_active, src.is_active AS _is_active,
-    CASE
-      WHEN src.listed_on ~ '^[0-9]{4}-[0-9]{2}-[0-9]{2}$' THEN CASE WHEN PG_INPUT_IS_VALID(src.listed_on, 'DATE') THEN CAST(src.listed_on AS DATE) END
+    CAST(CASE
+      WHEN src.listed_on ~ '^[0-9]{4}-[0-9]{2}-[0-9]{2}$' THEN CASE WHEN PG_INPUT_IS_VALID(src.listed_on, 'DATE') THEN src.listed_on END
       WHEN src.listed_on ~ '^[ \t-\r\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]*[0-9]{4}-[0-9]{2}-[0-9]{2}(([Tt]|[ \t-\r\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000])([01][0-9]|2[0-3]):[0-5][0-9](:[0-5][0-9]([.][0-9]+)?)?([ \t-\r\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]?([Zz]|UTC|utc|GMT|gmt|[+-](0[0-9]|1[0-4])(:?[0-5][0-9])?))?)?[ \t-\r\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]*$'
-      THEN CASE WHEN PG_INPUT_IS_VALID(LEFT(REGEXP_REPLACE(src.listed_on, '[^-+:.0-9]', '', 'g'), 10), 'DATE') THEN CAST(LEFT(REGEXP_REPLACE(src.listed_on, '[^-+:.0-9]', '', 'g'), 10) AS DATE) END
-    END AS listed_on, src.listed_on AS _listed_on,
+      THEN CASE WHEN PG_INPUT_IS_VALID(LEFT(REGEXP_REPLACE(src.listed_on, '[^-+:.0-9]', '', 'g'), 10), 'DATE') THEN LEFT(REGEXP_REPLACE(src.listed_on, '[^-+:.0-9]', '', 'g'), 10) END
+    END AS DATE) AS listed_on, src.listed_on AS _listed_on,
     CASE
       WHEN src.updated_at ~ '^[0-9]{4}-[0-9]{2}-[0-9]{2}([T ]([01][0-9]|2[0-3]):[0-5][0-9](:[0-5][0-9]([.][0-9]+)?)?(Z|[+-](0[0-9]|1[0-4])(:?[0-5][0-9])?)?)?$'
         AND PG_INPUT_IS_VALID(src.updated_at, 'TIMESTAMP') THEN CASE

@@ -4,11 +4,11 @@ WITH last_build AS (
 ), extracted AS (
   SELECT
     src.code AS code,
-    CASE
-      WHEN src.since ~ '^[0-9]{4}-[0-9]{2}-[0-9]{2}$' THEN CASE WHEN PG_INPUT_IS_VALID(src.since, 'DATE') THEN CAST(src.since AS DATE) END
+    CAST(CASE
+      WHEN src.since ~ '^[0-9]{4}-[0-9]{2}-[0-9]{2}$' THEN CASE WHEN PG_INPUT_IS_VALID(src.since, 'DATE') THEN src.since END
       WHEN src.since ~ '^[ \t-\r\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]*[0-9]{4}-[0-9]{2}-[0-9]{2}(([Tt]|[ \t-\r\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000])([01][0-9]|2[0-3]):[0-5][0-9](:[0-5][0-9]([.][0-9]+)?)?([ \t-\r\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]?([Zz]|UTC|utc|GMT|gmt|[+-](0[0-9]|1[0-4])(:?[0-5][0-9])?))?)?[ \t-\r\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]*$'
-      THEN CASE WHEN PG_INPUT_IS_VALID(LEFT(REGEXP_REPLACE(src.since, '[^-+:.0-9]', '', 'g'), 10), 'DATE') THEN CAST(LEFT(REGEXP_REPLACE(src.since, '[^-+:.0-9]', '', 'g'), 10) AS DATE) END
-    END AS since, src.since AS _since,
+      THEN CASE WHEN PG_INPUT_IS_VALID(LEFT(REGEXP_REPLACE(src.since, '[^-+:.0-9]', '', 'g'), 10), 'DATE') THEN LEFT(REGEXP_REPLACE(src.since, '[^-+:.0-9]', '', 'g'), 10) END
+    END AS DATE) AS since, src.since AS _since,
     MD5(COALESCE(CAST(LENGTH(src.code) AS VARCHAR) || ':' || src.code, '-')
       || COALESCE(CAST(LENGTH(src.since) AS VARCHAR) || ':' || src.since, '-')) AS _quality_hash
   FROM (

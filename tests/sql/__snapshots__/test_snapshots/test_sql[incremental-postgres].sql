@@ -97,14 +97,14 @@ WITH last_build AS (
   OFFSET 0
 ), recent AS (
   SELECT *,
-    CASE WHEN _id ~ '^[ \t-\r\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]*[+-]?[0-9]+([.]0*)?[ \t-\r\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]*$' THEN CASE
-      WHEN PG_INPUT_IS_VALID(SPLIT_PART(_id, '.', 1), 'BIGINT') THEN CAST(SPLIT_PART(_id, '.', 1) AS BIGINT)
-      WHEN PG_INPUT_IS_VALID(SPLIT_PART(REGEXP_REPLACE(_id, '[^!-~]', '', 'g'), '.', 1), 'BIGINT') THEN CAST(SPLIT_PART(REGEXP_REPLACE(_id, '[^!-~]', '', 'g'), '.', 1) AS BIGINT)
-    END END AS id,
-    CASE WHEN _amount ~ '^[ \t-\r\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]*[+-]?([0-9]+([.][0-9]*)?|[.][0-9]+)([eE][+-]?[0-9]{1,3})?[ \t-\r\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]*$' THEN CASE
-      WHEN PG_INPUT_IS_VALID(_amount, 'DECIMAL(12,2)') THEN CAST(_amount AS DECIMAL(12,2))
-      WHEN PG_INPUT_IS_VALID(REGEXP_REPLACE(_amount, '[^!-~]', '', 'g'), 'DECIMAL(12,2)') THEN CAST(REGEXP_REPLACE(_amount, '[^!-~]', '', 'g') AS DECIMAL(12,2))
-    END END AS amount
+    CAST(CASE WHEN _id ~ '^[ \t-\r\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]*[+-]?[0-9]+([.]0*)?[ \t-\r\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]*$' THEN CASE
+      WHEN PG_INPUT_IS_VALID(SPLIT_PART(_id, '.', 1), 'BIGINT') THEN SPLIT_PART(_id, '.', 1)
+      WHEN PG_INPUT_IS_VALID(SPLIT_PART(REGEXP_REPLACE(_id, '[^!-~]', '', 'g'), '.', 1), 'BIGINT') THEN SPLIT_PART(REGEXP_REPLACE(_id, '[^!-~]', '', 'g'), '.', 1)
+    END END AS BIGINT) AS id,
+    CAST(CASE WHEN _amount ~ '^[ \t-\r\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]*[+-]?([0-9]+([.][0-9]*)?|[.][0-9]+)([eE][+-]?[0-9]{1,3})?[ \t-\r\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]*$' THEN CASE
+      WHEN PG_INPUT_IS_VALID(_amount, 'DECIMAL(12,2)') THEN _amount
+      WHEN PG_INPUT_IS_VALID(REGEXP_REPLACE(_amount, '[^!-~]', '', 'g'), 'DECIMAL(12,2)') THEN REGEXP_REPLACE(_amount, '[^!-~]', '', 'g')
+    END END AS DECIMAL(12,2)) AS amount
   FROM extracted
   WHERE _ingested_at IS NULL
     OR DATE_TRUNC('HOUR', _ingested_at) IN (SELECT _quality_hour FROM unread WHERE _quality_source = 'events')

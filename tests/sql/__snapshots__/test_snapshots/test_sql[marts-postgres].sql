@@ -141,15 +141,15 @@ WITH extracted AS (
   SELECT
     src.code AS code,
     src.shop_code AS shop_code,
-    CASE
-      WHEN src.day ~ '^[0-9]{4}-[0-9]{2}-[0-9]{2}$' THEN CASE WHEN PG_INPUT_IS_VALID(src.day, 'DATE') THEN CAST(src.day AS DATE) END
+    CAST(CASE
+      WHEN src.day ~ '^[0-9]{4}-[0-9]{2}-[0-9]{2}$' THEN CASE WHEN PG_INPUT_IS_VALID(src.day, 'DATE') THEN src.day END
       WHEN src.day ~ '^[ \t-\r\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]*[0-9]{4}-[0-9]{2}-[0-9]{2}(([Tt]|[ \t-\r\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000])([01][0-9]|2[0-3]):[0-5][0-9](:[0-5][0-9]([.][0-9]+)?)?([ \t-\r\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]?([Zz]|UTC|utc|GMT|gmt|[+-](0[0-9]|1[0-4])(:?[0-5][0-9])?))?)?[ \t-\r\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]*$'
-      THEN CASE WHEN PG_INPUT_IS_VALID(LEFT(REGEXP_REPLACE(src.day, '[^-+:.0-9]', '', 'g'), 10), 'DATE') THEN CAST(LEFT(REGEXP_REPLACE(src.day, '[^-+:.0-9]', '', 'g'), 10) AS DATE) END
-    END AS day, src.day AS _day,
-    CASE WHEN src.minutes ~ '^[ \t-\r\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]*[+-]?[0-9]+([.]0*)?[ \t-\r\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]*$' THEN CASE
-      WHEN PG_INPUT_IS_VALID(SPLIT_PART(src.minutes, '.', 1), 'BIGINT') THEN CAST(SPLIT_PART(src.minutes, '.', 1) AS BIGINT)
-      WHEN PG_INPUT_IS_VALID(SPLIT_PART(REGEXP_REPLACE(src.minutes, '[^!-~]', '', 'g'), '.', 1), 'BIGINT') THEN CAST(SPLIT_PART(REGEXP_REPLACE(src.minutes, '[^!-~]', '', 'g'), '.', 1) AS BIGINT)
-    END END AS minutes, src.minutes AS _minutes
+      THEN CASE WHEN PG_INPUT_IS_VALID(LEFT(REGEXP_REPLACE(src.day, '[^-+:.0-9]', '', 'g'), 10), 'DATE') THEN LEFT(REGEXP_REPLACE(src.day, '[^-+:.0-9]', '', 'g'), 10) END
+    END AS DATE) AS day, src.day AS _day,
+    CAST(CASE WHEN src.minutes ~ '^[ \t-\r\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]*[+-]?[0-9]+([.]0*)?[ \t-\r\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]*$' THEN CASE
+      WHEN PG_INPUT_IS_VALID(SPLIT_PART(src.minutes, '.', 1), 'BIGINT') THEN SPLIT_PART(src.minutes, '.', 1)
+      WHEN PG_INPUT_IS_VALID(SPLIT_PART(REGEXP_REPLACE(src.minutes, '[^!-~]', '', 'g'), '.', 1), 'BIGINT') THEN SPLIT_PART(REGEXP_REPLACE(src.minutes, '[^!-~]', '', 'g'), '.', 1)
+    END END AS BIGINT) AS minutes, src.minutes AS _minutes
   FROM (
     SELECT
       src.day, src.minutes, src.code, src.shop_code

@@ -16,10 +16,10 @@ WITH extracted AS (
     END AS _ingested_at,
     src._source_row_id AS _source_row_id,
     src.id AS id,
-    CASE WHEN src.amount ~ '^[ \t-\r\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]*[+-]?[0-9]+([.]0*)?[ \t-\r\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]*$' THEN CASE
-      WHEN PG_INPUT_IS_VALID(SPLIT_PART(src.amount, '.', 1), 'BIGINT') THEN CAST(SPLIT_PART(src.amount, '.', 1) AS BIGINT)
-      WHEN PG_INPUT_IS_VALID(SPLIT_PART(REGEXP_REPLACE(src.amount, '[^!-~]', '', 'g'), '.', 1), 'BIGINT') THEN CAST(SPLIT_PART(REGEXP_REPLACE(src.amount, '[^!-~]', '', 'g'), '.', 1) AS BIGINT)
-    END END AS amount,
+    CAST(CASE WHEN src.amount ~ '^[ \t-\r\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]*[+-]?[0-9]+([.]0*)?[ \t-\r\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]*$' THEN CASE
+      WHEN PG_INPUT_IS_VALID(SPLIT_PART(src.amount, '.', 1), 'BIGINT') THEN SPLIT_PART(src.amount, '.', 1)
+      WHEN PG_INPUT_IS_VALID(SPLIT_PART(REGEXP_REPLACE(src.amount, '[^!-~]', '', 'g'), '.', 1), 'BIGINT') THEN SPLIT_PART(REGEXP_REPLACE(src.amount, '[^!-~]', '', 'g'), '.', 1)
+    END END AS BIGINT) AS amount,
     src.amount AS _amount,
     src.details AS _details_text,
     src._ingested_at AS _ingested_at_2
@@ -47,10 +47,10 @@ WITH extracted AS (
   OFFSET 0
 ), with_fee AS (
   SELECT *,
-    CASE WHEN _details_fee_text ~ '^[ \t-\r\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]*[+-]?[0-9]+([.]0*)?[ \t-\r\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]*$' THEN CASE
-      WHEN PG_INPUT_IS_VALID(SPLIT_PART(_details_fee_text, '.', 1), 'BIGINT') THEN CAST(SPLIT_PART(_details_fee_text, '.', 1) AS BIGINT)
-      WHEN PG_INPUT_IS_VALID(SPLIT_PART(REGEXP_REPLACE(_details_fee_text, '[^!-~]', '', 'g'), '.', 1), 'BIGINT') THEN CAST(SPLIT_PART(REGEXP_REPLACE(_details_fee_text, '[^!-~]', '', 'g'), '.', 1) AS BIGINT)
-    END END AS fee
+    CAST(CASE WHEN _details_fee_text ~ '^[ \t-\r\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]*[+-]?[0-9]+([.]0*)?[ \t-\r\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]*$' THEN CASE
+      WHEN PG_INPUT_IS_VALID(SPLIT_PART(_details_fee_text, '.', 1), 'BIGINT') THEN SPLIT_PART(_details_fee_text, '.', 1)
+      WHEN PG_INPUT_IS_VALID(SPLIT_PART(REGEXP_REPLACE(_details_fee_text, '[^!-~]', '', 'g'), '.', 1), 'BIGINT') THEN SPLIT_PART(REGEXP_REPLACE(_details_fee_text, '[^!-~]', '', 'g'), '.', 1)
+    END END AS BIGINT) AS fee
   FROM with_details_malformed
   OFFSET 0
 ), with_fee_failed AS (

@@ -17,10 +17,10 @@ WITH extracted AS (
       END
     END AS _sold_at_timestamp, src.sold_at AS _sold_at,
     src.sold_at AS _sold_at_text,
-    CASE WHEN src.pence ~ '^[ \t-\r\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]*[+-]?[0-9]+([.]0*)?[ \t-\r\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]*$' THEN CASE
-      WHEN PG_INPUT_IS_VALID(SPLIT_PART(src.pence, '.', 1), 'BIGINT') THEN CAST(SPLIT_PART(src.pence, '.', 1) AS BIGINT)
-      WHEN PG_INPUT_IS_VALID(SPLIT_PART(REGEXP_REPLACE(src.pence, '[^!-~]', '', 'g'), '.', 1), 'BIGINT') THEN CAST(SPLIT_PART(REGEXP_REPLACE(src.pence, '[^!-~]', '', 'g'), '.', 1) AS BIGINT)
-    END END AS _pence_int, src.pence AS _pence
+    CAST(CASE WHEN src.pence ~ '^[ \t-\r\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]*[+-]?[0-9]+([.]0*)?[ \t-\r\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]*$' THEN CASE
+      WHEN PG_INPUT_IS_VALID(SPLIT_PART(src.pence, '.', 1), 'BIGINT') THEN SPLIT_PART(src.pence, '.', 1)
+      WHEN PG_INPUT_IS_VALID(SPLIT_PART(REGEXP_REPLACE(src.pence, '[^!-~]', '', 'g'), '.', 1), 'BIGINT') THEN SPLIT_PART(REGEXP_REPLACE(src.pence, '[^!-~]', '', 'g'), '.', 1)
+    END END AS BIGINT) AS _pence_int, src.pence AS _pence
   FROM (
     SELECT
       src.sold_at, src.pence, src.channel, src.id, src.status
@@ -44,10 +44,10 @@ WITH extracted AS (
   OFFSET 0
 ), with_id AS (
   SELECT *,
-    CASE WHEN _id_strip_prefix ~ '^[ \t-\r\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]*[+-]?[0-9]+([.]0*)?[ \t-\r\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]*$' THEN CASE
-      WHEN PG_INPUT_IS_VALID(SPLIT_PART(_id_strip_prefix, '.', 1), 'BIGINT') THEN CAST(SPLIT_PART(_id_strip_prefix, '.', 1) AS BIGINT)
-      WHEN PG_INPUT_IS_VALID(SPLIT_PART(REGEXP_REPLACE(_id_strip_prefix, '[^!-~]', '', 'g'), '.', 1), 'BIGINT') THEN CAST(SPLIT_PART(REGEXP_REPLACE(_id_strip_prefix, '[^!-~]', '', 'g'), '.', 1) AS BIGINT)
-    END END AS id,
+    CAST(CASE WHEN _id_strip_prefix ~ '^[ \t-\r\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]*[+-]?[0-9]+([.]0*)?[ \t-\r\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]*$' THEN CASE
+      WHEN PG_INPUT_IS_VALID(SPLIT_PART(_id_strip_prefix, '.', 1), 'BIGINT') THEN SPLIT_PART(_id_strip_prefix, '.', 1)
+      WHEN PG_INPUT_IS_VALID(SPLIT_PART(REGEXP_REPLACE(_id_strip_prefix, '[^!-~]', '', 'g'), '.', 1), 'BIGINT') THEN SPLIT_PART(REGEXP_REPLACE(_id_strip_prefix, '[^!-~]', '', 'g'), '.', 1)
+    END END AS BIGINT) AS id,
     CASE _status_lower WHEN 'canceled' THEN 'cancelled' ELSE _status_lower END AS status,
     CASE WHEN NOT _excluded THEN _pence_int END AS _price_parse
   FROM transformed

@@ -57,8 +57,8 @@ def _to_char(value, written):
 
 def _date_add(unit, count, moment):
     size = {"quarter": "3 month"}.get(_unit(unit), f"1 {_unit(unit)}")
-    if _unit(unit) == "microsecond":
-        return f"({moment} + to_microseconds(CAST({count} AS BIGINT)))"
+    if _unit(unit) in ("microsecond", "second"):
+        return f"({moment} + to_{_unit(unit)}s(CAST({count} AS BIGINT)))"
     if _unit(unit) in ("month", "quarter", "year"):  # DuckDB would take 30 days for the same span
         return f"moved_back({moment}, -CAST({count} AS BIGINT) * INTERVAL '{size}')"
     return f"moved({moment}, CAST({count} AS BIGINT) * INTERVAL '{size}')"
