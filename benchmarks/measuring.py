@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryFile
@@ -63,6 +64,18 @@ def best(*attempts: Callable[[], Cost], repeats: int = REPEATS) -> list[Cost]:
     """The cheapest run of each. They take turns, so that all meet the same conditions."""
     rounds = [[attempt() for attempt in attempts] for _ in range(repeats)]
     return [min(costs) for costs in zip(*rounds, strict=True)]
+
+
+def at_once(*attempts: Callable[[], Cost]) -> list[Cost]:
+    """For long runs, between which the machine's speed would drift. On Linux they share a core."""
+
+    def pinned(attempt: Callable[[], Cost]) -> Cost:
+        if sys.platform == "linux":  # for this thread, and the processes that it starts
+            os.sched_setaffinity(0, [max(os.sched_getaffinity(0))])
+        return attempt()
+
+    with ThreadPoolExecutor(len(attempts)) as pool:
+        return [*pool.map(pinned, attempts)]
 
 
 def new_project(folder: Path, host: str = "dbt") -> Path:

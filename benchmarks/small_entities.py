@@ -7,7 +7,7 @@ from pathlib import Path
 
 import duckdb
 
-from benchmarks.measuring import Cost, Result, best, new_project, run
+from benchmarks.measuring import Cost, Result, at_once, new_project, run
 from benchmarks.workload import SMALL, fields, is_cleansed, write_entities
 from benchmarks.written_by_hand import write_checked_project
 
@@ -25,8 +25,8 @@ FROM (SELECT CAST(range AS INT) AS n FROM RANGE(100))
 def measure(scratch: Path, peer: Path) -> Iterator[Result]:
     projects = write_projects(scratch)
     builds = [partial(_build, root) for root in projects]
-    best(*builds, repeats=1)  # fills the caches, and creates the tables
-    ours, theirs = best(*builds, repeats=2)
+    at_once(*builds)  # fills the caches, and creates the tables
+    ours, theirs = at_once(*builds)
     if _rows(projects[0], "silver") != _rows(projects[1], "main"):
         raise SystemExit("the two projects built different rows")
     name = f"`dbt build` of {ENTITIES} small entities, against by hand with the same checks"
