@@ -8,6 +8,7 @@ import pytest
 
 from benchmarks.sizes import LIMITS, compiled, size, write_entity
 from integration_tests.harness import Project
+from integration_tests.harness.engines import NOCASE
 
 SPECS = """
 spec_version: 1
@@ -74,10 +75,7 @@ CODES = """
 def test_text_that_differs_in_case_differs_whatever_the_sources_collation(host, place, request):
     project = request.getfixturevalue(place)
     if place == "on_postgres":
-        project.sql(
-            "create collation nocase"
-            " (provider = icu, locale = 'und-u-ks-level2', deterministic = false)"
-        )
+        project.sql(NOCASE)
     columns = ", ".join(f"{name} text collate nocase" for name in ("id", "size", "status", "more"))
     project.sql(f"""
         create table bronze.codes ({columns});

@@ -55,3 +55,9 @@ def run_sql(engine: str, text: str, root: Path, env: Mapping[str, str]) -> Rows:
     known = {"duckdb": on_duckdb, "postgres": on_postgres, "trino": on_trino}
     run = known.get(engine) or import_module(f"{stand_ins.__name__}.{engine}.harness").run_sql
     return run(text, root, env)
+
+
+NOCASE = (
+    "create collation nocase (provider = icu, locale = 'und-u-ks-level2', deterministic = false)"
+)
+"""Gives PostgreSQL the collation that DuckDB has under this name."""

@@ -3,6 +3,7 @@
 import pytest
 
 from integration_tests.harness import Project
+from integration_tests.harness.engines import NOCASE
 
 pytestmark = pytest.mark.engines
 
@@ -32,10 +33,7 @@ def test_a_draft_is_the_same_on_each_engine(request, engine, host, tmp_path_fact
 def test_a_collation_changes_no_draft(request, place, host):
     project = request.getfixturevalue(place)
     if place == "on_postgres":
-        project.sql(
-            "create collation nocase"
-            " (provider = icu, locale = 'und-u-ks-level2', deterministic = false)"
-        )
+        project.sql(NOCASE)
     drafts = []
     for text in ("text", "text collate nocase"):
         project.sql(f"""

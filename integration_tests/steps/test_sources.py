@@ -5,11 +5,8 @@ from datetime import date, datetime
 
 import pytest
 
+from integration_tests.harness.engines import NOCASE
 from tests.steps.projects import manifest
-
-NOCASE = (
-    "create collation nocase (provider = icu, locale = 'und-u-ks-level2', deterministic = false)"
-)
 
 
 @pytest.fixture(params=["project", pytest.param("on_postgres", marks=pytest.mark.engines)])

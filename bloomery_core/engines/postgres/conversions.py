@@ -77,9 +77,11 @@ _SOURCE_JSON = f"""CASE
   THEN CAST(CAST('{_NEEDS_UTC}' || LEFT({_AS_JSON}, 0) AS BOOLEAN) AS TEXT)
   ELSE {_AS_JSON}
 END"""
-_FLOAT_TEXT = r"""REGEXP_REPLACE(CASE
-  WHEN CAST({x} AS TEXT) !~ '^-?(NaN|Infinity|[.0-9]+e[+](0.|1[0-5]))$' THEN CAST({x} AS TEXT)
-  ELSE LOWER(REPLACE(CAST(CAST(CAST({x} AS TEXT) AS NUMERIC) AS TEXT), 'inity', ''))
+_AS_WRITTEN = "CAST(CAST({x} AS TEXT) AS NUMERIC)"
+"""A direct cast would keep only 15 digits of a double, and 6 of a real."""
+_FLOAT_TEXT = rf"""REGEXP_REPLACE(CASE
+  WHEN CAST({{x}} AS TEXT) !~ '^-?(NaN|Infinity|[.0-9]+e[+](0.|1[0-5]))$' THEN CAST({{x}} AS TEXT)
+  ELSE LOWER(REPLACE(CAST({_AS_WRITTEN} AS TEXT), 'inity', ''))
 END, '^(-?[0-9]+)$', '\1.0')"""
 """Other engines write an exponent from 1e16. Here a real has one from 1e6, a double from 1e15."""
 _UNCOLLATED = '(CAST({x} AS TEXT) COLLATE "default")'
@@ -97,8 +99,6 @@ _TEXTS = {
 }
 _INSTANT, _IN_UTC = "timestamp with time zone", "({x} AT TIME ZONE 'UTC')"
 _IF_IT_FITS = "CASE WHEN ABS(ROUND({x}, {scale})) < 1e{whole_digits} THEN CAST({x} AS {type}) END"
-_AS_WRITTEN = "CAST(CAST({x} AS TEXT) AS NUMERIC)"
-"""A direct cast would keep only 15 digits of a double, and 6 of a real."""
 _IF_WHOLE = f"CASE WHEN {{x}} = FLOOR({{x}}) AND ABS({{x}}) < 1e16 THEN {WIDENED} END"
 
 

@@ -2,13 +2,11 @@
 
 from bloomery_core.engines.base.standard import NAMES_IF_ANY
 from bloomery_core.engines.base.translation import Translations, by_operand
-from bloomery_core.engines.postgres.fragments import BY_CODE_POINT, is_of
-
-_BASE_TYPE = "PG_TYPEOF(COALESCE({x}, NULL))"  # which is no domain
+from bloomery_core.engines.postgres.fragments import BASE_TYPE, BY_CODE_POINT, is_of
 
 
 def _is_in(category: str) -> str:
-    return f"{_BASE_TYPE} IN (SELECT oid FROM pg_type WHERE typcategory = '{category}')"
+    return f"{BASE_TYPE} IN (SELECT oid FROM pg_type WHERE typcategory = '{category}')"
 
 
 INTERNALS: Translations = {
@@ -21,7 +19,7 @@ INTERNALS: Translations = {
   WHEN {_is_in("S")} THEN 'text'
   WHEN {_is_in("E")} THEN 'enum'
   WHEN {_is_in("C")} THEN 'record'
-  ELSE CAST({_BASE_TYPE} AS TEXT)
+  ELSE CAST({BASE_TYPE} AS TEXT)
 END""",
     "by_code_point": BY_CODE_POINT,
     "uncollated": '({x} COLLATE "default")',

@@ -50,14 +50,18 @@ def _widened(real: str) -> str:
   )[1], TRY_CAST(FORMAT('%s', {real}) AS DOUBLE))"""
 
 
+_FRACTION = "(?:[.]0*|([.][0-9]*[1-9])0*)"
+"""Of a second. The group has it without its last zeros."""
+
+
 def _clock_text(time: str) -> str:
-    return f"REGEXP_REPLACE(CAST({time} AS VARCHAR), '(?:[.]0*|([.][0-9]*[1-9])0*)$', '$1')"
+    return f"REGEXP_REPLACE(CAST({time} AS VARCHAR), '{_FRACTION}$', '$1')"
 
 
 _TEXT = "CAST({x} AS VARCHAR)"
+_CHAR_TEXT = f"RTRIM({_TEXT}, ' ')"
 _IN_UTC_TEXT = (
-    "REGEXP_REPLACE(CAST(AT_TIMEZONE({}, 'UTC') AS VARCHAR),"
-    " '(?:[.]0*|([.][0-9]*[1-9])0*)? UTC$', '$1+00')"
+    f"REGEXP_REPLACE(CAST(AT_TIMEZONE({{}}, 'UTC') AS VARCHAR), '{_FRACTION}? UTC$', '$1+00')"
 )
 _ANY_FLOAT = f"""IF(
     TYPEOF({{x}}) = 'real',
@@ -65,7 +69,7 @@ _ANY_FLOAT = f"""IF(
     TRY_CAST({_TEXT} AS DOUBLE)
   )"""
 _OTHER_SOURCES = f"""WHEN TYPEOF({{x}}) IN ('double', 'real') THEN {_text_of(_ANY_FLOAT)}
-  WHEN TYPEOF({{x}}) LIKE 'char%' THEN RTRIM({_TEXT}, ' ')
+  WHEN TYPEOF({{x}}) LIKE 'char%' THEN {_CHAR_TEXT}
   ELSE {_TEXT}
 END"""
 _BARE_TIME = f"REGEXP_REPLACE({{x}}, '{values.NOT_OF_A_TIME}|(?<=[.][0-9]{{6}})[0-9]+')"
@@ -89,7 +93,7 @@ _RESPELT_KEYS = f"""REDUCE(
 _PLAIN = "varchar, tinyint, smallint, integer, bigint, decimal, boolean, uuid, date"
 _TEXTS = {
     **for_each(_PLAIN, _TEXT),
-    "char": f"RTRIM({_TEXT}, ' ')",
+    "char": _CHAR_TEXT,
     "double": _float_text("{x}"),
     "real": _text_of(_widened("{x}")),
     **for_each("time, timestamp", _clock_text("{x}")),
